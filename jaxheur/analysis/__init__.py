@@ -1,0 +1,1 @@
+"""Statistics, plots, exports and the report, on plain tables."""

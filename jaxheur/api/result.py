@@ -1,0 +1,121 @@
+"""The result of one run."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxheur.core.checks import is_traced
+from jaxheur.core.domain import Domain
+from jaxheur.core.status import Status
+from jaxheur.core.struct import Struct, static
+from jaxheur.engine.history import History, Recording
+from jaxheur.engine.loop import Snapshot
+from jaxheur.engine.record import Summary
+from jaxheur.engine.setup import Setup
+
+
+class State(Struct):
+    """An algorithm's state, from which `solve(state=...)` goes on."""
+
+    search: Any
+    algorithm: str = static()
+    population: int = static()
+    dim: int = static()
+
+    @classmethod
+    def of(cls, setup: Setup, search: Any) -> "State":
+        name, population = type(setup.algorithm).__name__, setup.algorithm.population
+        return cls(search=search, algorithm=name, population=population, dim=setup.space.dim)
+
+    def __repr__(self) -> str:
+        return f"State({self.algorithm}, population={self.population}, dim={self.dim})"
+
+
+class Result(Struct):
+    """What a run found. A pytree, so it can be returned from `jit` and `vmap`."""
+
+    value: Any
+    """The objective at `x`: the best of everything evaluated."""
+    violation: Any
+    evaluations: Any
+    generations: Any
+    failures: Any
+    """How many evaluations were NaN."""
+    history: History | None
+    hits: Any
+    """For each of `targets`, the evaluation at which it was first reached, or -1."""
+    counts: dict[str, Any]
+    """Work that the algorithm did besides evaluations."""
+    state: State
+    values: Any
+    """`x` as a flat vector."""
+    code: Any
+    """`status` as an array."""
+    space: Domain
+
+    @property
+    def x(self) -> Any:
+        """The best candidate, in the form that the objective takes."""
+        return self.space.candidate(self.values)
+
+    @property
+    def status(self) -> Any:
+        """Why the run ended: a `Status`, or an array of their numbers when traced or batched."""
+        return self.code if is_traced(self.code) or np.ndim(self.code) else Status(int(self.code))
+
+    @property
+    def feasible(self) -> Any:
+        """Whether `x` meets the constraints."""
+        return self.violation == 0
+
+    @property
+    def success(self) -> Any:
+        """Whether the run found a feasible point with a usable value."""
+        return (self.code != Status.FAILED) & (self.code != Status.INFEASIBLE) & self.feasible
+
+    def __repr__(self) -> str:
+        if not isinstance(self.status, Status):
+            return f"Result(value={self.value})"
+        with np.printoptions(threshold=12, precision=6):
+            lines = {"value": self.value, "x": self.x}
+            lines |= {} if self.feasible else {"violation": self.violation}
+            lines["evaluations"] = f"{self.evaluations:,} in {self.generations:,} generations"
+            lines |= {"failures": self.failures} if self.failures else {}
+            lines |= {**self.counts, "status": f"{self.status}. {self.status.advice}"}
+            return "\n".join(f"{name:>12}: {shown!s}" for name, shown in lines.items())
+
+
+def result_of(
+    space: Domain,
+    setup: Setup,
+    summary: Summary,
+    search: Any,
+    snapshots: Snapshot,
+    recording: Recording,
+) -> Result:
+    """The result of a run. If concrete, its numbers are NumPy's and its history ends with it."""
+    traced = is_traced(summary)
+    marks = recording.marks(int(setup.generations))
+    generations = jax.numpy.minimum(marks, summary.generations) if traced else marks
+    if not traced:
+        summary, snapshots = jax.tree.map(lambda a: np.asarray(a)[()], (summary, snapshots))
+        kept = np.searchsorted(marks, summary.generations) + 1
+        generations = np.minimum(marks[:kept], summary.generations)
+        snapshots = jax.tree.map(lambda column: column[:kept], snapshots)
+    population, population_value = snapshots.population or (None, None)
+    history = History(
+        generations=generations,
+        evaluations=(generations * setup.algorithm.population).clip(max=setup.evaluations),
+        value=snapshots.best,
+        population=population,
+        population_value=population_value,
+    )
+    fields = summary._asdict()
+    return Result(
+        code=fields.pop("status"),
+        history=None if recording.points == 0 else history,
+        state=State.of(setup, search),
+        space=space,
+        **fields,
+    )

@@ -1,0 +1,242 @@
+"""The results of a sweep."""
+
+import dataclasses
+import functools
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+from jaxheur.analysis import summary as summaries
+from jaxheur.api.result import Result, result_of
+from jaxheur.core import precision
+from jaxheur.core.checks import unknown, whole
+from jaxheur.engine import memory
+from jaxheur.engine.history import History, Recording
+from jaxheur.store.catalogue import Catalogue, Part, Scope
+from jaxheur.store.table import table_of
+from jaxheur.sweeps.plan import plan
+from jaxheur.sweeps.request import Request
+from jaxheur.sweeps.work import work
+
+
+class Runs:
+    """The results of a sweep. `table` has one row a run, and row numbers index everything else.
+
+    Attributes:
+        table: problem, case, algorithm, grid columns, seed, value, error, evaluations,
+            generations, status, feasible, violation and failures.
+        missing: How many runs a stored sweep still lacks.
+        damaged: The files of a stored sweep that could not be read.
+        path: The folder, if it is stored.
+        settings: The manifest as plain data, if it is stored.
+    """
+
+    def __init__(
+        self,
+        parts: Sequence[Part],
+        scope: Scope,
+        catalogue: Catalogue,
+        request_for: Callable[..., Request],
+        *,
+        path: Path | None = None,
+        settings: Callable[[], dict[str, Any]] = dict,
+        missing: int = 0,
+        damaged: Sequence[Path] = (),
+    ) -> None:
+        found = [(part, scope.positions(part.rows)) for part in parts]
+        found = sorted(
+            ((p, at) for p, at in found if at.max() >= 0), key=lambda pair: pair[1].max()
+        )
+        positions = np.concatenate([at for _, at in found] or [np.zeros(0, int)])
+        if len(positions) and positions[0] >= 0 and (np.diff(positions) > 0).all():
+            self._order: Any = slice(None)
+        else:
+            distinct, first = np.unique(positions, return_index=True)
+            self._order = first[distinct >= 0]
+        self._parts = [part for part, _ in found]
+        self._starts = np.cumsum([0, *(len(at) for _, at in found)])
+        self._catalogue, self._request_for, self._settings = catalogue, request_for, settings
+        self.path, self.missing, self.damaged = path, missing, list(damaged)
+        self.table: pd.DataFrame = table_of(self._parts, catalogue, self._order)
+
+    @property
+    def complete(self) -> bool:
+        """Whether every run that was asked for is here."""
+        return self.missing == 0
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self._settings()
+
+    @property
+    def maximize(self) -> Mapping[str, bool]:
+        """For each problem, whether higher values are better."""
+        return {name: facts.maximize for name, facts in self._catalogue.problems.items()}
+
+    @property
+    def grid_keys(self) -> list[str]:
+        """The columns that, with `algorithm`, tell configurations apart."""
+        return [key for key in self._catalogue.grid_keys if key in self.table]
+
+    @property
+    def targets(self) -> np.ndarray | None:
+        """The errors whose first hits were recorded."""
+        return self._catalogue.targets
+
+    @functools.cached_property
+    def hits(self) -> np.ndarray:
+        """For each run and target, the evaluation that first reached it, or -1."""
+        if self.targets is None:
+            raise ValueError("This sweep recorded no first hits; pass targets= to it.")
+        return self._joined([part.summary.hits for part in self._parts])
+
+    @functools.cached_property
+    def x(self) -> Any:
+        """`x[row]` is that run's best point. One array, if all points are arrays of one shape."""
+        spaces = [self._catalogue.problems[part.rows.problem].space for part in self._parts]
+        pairs = zip(spaces, self._parts, strict=True)
+        if all(space.kind != "mixed" for space in spaces):
+            stacks = [space.candidate(part.summary.values) for space, part in pairs]
+            forms = {(s.shape[1:], s.dtype) if isinstance(s, np.ndarray) else None for s in stacks}
+            if len(forms) == 1 and None not in forms:
+                return self._joined(stacks)
+        return _Points(self)
+
+    @functools.cached_property
+    def history(self) -> History:
+        """Each run's best value so far at some generations. Shorter rows repeat their end."""
+        if not self._parts or not len(self._parts[0].marks):
+            raise ValueError("This sweep has no history; leave out history=False, or use replay.")
+        width = max(len(part.marks) for part in self._parts)
+        memory.require(len(self) * width * 24, "The history", "Read the Parquet parts in pieces.")
+        snapshots = [part.history() for part in self._parts]
+
+        def joined(column: Callable[[Part, Any], np.ndarray]) -> np.ndarray:
+            arrays = map(column, self._parts, snapshots)
+            return self._joined(
+                [
+                    a if a.shape[1] == width else a.take(np.arange(width), 1, mode="clip")
+                    for a in arrays
+                ]
+            )
+
+        def spent(step: Callable[[Part], int], total: str) -> np.ndarray:
+            return joined(
+                lambda p, _: np.minimum(
+                    p.marks * step(p), getattr(p.summary, total).astype(np.int32)[:, None]
+                )
+            )
+
+        shapes = {s.population and s.population[0].shape[2:] for s in snapshots}
+        kept = len(shapes) == 1 and None not in shapes
+        return History(
+            generations=spent(lambda part: 1, "generations"),
+            evaluations=spent(lambda part: part.population, "evaluations"),
+            value=joined(lambda _, snapshot: snapshot.best),
+            population=joined(lambda _, snapshot: snapshot.population[0]) if kept else None,
+            population_value=joined(lambda _, snapshot: snapshot.population[1]) if kept else None,
+        )
+
+    def summary(self, by: str | Sequence[str] | None = None) -> pd.DataFrame:
+        """One row a configuration, or a group of the columns `by`, with the spread of its values.
+
+        Failed and infeasible runs count as infinitely bad.
+        """
+        columns = self._columns(by or ["problem", "algorithm", *self.grid_keys])
+        return summaries.summary(
+            self.table, self.maximize, list(dict.fromkeys(["problem", *columns]))
+        )
+
+    def best(self, by: str | Sequence[str] = "problem") -> pd.DataFrame:
+        """The best row of each problem and each group of the columns `by`, with its row number."""
+        return summaries.best(
+            self.table, self.maximize, list(dict.fromkeys(["problem", *self._columns(by)]))
+        )
+
+    def replay(self, row: int, *, history: bool | int | str = "full", **given: Any) -> Result:
+        """Run a row again, in its stored block shape. Warns if it ends differently.
+
+        A loaded sweep needs what a store does not hold: the user's own `problems=` and
+        `algorithms=`, and `cases=`, `x0=`, `grid=` or `stop=` where those hold data or code.
+        """
+        part, index = self._locate(row)
+        rows = part.rows.select([index])
+        request = dataclasses.replace(
+            self._request_for(rows, **given), recording=Recording.of(history, 1000)
+        )
+        with precision.using(request.precision):
+            [group] = plan(request)
+            job, inputs = group.job, group.inputs(rows._replace(configuration=np.zeros(1, int)))
+            memory.require(
+                memory.history_bytes(job.setup, job.recording), "The history", "Lower history."
+            )
+            ended = work(job, part.block, inputs, None, np.inf, keep_state=True)
+            summary, state, snapshots = jax.tree.map(
+                lambda a: a[0], (ended.summary, ended.state, ended.history)
+            )
+            result = result_of(
+                job.problem.space, job.setup, summary, state.search, snapshots, job.recording
+            )
+        stored = part.summary.value[index], part.summary.values[index]
+        if not all(
+            np.array_equal(a, b, equal_nan=True)
+            for a, b in zip(stored, (result.value, result.values), strict=True)
+        ):
+            warnings.warn(
+                f"The replay of row {row} differs from the sweep: it ends at {result.value!s}, not "
+                f"{stored[0]!s}. The code or data, JAX's version, the device or the number of "
+                "cores has changed.",
+                stacklevel=2,
+            )
+        return result
+
+    def __len__(self) -> int:
+        return int(self._starts[-1]) if isinstance(self._order, slice) else len(self._order)
+
+    def _headline(self) -> str:
+        state = "" if self.complete else f" (partial: {self.missing:,} are missing)"
+        return f"{len(self):,} runs{state}"
+
+    def __repr__(self) -> str:
+        return f"{self._headline()}\n{self.summary().to_string(index=False, max_rows=30)}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{self._headline()}</p>{self.summary().to_html(index=False, max_rows=30)}"
+
+    def _columns(self, by: str | Sequence[str]) -> list[str]:
+        for name in (names := [by] if isinstance(by, str) else list(by)):
+            if name not in self.table:
+                raise unknown("column", name, self.table.columns)
+        return names
+
+    def _joined(self, arrays: list[np.ndarray]) -> np.ndarray:
+        return np.concatenate(arrays)[self._order]  # type: ignore[no-any-return]
+
+    def _locate(self, row: int) -> tuple[Part, int]:
+        """The part that holds a row, and the row's place in it."""
+        row = range(len(self))[whole("row", row, least=-(2**63))]
+        place = row if isinstance(self._order, slice) else int(self._order[row])
+        number = int(np.searchsorted(self._starts, place, side="right")) - 1
+        return self._parts[number], place - int(self._starts[number])
+
+
+class _Points(Sequence[Any]):
+    """Best points that are dicts or pytrees, or differ in shape. Each is built on demand."""
+
+    def __init__(self, runs: Runs) -> None:
+        self._runs = runs
+
+    def __len__(self) -> int:
+        return len(self._runs)
+
+    def __getitem__(self, row: Any) -> Any:
+        if isinstance(row, slice) or np.ndim(row):
+            return [self[each] for each in np.arange(len(self))[row]]
+        part, index = self._runs._locate(row)
+        space = self._runs._catalogue.problems[part.rows.problem].space
+        return space.candidate(part.summary.values[index])

@@ -1,0 +1,156 @@
+"""Many runs, and stored ones."""
+
+import dataclasses
+import functools
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxheur.api.runs import Runs
+from jaxheur.core.algorithm import Algorithm
+from jaxheur.engine.problem import Problem
+from jaxheur.store.catalogue import Rows, Scope, find
+from jaxheur.sweeps import running
+from jaxheur.sweeps.grid import Grid
+from jaxheur.sweeps.request import Request
+
+Problems = Problem | Sequence[Problem] | Mapping[str, Problem]
+Algorithms = Algorithm | Sequence[Algorithm] | Mapping[str, Algorithm]
+
+
+def sweep(
+    problems: Problems,
+    algorithms: Algorithms,
+    *,
+    seeds: int | Sequence[int] = 1,
+    generations: int | Callable[[Problem], int] | None = None,
+    evaluations: int | Callable[[Problem], int] | None = None,
+    grid: Any = None,
+    cases: Any = None,
+    stop: Any = None,
+    x0: Any = None,
+    history: bool | int | str = True,
+    targets: Any = None,
+    precision: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    executor: Any = None,
+    progress: bool | None = None,
+) -> Runs:
+    """Run every combination of problems, cases, algorithms, grid points and seeds.
+
+    Args:
+        problems: One, a list, or a dict by name.
+        algorithms: One, a list, or a dict by name.
+        seeds: n for 0 to n - 1, or a list. Seed s draws what `key=jax.random.key(s)` draws.
+        generations: The budget, or a function from a problem to it.
+        evaluations: The budget, in place of `generations`.
+        grid: Lists of values by setting, as in {"inertia": [0.4, 0.7], "ga.mutation.rate": [0.1]};
+            or a list of dicts or a DataFrame, with one configuration each.
+        cases: Data sets, stacked along the first axis. Each is the `args` of its runs.
+        stop: Rules that end a run sooner. Its slot then goes to another.
+        x0: Start points for every run, or with `cases`, one entry a case.
+        history: True for 32 points a run; a number of points; "full"; "populations"; or False.
+        targets: Errors whose first hits `runs.hits` records. False turns off a problem's own.
+        precision: "float32" or "float64". By default it follows JAX's x64 setting.
+        out: A folder to store the runs in. The same call resumes it, and a larger one extends it.
+        executor: A number of threads, or a Dask client. By default, all cores or accelerators.
+        progress: Whether to show a progress bar. By default, on a terminal.
+    """
+    request = Request.of(
+        problems,
+        algorithms,
+        seeds=seeds,
+        generations=generations,
+        evaluations=evaluations,
+        grid=grid,
+        cases=cases,
+        stop=stop,
+        x0=x0,
+        history=history,
+        targets=targets,
+        precision=precision,
+    )
+    if out is None:
+        parts, scope = running.run(request, executor, progress), request.scope
+        return Runs(parts, scope, request.catalogue, functools.partial(_narrowed, request, scope))
+
+    from jaxheur.store.folder import Folder
+    from jaxheur.sweeps.resuming import run_into
+
+    folder = Folder(out)
+    parts, manifest = run_into(folder, request, executor, progress)
+    scope = manifest.requests[-1].scope
+    stored, asked = manifest.catalogue, request.catalogue
+    grid = {
+        name: {key: stored.grid[name][key] for key in keys} for name, keys in asked.grid.items()
+    }
+    return Runs(
+        parts,
+        scope,
+        dataclasses.replace(asked, grid=grid),
+        functools.partial(_narrowed, request, scope),
+        path=folder.path,
+        settings=manifest.model_dump,
+    )
+
+
+def _narrowed(request: Request, scope: Scope, row: Rows, **given: Any) -> Request:
+    """The request, cut down to the configuration of one run. It lacks nothing, so needs no more."""
+    problem, name = row.problem, row.algorithm
+    number = find(row.configuration, scope.configurations[name])[0]
+    return dataclasses.replace(
+        request,
+        problems={problem: request.problems[problem]},
+        algorithms={name: request.algorithms[name]},
+        grids={
+            name: Grid.of([request.grids[name].configuration(number)], name, request.algorithms)
+        },
+        seeds=row.seed,
+    )
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    problems: Problems | None = None,
+    algorithms: Algorithms | None = None,
+    **more: Any,
+) -> Runs:
+    """Open a stored sweep, finished or not. No stored code is run, and histories load on use.
+
+    `problems`, `algorithms` and the rest are only for `replay`, which describes them.
+    """
+    from jaxheur.store.folder import Folder
+    from jaxheur.sweeps.describing import request_for
+
+    folder = Folder(path)
+    # Parts first: a running sweep updates its manifest before it adds the parts that need it.
+    parts, damaged = folder.parts()
+    if (manifest := folder.manifest()) is None:
+        raise FileNotFoundError(f"{folder.path} holds no sweep: it has no manifest.json.")
+    if damaged:
+        warnings.warn(
+            f"Left out damaged parts: {', '.join(map(str, damaged))}. Run the sweep again to "
+            "recompute their runs.",
+            stacklevel=2,
+        )
+
+    def lacking(scope: Scope) -> int:
+        present = np.zeros(len(scope) + 1, bool)
+        for part in parts:
+            present[scope.positions(part.rows)] = True
+        return len(scope) - int(present[:-1].sum())
+
+    return Runs(
+        parts,
+        manifest.scope,
+        manifest.catalogue,
+        functools.partial(request_for, manifest, problems=problems, algorithms=algorithms, **more),
+        path=folder.path,
+        settings=manifest.model_dump,
+        missing=max(lacking(request.scope) for request in manifest.requests),
+        damaged=damaged,
+    )

@@ -1,0 +1,1 @@
+"""The `jaxheur` command and its experiment files."""

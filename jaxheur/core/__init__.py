@@ -1,0 +1,1 @@
+"""What every layer builds on: pytree dataclasses, the algorithm protocol, random draws."""

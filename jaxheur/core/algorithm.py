@@ -1,0 +1,95 @@
+"""The protocol that every algorithm follows."""
+
+import dataclasses
+import math
+from typing import Any, ClassVar, Self
+
+import jax
+
+from jaxheur.core.domain import Domain
+from jaxheur.core.struct import Named, Struct, size
+
+
+class Context(Struct):
+    """What an algorithm may know about the run."""
+
+    space: Domain
+    progress: jax.Array
+    """The share of the budget's updates that is done: 0 at the first `ask`, 1 at the last."""
+    generation: jax.Array
+    """How many generations have been evaluated."""
+    hints: dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Brief:
+    """What is known before a run starts. At most one of the two budgets is given."""
+
+    space: Domain
+    evaluations: int | None = None
+    generations: int | None = None
+    hints: frozenset[str] = frozenset()
+    constrained: bool = False
+
+
+class Algorithm(Named):
+    """An optimiser, written for one run. Define `init`, `ask` and `tell`.
+
+    It minimises and never calls the objective. Genomes are (population, dim) arrays. Costs have
+    direction and constraints folded in, are +inf for a failed evaluation, never NaN, and can be
+    compared across generations. The state is any pytree of arrays whose shapes do not change.
+    """
+
+    population: int = size(None)
+    """How many candidates each generation evaluates. The default suits the budget."""
+
+    usual_population: ClassVar[int] = 50
+
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Any:
+        """The state after the first population has been evaluated."""
+        raise TypeError(f"{type(self).__name__} must define init(key, x, cost, context).")
+
+    def ask(self, key: jax.Array, state: Any, context: Context) -> tuple[jax.Array, Any]:
+        """The next genomes, and the state. The engine repairs those that leave the space."""
+        raise TypeError(f"{type(self).__name__} must define ask(key, state, context).")
+
+    def tell(
+        self, key: jax.Array, state: Any, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Any:
+        """The state after the repaired genomes `x` have been evaluated."""
+        raise TypeError(f"{type(self).__name__} must define tell(key, state, x, cost, context).")
+
+    def encoding(self, space: Domain) -> Domain:
+        """The genome to search in. Algorithms that only move through boxes take `relaxed()`."""
+        return space
+
+    def configure(self, brief: Brief) -> Self:
+        """This algorithm with every default filled in. Raises if it does not fit the space."""
+        if self.population is not None:
+            return self
+        if brief.evaluations is None:
+            return self.replace(population=self.usual_population)
+        fitting = max(math.isqrt(brief.evaluations), min(4, brief.evaluations))
+        return self.replace(population=min(self.usual_population, fitting))
+
+    def start(self, key: jax.Array, context: Context) -> jax.Array:
+        """The first population."""
+        return context.space.sample(key, self.population)
+
+    def remembered(self, key: jax.Array, state: Any, context: Context) -> jax.Array:
+        """One population of the points whose costs the state relies on.
+
+        They are evaluated again when costs go stale: at a warm start, and as the tolerance of
+        equality constraints tightens.
+        """
+        return self.ask(key, state, context)[0]
+
+    def rescore(
+        self, key: jax.Array, state: Any, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Any:
+        """The state with the fresh costs of the `remembered` points, and no stale ones."""
+        return self.init(key, x, cost, context)
+
+    def counts(self, state: Any) -> dict[str, jax.Array]:
+        """Work done besides evaluations, such as local search. Results and tables report it."""
+        return {}

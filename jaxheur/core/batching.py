@@ -1,0 +1,32 @@
+"""Control flow that still saves time under `vmap`, where `cond` would run both branches."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+
+T = TypeVar("T")
+
+
+@jax.custom_batching.custom_vmap
+def any_run(flag: jax.Array) -> jax.Array:
+    """Whether `flag` holds in this run or in any that is batched with it."""
+    return jnp.any(flag)
+
+
+@any_run.def_vmap
+def _any_run_batched(size: int, batched: Any, flags: jax.Array) -> tuple[jax.Array, bool]:
+    return any_run(flags), False
+
+
+def choose(flag: jax.Array, chosen: T, otherwise: T) -> T:
+    """`jnp.where` over pytrees."""
+    return jax.tree.map(lambda a, b: a if a is b else jnp.where(flag, a, b), chosen, otherwise)
+
+
+def when(flag: jax.Array, compute: Callable[[], T], otherwise: T) -> T:
+    """`compute()` if `flag`, else `otherwise`. Costs little while no run of the batch needs it."""
+    return jax.lax.cond(
+        any_run(flag), lambda: choose(flag, compute(), otherwise), lambda: otherwise
+    )

@@ -1,0 +1,48 @@
+"""Checks of arguments, with messages that name the argument and the mend."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Iterable
+from typing import Any
+
+import jax
+import numpy as np
+
+
+def is_traced(tree: Any) -> bool:
+    """Whether any leaf is a tracer, whose value cannot be checked."""
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> ValueError:
+    """The error for a name that is not in `known`, with the nearest one that is."""
+    names = sorted(set(known))
+    nearest = difflib.get_close_matches(str(name), names, n=1)
+    guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return ValueError(f"Unknown {what} {name!r}.{guess} Known: {', '.join(names) or 'none'}.")
+
+
+def whole(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
+    """`value` as an int. Takes 1e5, since that is how people type large counts."""
+    if isinstance(value, np.ndarray | jax.Array) and value.ndim == 0 and not is_traced(value):
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0:
+        raise ValueError(f"{name} must be a whole number, got {value!r}.")
+    within(name, value, least, most)
+    return int(value)  # type: ignore[call-overload]
+
+
+def within(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> None:
+    """Raise unless `value` is finite and in [low, high]."""
+    if is_traced(value):
+        return
+    array = np.asarray(value)
+    if array.dtype.kind not in "fiu":
+        raise ValueError(f"{name} must be a number, got {value!r}.")
+    if not np.all(np.isfinite(array) & (array >= low) & (array <= high)):
+        if math.isfinite(high):
+            wanted = f"in [{low:,}, {high:,}]"
+        else:
+            wanted = f"finite and at least {low:,}" if math.isfinite(low) else "finite"
+        raise ValueError(f"{name} must be {wanted}, got {value}.")

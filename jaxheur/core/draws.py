@@ -1,0 +1,133 @@
+"""Fast random draws from ordinary JAX keys.
+
+Bits come from Threefry-2x32 (Salmon et al. 2011) at 13 rounds, the fewest that pass BigCrush,
+unrolled so that XLA vectorises it. The key selects the stream and the position is the counter.
+"""
+
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxheur.core.layout import by_gene, hold
+from jaxheur.core.precision import real
+
+ROUNDS = 13
+_ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24)
+_WORD = np.uint32
+
+Shape = tuple[int, ...]
+
+
+def threefry(key: Any, counter: Any, rounds: int = ROUNDS) -> tuple[jax.Array, jax.Array]:
+    """Two random words for each pair of counter words, under a pair of key words."""
+    schedule = (key[0], key[1], key[0] ^ key[1] ^ _WORD(0x1BD11BDA))
+    a, b = counter[0] + key[0], counter[1] + key[1]
+    for index in range(rounds):
+        turn = _ROTATIONS[index % 8]
+        a = a + b
+        b = (b << _WORD(turn) | b >> _WORD(32 - turn)) ^ a
+        if index % 4 == 3:
+            injection = index // 4 + 1
+            a = a + schedule[injection % 3]
+            b = b + (schedule[(injection + 1) % 3] + _WORD(injection))
+    return a, b
+
+
+def _key(first: jax.Array, second: jax.Array) -> jax.Array:
+    return jax.random.wrap_key_data(jnp.stack([first, second]), impl="threefry2x32")
+
+
+def root(words: jax.Array) -> jax.Array:
+    """A run's key, from the words of the user's. Hashed, so that nearby seeds share nothing."""
+    return _key(*threefry(words, (_WORD(0), _WORD(0)), rounds=20))
+
+
+def fold(key: jax.Array, index: Any) -> jax.Array:
+    """The key of substream `index`.
+
+    Threefry gives unrelated streams for any two distinct keys, so keys only have to be distinct.
+    Two chained congruential steps do that for a few operations, where `jax.random.fold_in` takes
+    over a hundred.
+    """
+    words = jax.random.key_data(key)
+    first = words[0] * _WORD(0x915F77F5) + (jnp.asarray(index, _WORD) + _WORD(1)) * _WORD(
+        0x9E3779B1
+    )
+    return _key(first, words[1] * _WORD(0x2C9277B5) + (first ^ first >> _WORD(15)))
+
+
+def split(key: jax.Array, count: int = 2) -> list[jax.Array]:
+    """`count` independent keys."""
+    return [fold(key, index) for index in range(count)]
+
+
+def _words(key: jax.Array, count: int) -> jax.Array:
+    # Flat, so that no row leaves a remainder for scalar code.
+    return hold(threefry(jax.random.key_data(key), (lax.iota(_WORD, count), _WORD(0)))[0])
+
+
+def bits(key: jax.Array, shape: Shape = (), width: int = 32) -> jax.Array:
+    """Unsigned integers of `width` random bits: 1, 2, 4, 8, 16 or 32. Narrower ones cost less."""
+    flip = by_gene(shape)
+    rows, *rest = (shape[::-1] if flip else shape) or (1,)
+    per_word = 32 // width if rest else 1
+    word_rows = -(-rows // per_word)
+    drawn = _words(key, word_rows * math.prod(rest)).reshape(word_rows, 1, *rest)
+    if width < 32:
+        shifts = lax.broadcasted_iota(_WORD, (word_rows, per_word, *rest), 1) * _WORD(width)
+        drawn = drawn >> shifts & _WORD(2**width - 1)
+    drawn = drawn.reshape(word_rows * per_word, *rest)[:rows]
+    return drawn.T if flip else drawn.reshape(shape)
+
+
+def _fraction(numerator: jax.Array, width: int) -> jax.Array:
+    # Through int32, for which every CPU has a vector conversion.
+    return numerator.astype(jnp.int32).astype(real()) * 2.0**-width
+
+
+def uniform(key: jax.Array, shape: Shape = ()) -> jax.Array:
+    """Uniform on [0, 1), at the full resolution of the working precision."""
+    if real() == np.float32:
+        return _fraction(bits(key, shape) >> _WORD(8), 24)
+    high, low = (bits(half, shape) for half in split(key))
+    return _fraction(high >> _WORD(5), 27) + _fraction(low >> _WORD(6), 53)
+
+
+def coefficient(key: jax.Array, shape: Shape = ()) -> jax.Array:
+    """Uniform on (0, 1) at 16 bits: enough for a weight, too few for a position or a rare event."""
+    return _fraction(bits(key, shape, 16), 16) + 2.0**-17
+
+
+def coefficients(key: jax.Array, shape: Shape = ()) -> tuple[jax.Array, jax.Array]:
+    """Two independent `coefficient` arrays."""
+    drawn = bits(key, shape)
+    high, low = drawn >> _WORD(16), drawn & _WORD(0xFFFF)
+    return _fraction(high, 16) + 2.0**-17, _fraction(low, 16) + 2.0**-17
+
+
+def coin(key: jax.Array, shape: Shape = ()) -> jax.Array:
+    """True or false, evenly."""
+    return bits(key, shape, 1) == 1
+
+
+def bernoulli(key: jax.Array, probability: Any, shape: Shape = ()) -> jax.Array:
+    """True with `probability`, which is resolved to 2**-31."""
+    return _fraction(bits(key, shape) >> _WORD(1), 31) * (1 - 2.0**-24) < probability
+
+
+def integers(key: jax.Array, count: Any, shape: Shape = ()) -> jax.Array:
+    """Uniform on 0, ..., count - 1, for a count up to 2**24."""
+    if isinstance(count, int) and count <= 256:  # 16 bits are then even to 0.4%.
+        return (bits(key, shape, 16) * _WORD(count) >> _WORD(16)).astype(jnp.int32)
+    scaled = _fraction(bits(key, shape) >> _WORD(8), 24) * jnp.asarray(count, real())
+    return scaled.astype(jnp.int32)
+
+
+def normal(key: jax.Array, shape: Shape = ()) -> jax.Array:
+    """Standard normal, by inversion of 23 bits; the tails end at 5.3."""
+    centred = _fraction(bits(key, shape) >> _WORD(9), 22) + (2.0**-23 - 1)
+    return math.sqrt(2) * lax.erf_inv(centred.astype(jnp.float32)).astype(real())

@@ -1,0 +1,58 @@
+"""Minima and ranks in forms that XLA vectorises. Its own `argmin` and `sort` are scalar loops."""
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxheur.core.layout import hold
+
+LONGEST_COMPARED = 384
+"""Up to this length, comparing every pair with vector instructions beats sorting."""
+
+
+def _as_integers(values: jax.Array) -> jax.Array:
+    """Integers in the order of `values`. Reducing floats is slow, as it has to propagate NaN."""
+    if not jnp.issubdtype(values.dtype, jnp.floating):
+        return values
+    kind = jnp.iinfo(f"int{values.dtype.itemsize * 8}")
+    raw = lax.bitcast_convert_type(values, kind.dtype)
+    return jnp.where(raw < 0, -(raw & kind.max), raw)
+
+
+def argmin(values: jax.Array) -> jax.Array:
+    """The index of the first smallest entry along the last axis. There must be no NaN."""
+    least = hold(_as_integers(values).min(axis=-1))
+    # Held, or XLA would share the conversion between the two passes and vectorise neither.
+    found = _as_integers(hold(values)) == least[..., None]
+    index = lax.broadcasted_iota(jnp.int32, values.shape, values.ndim - 1)
+    return hold(jnp.where(found, index, values.shape[-1] - 1).min(axis=-1))
+
+
+def ranks(values: jax.Array) -> jax.Array:
+    """Each entry's place in ascending order along the last axis; ties go by position."""
+    if values.shape[-1] > LONGEST_COMPARED:
+        return order(order(values))
+    values = hold(values)
+    index = lax.iota(jnp.int32, values.shape[-1])
+    own, other = values[..., :, None], values[..., None, :]
+    ahead = (other < own) | ((other == own) & (index[None, :] < index[:, None]))
+    return hold(ahead.sum(axis=-1, dtype=jnp.int32))
+
+
+def invert(permutation: jax.Array, count: int | None = None) -> jax.Array:
+    """Where each of the first `count` values stands in a permutation, along the last axis."""
+    length = permutation.shape[-1]
+    if length > LONGEST_COMPARED:
+        return order(permutation, count)
+    wanted = lax.iota(jnp.int32, length)[:count, None]
+    places = jnp.where(permutation[..., None, :] == wanted, lax.iota(jnp.int32, length), 0)
+    return hold(places.sum(axis=-1, dtype=jnp.int32))
+
+
+def order(values: jax.Array, count: int | None = None) -> jax.Array:
+    """The indices of the `count` smallest entries along the last axis, in stable order."""
+    if count == 1:
+        return argmin(values)[..., None]
+    if values.shape[-1] > LONGEST_COMPARED:
+        return jnp.argsort(values, axis=-1, stable=True, dtype=jnp.int32)[..., :count]
+    return invert(ranks(values), count)

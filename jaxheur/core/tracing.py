@@ -1,0 +1,159 @@
+"""Functions known by what they compute, not by which Python object they are.
+
+`jit` keyed on a function keeps the old value of a global that has since changed, and compiles
+again for each new lambda. A `Function` is traced afresh and compared by its jaxpr, so it does
+neither.
+"""
+
+import dataclasses
+import gc
+import hashlib
+import inspect
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import jax
+import numpy as np
+from jax.extend import core
+
+from jaxheur.core.struct import Struct, static
+
+
+def digest(tree: Any) -> str:
+    """A hash of the shapes, types and contents of a pytree's arrays."""
+    hashed = hashlib.sha256()
+    for leaf in jax.tree.leaves(tree):
+        if isinstance(leaf, jax.Array) and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key):
+            leaf = jax.random.key_data(leaf)
+        array = np.asarray(leaf)
+        hashed.update(f"{array.dtype}{array.shape}".encode())
+        hashed.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    return hashed.hexdigest()[:24]
+
+
+def source_digest(function: Any) -> str:
+    """A hash of a Python function's source, or of its name where it has none."""
+    try:
+        source = inspect.getsource(function)
+    except (OSError, TypeError):
+        code = getattr(function, "__code__", None)
+        source = without_addresses((code.co_code, code.co_consts) if code else function)
+    return hashlib.sha256(source.encode()).hexdigest()[:24]
+
+
+def without_addresses(value: Any) -> str:
+    """`repr(value)`, less what differs from one process to the next."""
+    return re.sub(r"0x[0-9a-f]{6,}", "", repr(value))
+
+
+@dataclasses.dataclass(frozen=True)
+class Graph:
+    """A jaxpr that equals any other with the same operations, literals and inner constants."""
+
+    jaxpr: Any = dataclasses.field(compare=False, repr=False)
+    digest: str
+    callbacks: tuple[Any, ...]
+    """Host functions that it calls. They are opaque, so they count by identity."""
+
+    @classmethod
+    def of(cls, jaxpr: Any) -> Self:
+        callbacks: list[Any] = []
+        text = "\n".join(_words(jaxpr, callbacks))
+        return cls(jaxpr, hashlib.sha256(text.encode()).hexdigest()[:24], tuple(callbacks))
+
+
+def _words(jaxpr: Any, callbacks: list[Any]) -> Iterator[str]:
+    numbers: dict[Any, int] = {}
+
+    def name(atom: Any) -> str:
+        if isinstance(atom, core.Literal):
+            return digest(atom.val)
+        return f"{numbers.setdefault(atom, len(numbers))}:{atom.aval.dtype}{atom.aval.shape}"
+
+    def setting(value: Any) -> Iterator[str]:
+        if isinstance(value, core.ClosedJaxpr):
+            yield digest(value.consts)
+            yield from _words(value.jaxpr, callbacks)
+        elif isinstance(value, core.Jaxpr):
+            yield from _words(value, callbacks)
+        elif isinstance(value, np.ndarray | jax.Array):
+            yield digest(value)
+        elif isinstance(value, tuple | list):
+            yield f"{len(value)} items"
+            for item in value:
+                yield from setting(item)
+        else:
+            yield without_addresses(value)
+
+    yield from map(name, (*jaxpr.constvars, *jaxpr.invars))
+    for equation in jaxpr.eqns:
+        yield equation.primitive.name
+        yield from map(name, equation.invars)
+        yield from (name(var) for var in equation.outvars if hasattr(var.aval, "dtype"))
+        for key, value in sorted(equation.params.items()):
+            if key == "callback":
+                callbacks.append(value)
+                yield source_digest(getattr(value, "callback_func", value))
+            elif key != "name":
+                yield key
+                yield from setting(value)
+    yield from map(name, jaxpr.outvars)
+
+
+class Function(Struct):
+    """A traced function. The arrays that it closes over are leaves, so they are not compiled in."""
+
+    graph: Graph = static()
+    outputs: Any = static()
+    constants: list[Any]
+
+    @classmethod
+    def trace(cls, function: Callable[..., Any], *examples: Any) -> Self:
+        def traced() -> tuple[Any, Any]:
+            # JAX caches traces by function, so it must get one that it has never seen.
+            return jax.make_jaxpr(lambda *a: function(*a), return_shape=True)(*examples)
+
+        # JAX also remembers its conversion of a NumPy array for as long as that is alive, through
+        # changes to the array or to the precision. So hold on to none, and evict any that misfits.
+        closed, shapes = traced()
+        if any(
+            v.aval.dtype != c.dtype
+            for v, c in zip(closed.jaxpr.constvars, closed.consts, strict=True)
+        ):
+            del closed
+            jax.clear_caches()
+            gc.collect()
+            closed, shapes = traced()
+        jaxpr = closed.jaxpr
+        inputs = [*jaxpr.constvars, *jaxpr.invars]
+        bare = core.Jaxpr(
+            [],
+            inputs,
+            jaxpr.outvars,
+            jaxpr.eqns,
+            jaxpr.effects,
+            jaxpr.debug_info.with_unknown_names(),
+        )
+        return cls(
+            graph=Graph.of(bare),
+            outputs=jax.tree.structure(shapes),
+            constants=[c if isinstance(c, jax.Array) else np.array(c) for c in closed.consts],
+        )
+
+    def __call__(self, *arguments: Any) -> Any:
+        flat = jax.core.eval_jaxpr(
+            self.graph.jaxpr, [], *self.constants, *jax.tree.leaves(arguments)
+        )
+        return jax.tree.unflatten(self.outputs, flat)
+
+    @property
+    def shapes(self) -> Any:
+        """The shapes and types of what it returns."""
+        avals = (atom.aval for atom in self.graph.jaxpr.outvars)
+        return self.outputs.unflatten(jax.ShapeDtypeStruct(a.shape, a.dtype) for a in avals)
+
+    @property
+    def fingerprint(self) -> str:
+        """Identifies the computation and its data, in any process with this version of JAX."""
+        return f"{self.graph.digest}-{digest(self.constants)}"

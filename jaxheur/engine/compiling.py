@@ -1,0 +1,92 @@
+"""Compiled programs: their options, and a bounded cache that never serves a stale one."""
+
+import functools
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import jax
+import numpy as np
+from jax.extend import core
+
+from jaxheur.core.struct import is_built_in, structs
+from jaxheur.core.tracing import Function
+from jaxheur.engine import generation
+from jaxheur.engine.objective import Outcome
+from jaxheur.engine.setup import Setup
+
+MOST_PROGRAMS = 256
+LONGEST_PLAIN_REDUCTION = 512
+
+_programs: OrderedDict[Hashable, Any] = OrderedDict()
+_lock = threading.RLock()
+
+
+def at_top_level() -> bool:
+    """Whether the caller is outside every `jit`, `vmap` and `scan`."""
+    current = core.get_opaque_trace_state()
+    with jax.core.eval_context():
+        return bool(current == core.get_opaque_trace_state())
+
+
+def signature(tree: Any) -> Hashable:
+    """A pytree's structure and its leaves' shapes and types."""
+    leaves, structure = jax.tree.flatten(tree)
+    return structure, tuple((leaf.shape, leaf.dtype) for leaf in leaves)
+
+
+def trace_code(setup: Setup, warm: Any = None) -> Function:
+    """A start and a step, traced afresh: all the code that a run of `setup` executes."""
+
+    def two_generations(setup: Setup, words: jax.Array, warm: Any) -> Any:
+        if setup.objective is None:
+            x = generation.propose_first(setup, words, warm)
+            outcome = Outcome(x[:, 0] * setup.tolerance)
+            run = generation.absorb_first(setup, words, x, outcome, warm)
+            x, run = generation.propose(setup, run, setup.generations)
+            run = generation.absorb(setup, run, setup.generations, x, outcome)
+        else:
+            run = generation.step(setup, generation.start(setup, words, warm), setup.generations)
+        return run, generation.summary(setup, run)
+
+    return Function.trace(two_generations, setup, np.zeros(2, np.uint32), warm)
+
+
+def program_key(setup: Setup, warm: Any = None) -> Hashable:
+    """What a program for `setup` depends on. A user's own classes are traced, as they can change."""
+    own = not all(is_built_in(type(node)) for node in structs((setup.algorithm, setup.rules)))
+    code = trace_code(setup, warm) if own else None
+    return signature((setup, warm)), code and (code.graph, code.fingerprint)
+
+
+def cached(key: Hashable, make: Callable[[], Any]) -> Any:
+    """What `make()` gave for this key before, or gives now."""
+    with _lock:
+        if key not in _programs:
+            _programs[key] = make()
+            if len(_programs) > MOST_PROGRAMS:
+                _programs.popitem(last=False)
+        _programs.move_to_end(key)
+        return _programs[key]
+
+
+def jit(function: Callable[..., Any], setup: Setup) -> Any:
+    """`function` jitted for runs of `setup`, with nothing shared with an earlier `jit` of it."""
+    light = (
+        not setup.objective or setup.objective.appetite.longest_reduction <= LONGEST_PLAIN_REDUCTION
+    )
+    tuned = jax.default_backend() == "cpu" and at_top_level()
+    fresh = functools.wraps(function)(lambda *inputs: function(*inputs))
+    return jax.jit(fresh, compiler_options=_cpu_options(light) if tuned else None)
+
+
+def _cpu_options(light: bool) -> dict[str, Any]:
+    # JAX 0.10 drops optimisation barriers before it fuses, unless the first pass is off.
+    skipped = "cse_barrier_expander,small-while-loop-hoisting"
+    options: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+    if light:
+        # Library calls and reduction trees pay for long sums, and cost dearly on short ones.
+        options["xla_cpu_experimental_ynn_fusion_type"] = ""
+        skipped += ",tree_reduction_rewriter"
+    return {**options, "xla_disable_hlo_passes": skipped}

@@ -1,0 +1,212 @@
+"""One generation, in two halves: propose candidates, then absorb what they scored.
+
+`generation` is the number of generations already evaluated. It is an argument and not part of the
+state, so that it stays one number for a whole batch of runs.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxheur.core import draws
+from jaxheur.core.batching import choose
+from jaxheur.core.layout import hold
+from jaxheur.core.status import Status
+from jaxheur.core.struct import Struct
+from jaxheur.engine import ranking, record
+from jaxheur.engine.objective import Outcome
+from jaxheur.engine.record import Record, Scored, Summary
+from jaxheur.engine.setup import Setup
+from jaxheur.engine.stopping import Observation
+
+_ASKING, _TELLING, _NOISE = range(3)
+
+
+class Run(Struct):
+    """The whole state of a run."""
+
+    key: jax.Array
+    """The two words of its key."""
+    search: Any
+    """The algorithm's state."""
+    record: Record
+    first_tolerance: jax.Array | None
+    population: tuple[jax.Array, jax.Array] | None
+    """The last generation's values and objective values, if the history keeps them."""
+
+
+def _key(words: jax.Array, generation: Any, purpose: int) -> jax.Array:
+    key = jax.random.wrap_key_data(words, impl="threefry2x32")
+    return draws.fold(draws.fold(key, generation), purpose)
+
+
+def run_key(words: jax.Array) -> jax.Array:
+    """The words of a run's key, from those of the key that the user gave."""
+    return jax.random.key_data(draws.root(words))
+
+
+def propose_first(setup: Setup, key: jax.Array, warm: Any = None) -> jax.Array:
+    """The first genomes: fresh ones, or those that a warm state remembers, with `x0` in front."""
+    algorithm, context = setup.at(jnp.zeros((), jnp.int32))
+    asking = _key(key, 0, _ASKING)
+    x = (
+        algorithm.start(asking, context)
+        if warm is None
+        else algorithm.remembered(asking, warm, context)
+    )
+    x = _repaired(setup, x)
+    return x if setup.x0 is None else hold(x.at[: len(setup.x0)].set(setup.space.repair(setup.x0)))
+
+
+def absorb_first(
+    setup: Setup, key: jax.Array, x: jax.Array, outcome: Outcome, warm: Any = None
+) -> Run:
+    """The state after the first generation."""
+    generation = jnp.zeros((), jnp.int32)
+    algorithm, context = setup.at(generation)
+    first_tolerance = None
+    if outcome.equality is not None:
+        first_tolerance = ranking.first_tolerance(outcome.equality, setup.tolerance)
+    scored, cost, failed = _score(setup, generation, x, outcome, first_tolerance)
+    telling = _key(key, 0, _TELLING)
+    if warm is None:
+        search = algorithm.init(telling, x, cost, context)
+    else:
+        search = algorithm.rescore(telling, warm, x, cost, context)
+    run = Run(
+        key=key,
+        search=jax.tree.map(_definite, search),
+        record=record.blank(setup, scored),
+        first_tolerance=first_tolerance,
+        population=None,
+    )
+    return _recorded(setup, run, generation, scored, failed)
+
+
+def propose(setup: Setup, run: Run, generation: jax.Array) -> tuple[jax.Array, Run]:
+    """The next genomes, all inside the space."""
+    algorithm, context = setup.at(generation)
+    asking = _key(run.key, generation, _ASKING)
+
+    def ask() -> tuple[jax.Array, Any]:
+        x, search = algorithm.ask(asking, run.search, context)
+        return _repaired(setup, x), _like(run.search, search)
+
+    def recall() -> tuple[jax.Array, Any]:
+        return _repaired(setup, algorithm.remembered(asking, run.search, context)), run.search
+
+    x, search = _unless_stale(setup, run, generation, ask, recall)
+    return x, run.replace(search=search)
+
+
+def absorb(setup: Setup, run: Run, generation: jax.Array, x: jax.Array, outcome: Outcome) -> Run:
+    """The state after the proposed genomes have been evaluated."""
+    algorithm, context = setup.at(generation)
+    scored, cost, failed = _score(setup, generation, x, outcome, run.first_tolerance)
+    told = (_key(run.key, generation, _TELLING), run.search, x, cost, context)
+    search = _unless_stale(
+        setup,
+        run,
+        generation,
+        lambda: _like(run.search, algorithm.tell(*told)),
+        lambda: _like(run.search, algorithm.rescore(*told)),
+    )
+    return _recorded(setup, run.replace(search=search), generation, scored, failed)
+
+
+def start(setup: Setup, words: jax.Array, warm: Any = None) -> Run:
+    """The first generation, evaluated by the traced objective."""
+    key = run_key(words)
+    x = propose_first(setup, key, warm)
+    return absorb_first(setup, key, x, _evaluate(setup, key, 0, x), warm)
+
+
+def step(setup: Setup, run: Run, generation: jax.Array) -> Run:
+    """One more generation, evaluated by the traced objective. A run that has stopped stays put."""
+    x, asked = propose(setup, run, generation)
+    told = absorb(setup, asked, generation, x, _evaluate(setup, run.key, generation, x))
+    return choose(run.record.status == Status.RUNNING, told, run) if setup.rules else told
+
+
+def summary(setup: Setup, run: Run) -> Summary:
+    """What the run has come to."""
+    return record.summary(setup, run.record, setup.algorithm.counts(run.search))
+
+
+def _evaluate(setup: Setup, key: jax.Array, generation: Any, x: jax.Array) -> Outcome:
+    assert setup.objective is not None
+    return setup.objective(_key(key, generation, _NOISE), _values(setup, x))
+
+
+def _values(setup: Setup, x: jax.Array) -> jax.Array:
+    values = setup.space.values(x)
+    return x if values is x else hold(values)
+
+
+def _repaired(setup: Setup, x: jax.Array) -> jax.Array:
+    wanted = (setup.algorithm.population, setup.space.dim)
+    if jnp.shape(x) != wanted:
+        raise ValueError(
+            f"{type(setup.algorithm).__name__} proposed genomes of shape {jnp.shape(x)}, not "
+            f"(population, dim) = {wanted}."
+        )
+    return hold(setup.space.repair(x))
+
+
+def _definite(leaf: Any) -> jax.Array:
+    """A Python number in a state becomes an array whose type a loop can carry."""
+    if isinstance(leaf, jax.Array) and not getattr(leaf, "weak_type", False):
+        return leaf
+    return jnp.asarray(leaf, jnp.result_type(leaf))
+
+
+def _like(old: Any, new: Any) -> Any:
+    return jax.tree.map(lambda a, b: b if a is b else jnp.asarray(b, a.dtype), old, new)
+
+
+def _unless_stale(setup: Setup, run: Run, generation: jax.Array, usual: Any, stale: Any) -> Any:
+    if run.first_tolerance is None:
+        return usual()
+    return lax.cond(ranking.tightens(generation, setup.generations), stale, usual)
+
+
+def _score(
+    setup: Setup, generation: jax.Array, x: jax.Array, outcome: Outcome, first_tolerance: Any
+) -> tuple[Scored, jax.Array, jax.Array]:
+    """The candidates as the record ranks them, as the algorithm does, and which of them failed."""
+    counted = generation * len(x) + jnp.arange(len(x), dtype=jnp.int32) < setup.evaluations
+    signed = jnp.where(counted, outcome.value if setup.sign > 0 else -outcome.value, jnp.inf)
+    violation = ranking.violation(outcome, setup.tolerance)
+    cost = lenient = hold(ranking.cost(signed, violation))
+    if first_tolerance is not None:
+        slack = ranking.tolerance_at(
+            generation, setup.generations, first_tolerance, setup.tolerance
+        )
+        lenient = hold(ranking.cost(signed, ranking.violation(outcome, slack)))
+    failed = jnp.isnan(signed)
+    if violation is not None:
+        failed |= counted & jnp.isnan(violation)
+    return Scored(_values(setup, x), outcome.value, cost, violation), lenient, failed
+
+
+def _recorded(
+    setup: Setup, run: Run, generation: jax.Array, scored: Scored, failed: jax.Array
+) -> Run:
+    account = record.updated(setup, run.record, generation, scored, failed)
+
+    def remembered() -> jax.Array:
+        algorithm, context = setup.at(generation)
+        return algorithm.remembered(_key(run.key, generation, _ASKING), run.search, context)
+
+    seen = Observation(account.best.cost, scored.cost, remembered, setup.sign, setup.optimum)
+    status, memories = account.status, []
+    for rule, memory in zip(setup.rules, account.memories, strict=True):
+        memory, met = rule.update(memory, seen)
+        status = jnp.where(met & (status == Status.RUNNING), jnp.int32(rule.status), status)
+        memories.append(memory)
+    return run.replace(
+        record=account.replace(status=status, memories=tuple(memories)),
+        population=(scored.values, scored.value) if setup.keeps_population else None,
+    )

@@ -1,0 +1,58 @@
+"""How much memory runs need, and the refusal of what cannot fit."""
+
+import jax
+import numpy as np
+
+from jaxheur.core.precision import real
+from jaxheur.engine.history import Recording
+from jaxheur.engine.setup import Setup
+
+ARRAYS_IN_FLIGHT = 12
+"""About how many population-sized arrays a generation holds at once, state and copies included."""
+
+
+def elements_in_run(setup: Setup) -> int:
+    """The size of the largest array in one run's generation."""
+    population = setup.algorithm.population
+    genes = population * setup.space.dim
+    if setup.objective is None:
+        return genes
+    return max(genes, setup.objective.chunk(population) * setup.objective.appetite.largest)
+
+
+def run_bytes(setup: Setup) -> int:
+    """About what one run needs while it is being advanced."""
+    return ARRAYS_IN_FLIGHT * elements_in_run(setup) * real().itemsize
+
+
+def history_bytes(setup: Setup, recording: Recording) -> int:
+    """The size of one run's history."""
+    each = 1 + recording.populations * setup.algorithm.population * (setup.space.dim + 1)
+    return recording.count(int(setup.generations)) * each * real().itemsize
+
+
+def host_bytes() -> int:
+    """The memory of this machine."""
+    import psutil
+
+    return int(psutil.virtual_memory().total)
+
+
+def device_bytes() -> int:
+    """The memory of the default device."""
+    return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit") or host_bytes()
+
+
+def require(needed: int, what: str, mend: str, on_device: bool = False) -> None:
+    """Raise if `what` would take more than half of the memory."""
+    if needed > 2**28 and needed > (room := device_bytes() if on_device else host_bytes()) / 2:
+        raise ValueError(
+            f"{what} would take {np.float64(needed) / 1e9:,.1f} GB, and the "
+            f"{'device' if on_device else 'machine'} has {room / 1e9:,.1f} GB. {mend}"
+        )
+
+
+def require_run(setup: Setup) -> None:
+    """Raise if not even one run fits."""
+    shape = f"population {setup.algorithm.population:,} in {setup.space.dim:,} dimensions"
+    require(run_bytes(setup), f"One run of {shape}", "Lower population.", on_device=True)

@@ -1,0 +1,116 @@
+"""A problem's functions, traced, and applied to a whole population."""
+
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxheur.core import draws, precision
+from jaxheur.core.checks import is_traced
+from jaxheur.core.layout import by_gene, hold
+from jaxheur.core.struct import Struct, static
+from jaxheur.core.tracing import Function
+from jaxheur.engine.appetite import Appetite
+from jaxheur.engine.problem import Problem
+
+_NOT_TRACEABLE = (
+    jax.errors.ConcretizationTypeError,
+    jax.errors.TracerArrayConversionError,
+    jax.errors.TracerIntegerConversionError,
+    jax.errors.NonConcreteBooleanIndexError,
+)
+
+
+class Outcome(NamedTuple):
+    """What evaluating a population gives: (population,) values, (population, m) constraints."""
+
+    value: Any
+    inequality: Any = None
+    equality: Any = None
+
+
+class Objective(Struct):
+    """From a candidate's values to its `Outcome`."""
+
+    function: Function
+    args: list[Any]
+    noisy: bool = static()
+    appetite: Appetite = static()
+
+    @classmethod
+    def trace(cls, problem: Problem) -> Self:
+        leaves, structure = jax.tree.flatten(problem.args)
+        numeric = [index for index, leaf in enumerate(leaves) if is_data(leaf)]
+
+        def outcome(values: jax.Array, data: list[Any], key: jax.Array) -> Outcome:
+            filled = dict(enumerate(leaves)) | dict(zip(numeric, data, strict=True))
+            args = () if problem.args is None else (structure.unflatten(filled.values()),)
+            inputs = (problem.space.candidate(values), *args)
+            value = _call("objective", problem.objective, inputs, key if problem.noisy else None)
+            if value.size != 1:
+                raise ValueError(
+                    f"The objective must return one number for one candidate, but returned shape "
+                    f"{value.shape}. Reduce it, as with jnp.sum."
+                )
+            constraints = {
+                role: _call(role, function, inputs, None)
+                for role in ("inequality", "equality")
+                if (function := getattr(problem, role))
+            }
+            return Outcome(value.reshape(()), **constraints)
+
+        data = precision.arrays([leaves[index] for index in numeric])
+        kind = np.int32 if problem.space.kind == "permutation" else precision.real()
+        values = jax.ShapeDtypeStruct((problem.space.dim,), kind)
+        key = jax.ShapeDtypeStruct((), jax.random.key_dtype("threefry2x32"))
+        function = Function.trace(outcome, values, data, key)
+        return cls(
+            function=function, args=data, noisy=problem.noisy, appetite=Appetite.of(function.graph)
+        )
+
+    def __call__(self, key: jax.Array, values: jax.Array) -> Outcome:
+        count = len(values)
+        # A JAX key for a user's own draws is split by JAX's own rule.
+        keys = jax.random.split(draws.fold(key, 0), count) if self.noisy else None
+
+        def one(point: jax.Array, own_key: jax.Array | None) -> Outcome:
+            return self.function(point, self.args, key if own_key is None else own_key)
+
+        if (chunk := self.chunk(count)) < count:
+            outcome = lax.map(lambda pair: one(*pair), (values, keys), batch_size=chunk)
+        elif by_gene(values.shape):
+            outcome = jax.vmap(one, (1, 0))(values.T, keys)
+        else:
+            outcome = jax.vmap(one)(values, keys)
+        return jax.tree.map(hold, outcome)
+
+    def chunk(self, count: int) -> int:
+        """How many of `count` candidates are evaluated at once, so that memory stays bounded."""
+        room = 2**23 if jax.default_backend() == "cpu" else 2**28
+        return max(1, min(count, room // self.appetite.largest))
+
+
+def is_data(leaf: Any) -> bool:
+    """Whether a leaf of `args` is traced. Others, such as strings, are passed as they are."""
+    is_array = hasattr(leaf, "__array__") or isinstance(leaf, int | float | complex)
+    return isinstance(leaf, jax.Array) or (is_array and np.asarray(leaf).dtype.kind in "biufc")
+
+
+def _call(role: str, function: Any, inputs: tuple[Any, ...], key: jax.Array | None) -> jax.Array:
+    try:
+        returned = function(*inputs) if key is None else function(*inputs, key=key)
+    except _NOT_TRACEABLE as error:
+        cause = str(error).splitlines()[0]
+    else:
+        pieces = jax.tree.leaves(returned)
+        if not pieces or not all(is_data(p) and not jnp.iscomplexobj(p) for p in pieces):
+            shown = "complex or other values" if is_traced(returned) else repr(returned)
+            raise ValueError(f"The {role} must return real numbers, but returned {shown}.")
+        return jnp.concatenate([jnp.asarray(p, precision.real()).ravel() for p in pieces])
+    # Raised out here, so that no tracer error is printed on top.
+    raise ValueError(
+        f"JAX cannot trace the {role}: it uses NumPy, `math` or `if` on its input. Write it with "
+        f"jax.numpy and jnp.where, or wrap it in jh.PythonObjective. ({cause})"
+    )

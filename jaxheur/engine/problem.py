@@ -1,0 +1,90 @@
+"""What to optimise."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from jaxheur.core.checks import within
+from jaxheur.core.domain import Domain
+from jaxheur.spaces import Box, Space
+
+
+@dataclasses.dataclass(frozen=True)
+class Origin:
+    """What a built-in problem knows about itself."""
+
+    recipe: Mapping[str, Any] | None = None
+    """The `type` (a function of `jh.problems`) and the plain arguments that make it again."""
+    columns: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    """Further columns for a sweep's table."""
+    precision: str | None = None
+    """The precision without which its values are wrong."""
+    targets: tuple[float, ...] | None = None
+    """The errors whose first hits a sweep records by default."""
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Problem:
+    """An objective over a space.
+
+    Args:
+        objective: Takes one candidate and returns one number. NaN is a failed evaluation.
+        space: A `Box`, `Binary`, `Permutation` or `Space`, or SciPy's (lower, upper) pairs.
+        maximize: Look for the highest value.
+        args: Data. The functions are then called as `f(x, args)`, and new data of the same shape
+            compiles nothing.
+        inequality: Returns one value or a vector, all at most 0 at a feasible point.
+        equality: Returns one value or a vector, all within `tolerance` of 0 at a feasible point.
+        noisy: The objective also takes `key=`, a JAX key that is new for each evaluation.
+        optimum: The best known value, from which errors are measured.
+        hints: Arrays that an algorithm may use, such as a tour's `distances`.
+        name: What tables call it; by default the objective's name.
+    """
+
+    objective: Callable[..., Any]
+    space: Domain
+    _: dataclasses.KW_ONLY
+    maximize: bool = False
+    args: Any = None
+    inequality: Callable[..., Any] | None = None
+    equality: Callable[..., Any] | None = None
+    tolerance: float = 1e-4
+    noisy: bool = False
+    optimum: float | None = None
+    hints: Mapping[str, Any] | None = None
+    name: str | None = None
+    origin: Origin = Origin()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "space", as_space(self.space))
+        for role in ("objective", "inequality", "equality"):
+            function = getattr(self, role)
+            if not callable(function) and (function is not None or role == "objective"):
+                raise ValueError(f"{role} must be one function of a candidate, got {function!r}.")
+        if self.optimum is not None:
+            within("optimum", self.optimum)
+        within("tolerance", self.tolerance, low=1e-30)
+        if self.name is None:
+            name = getattr(self.objective, "__name__", "<lambda>")
+            object.__setattr__(self, "name", "problem" if name == "<lambda>" else name)
+
+    def replace(self, **changes: Any) -> "Problem":
+        """A copy with some arguments changed."""
+        origin = dataclasses.replace(self.origin, recipe=None)
+        return dataclasses.replace(self, **{"origin": origin, **changes})
+
+    def __call__(self, x: Any, **key: Any) -> Any:
+        """The objective at `x`, with this problem's `args`."""
+        return (
+            self.objective(x, **key) if self.args is None else self.objective(x, self.args, **key)
+        )
+
+    def __repr__(self) -> str:
+        return f"Problem({self.name!r}, {self.space!r}{', maximize=True' if self.maximize else ''})"
+
+
+def as_space(space: Any) -> Domain:
+    """A space, from itself, a dict of parameters or SciPy's form of bounds."""
+    if isinstance(space, Domain):
+        return space
+    return Space(space) if isinstance(space, Mapping) else Box.from_pairs(space)

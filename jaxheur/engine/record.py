@@ -1,0 +1,114 @@
+"""What the engine keeps track of for any algorithm: the best point, counts, first hits, status."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from jaxheur.core import ordering
+from jaxheur.core.batching import choose, when
+from jaxheur.core.layout import hold, take
+from jaxheur.core.status import Status
+from jaxheur.core.struct import Struct
+from jaxheur.engine.setup import Setup
+
+
+class Scored(NamedTuple):
+    """Evaluated candidates. `cost` ranks them at the final tolerance."""
+
+    values: Any
+    value: Any
+    cost: Any
+    violation: Any
+
+
+class Record(Struct):
+    """The account of a run so far."""
+
+    best: Scored
+    generations: jax.Array
+    failures: jax.Array
+    """NaN evaluations in each slot of the population; summed only at the end."""
+    hits: jax.Array | None
+    """The evaluation at which each target was first reached, or -1."""
+    memories: tuple[Any, ...]
+    """What the stop rules remember."""
+    status: jax.Array
+
+
+class Summary(NamedTuple):
+    """What a run has come to: one row of a table."""
+
+    values: Any
+    value: Any
+    violation: Any
+    evaluations: Any
+    generations: Any
+    failures: Any
+    status: Any
+    hits: Any
+    counts: dict[str, Any]
+
+
+def blank(setup: Setup, scored: Scored) -> Record:
+    """The record before any generation. Its best point is a stand-in until one is usable."""
+    zero = jnp.zeros((), jnp.int32)
+    return Record(
+        best=jax.tree.map(lambda column: column[0], scored),
+        generations=zero,
+        failures=jnp.zeros(len(scored.cost), jnp.int32),
+        hits=None if setup.targets is None else jnp.full(len(setup.targets), -1, jnp.int32),
+        memories=tuple(rule.init() for rule in setup.rules),
+        status=zero,
+    )
+
+
+def updated(
+    setup: Setup, record: Record, generation: jax.Array, scored: Scored, failed: jax.Array
+) -> Record:
+    """The record after one more generation."""
+    index = ordering.argmin(scored.cost)
+    leader = jax.tree.map(lambda column: take(column, index), scored)
+    best = choose(leader.cost < record.best.cost, leader, record.best)
+    hits = record.hits
+    if hits is not None:
+        optimum = setup.sign * setup.optimum
+        reached = (hits < 0) & (leader.cost - optimum <= setup.targets)
+
+        def first_hits() -> jax.Array:
+            slots = jnp.arange(len(scored.cost), dtype=jnp.int32)
+            meets = hold(scored.cost - optimum) <= setup.targets[:, None]
+            first = jnp.where(meets, slots, len(slots)).min(axis=1)
+            return jnp.where(reached, generation * len(slots) + first + 1, record.hits)  # type: ignore[arg-type,return-value]
+
+        hits = when(reached.any(), first_hits, hits)
+    return record.replace(
+        best=best, generations=generation + 1, failures=record.failures + failed, hits=hits
+    )
+
+
+def reported_best(record: Record) -> jax.Array:
+    """The best value so far, for a history: NaN while there is no usable, feasible point."""
+    feasible = True if record.best.violation is None else record.best.violation == 0
+    return jnp.where((record.best.cost < jnp.inf) & feasible, record.best.value, jnp.nan)
+
+
+def summary(setup: Setup, record: Record, counts: dict[str, jax.Array]) -> Summary:
+    """The run's results. Its status is `RUNNING` until a rule or the budget ends it."""
+    best = record.best
+    violation = jnp.zeros_like(best.value) if best.violation is None else best.violation
+    spent = jnp.where(record.generations >= setup.generations, Status.BUDGET, Status.RUNNING)
+    ended = jnp.where(record.status == Status.RUNNING, spent, record.status)
+    outcome = jnp.where(violation > 0, Status.INFEASIBLE, ended)
+    outcome = jnp.where(best.cost == jnp.inf, Status.FAILED, outcome)
+    return Summary(
+        values=best.values,
+        value=best.value,
+        violation=violation,
+        evaluations=jnp.minimum(record.generations * len(record.failures), setup.evaluations),
+        generations=record.generations,
+        failures=record.failures.sum(dtype=jnp.int32),
+        status=jnp.where(ended == Status.RUNNING, ended, outcome).astype(jnp.int32),
+        hits=record.hits,
+        counts=counts,
+    )

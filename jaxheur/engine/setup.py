@@ -1,0 +1,133 @@
+"""Everything that a run needs besides its key, checked and in the form of one pytree."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxheur.core import precision, schedules
+from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.checks import is_traced
+from jaxheur.core.domain import Domain
+from jaxheur.core.struct import Struct, static
+from jaxheur.engine.budget import Budget
+from jaxheur.engine.objective import Objective
+from jaxheur.engine.problem import Problem
+from jaxheur.engine.stopping import Stop, Target, rules_of
+
+MOST_TARGETS = 1000
+
+
+class Setup(Struct):
+    """The inputs of a run. Two setups with the same structure and shapes share a program."""
+
+    objective: Objective | None
+    """None where the caller evaluates."""
+    space: Domain
+    """The space in the algorithm's encoding."""
+    algorithm: Algorithm
+    rules: tuple[Stop, ...]
+    hints: dict[str, Any]
+    generations: Any
+    evaluations: Any
+    optimum: Any
+    tolerance: Any
+    targets: Any
+    x0: Any
+    sign: int = static()
+    """-1 when maximising."""
+    keeps_population: bool = static(False)
+
+    def at(self, generation: jax.Array) -> tuple[Algorithm, Context]:
+        """The algorithm with its schedules' values, and its context, after so many generations."""
+        step = jnp.maximum(generation - 1, 0)
+        progress = (step / jnp.maximum(self.generations - 2, 1)).astype(precision.real())
+        context = Context(
+            space=self.space, progress=progress, generation=generation, hints=self.hints
+        )
+        return schedules.at(self.algorithm, progress, step), context
+
+
+def brief_of(problem: Problem, algorithm: Algorithm, budget: Budget) -> Brief:
+    """What `algorithm` is told about a run before it starts."""
+    if not isinstance(algorithm, Algorithm):
+        raise ValueError(
+            f"algorithm must be an algorithm object, as jh.PSO() is; got {algorithm!r}."
+        )
+    return Brief(
+        space=algorithm.encoding(problem.space.working()),
+        generations=budget.generations,
+        evaluations=budget.evaluations,
+        hints=frozenset(problem.hints or ()),
+        constrained=bool(problem.inequality or problem.equality),
+    )
+
+
+def prepare(
+    problem: Problem,
+    objective: Objective | None,
+    algorithm: Algorithm,
+    budget: Budget,
+    *,
+    stop: Any = None,
+    targets: Any = None,
+    x0: Any = None,
+    keeps_population: bool = False,
+) -> Setup:
+    """Check the settings of a run, and fill in the defaults."""
+    brief = brief_of(problem, algorithm, budget)
+    algorithm = algorithm.configure(brief)
+    generations, evaluations = budget.counts(algorithm.population)
+    rules = rules_of(stop)
+    needs_optimum = any(isinstance(rule, Target) and rule.value is None for rule in rules)
+    if problem.optimum is None and (needs_optimum or targets is not None):
+        raise ValueError(
+            f"{'Target(error=)' if needs_optimum else 'targets='} measures from the optimum, and "
+            f"{problem.name!r} has none. Pass optimum= to its Problem."
+        )
+    if x0 is not None:
+        x0 = algorithm.encoding(problem.space).encode(x0)
+        check_start_count(len(x0), algorithm)
+    if not isinstance(problem.hints or {}, Mapping):
+        raise ValueError('hints must be a dict of arrays, as in {"distances": matrix}.')
+    setup = Setup(
+        objective=None,
+        space=brief.space,
+        algorithm=schedules.traced(algorithm),
+        rules=rules,
+        hints=dict(problem.hints or {}),
+        generations=np.int32(generations),
+        evaluations=np.int32(evaluations),
+        optimum=np.nan if problem.optimum is None else problem.optimum * 1.0,
+        tolerance=problem.tolerance,
+        targets=None if targets is None else checked_targets(targets),
+        x0=x0,
+        sign=-1 if problem.maximize else 1,
+        keeps_population=keeps_population,
+    )
+    return precision.arrays(setup).replace(objective=objective)
+
+
+def check_start_count(count: int, algorithm: Algorithm) -> None:
+    """Raise unless this many start points fit in the first population."""
+    if count > algorithm.population:
+        raise ValueError(
+            f"x0 holds {count} points, more than the population of {algorithm.population}. Give "
+            "fewer, or raise population."
+        )
+
+
+def checked_targets(targets: Any) -> Any:
+    """`targets=` as a vector of errors."""
+    if is_traced(targets):
+        return jnp.atleast_1d(jnp.asarray(targets, precision.real()))
+    errors = np.atleast_1d(targets)
+    usable = errors.dtype.kind in "fiu" and errors.ndim == 1 and 0 < errors.size <= MOST_TARGETS
+    if not usable or not (errors >= 0).all():
+        raise ValueError(
+            f"targets must be 1 to {MOST_TARGETS} errors of at least 0, as in [1e-2, 1e-4]; got "
+            f"{targets!r}."
+        )
+    return errors.astype(float)

@@ -1,0 +1,1 @@
+"""Searches whose objective runs outside JAX."""

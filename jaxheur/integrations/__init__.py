@@ -1,0 +1,1 @@
+"""jaxheur behind the interfaces of other libraries."""

@@ -1,0 +1,33 @@
+"""What all operators have in common."""
+
+from typing import ClassVar, Self
+
+from jaxheur.core.domain import Domain
+from jaxheur.core.struct import Named
+
+NUMERIC = ("real", "mixed")
+POSITIONAL = (*NUMERIC, "binary")
+"""The spaces whose genes can change one at a time, which those of a permutation cannot."""
+ANY_SPACE = (*POSITIONAL, "permutation")
+
+
+class Operator(Named):
+    """A pure function with settings. Genomes are (count, dim) arrays."""
+
+    kinds: ClassVar[tuple[str, ...]] = ANY_SPACE
+    """The kinds of space that it fits."""
+
+    def configure(self, space: Domain) -> Self:
+        """This operator with its defaults filled in for `space`."""
+        return self
+
+    @classmethod
+    def fitted(cls, operator: Self, space: Domain) -> Self:
+        """`operator`, a member of this family, configured for `space`. Raises if it does not fit."""
+        if space.kind not in operator.kinds:
+            fitting = {m.__name__ for m in cls.members().values() if space.kind in m.kinds}
+            raise ValueError(
+                f"{cls.__name__.lower()}={type(operator).__name__} does not fit a {space.kind} "
+                f"space. Use one of: {', '.join(sorted(fitting))}."
+            )
+        return operator.configure(space)

@@ -1,0 +1,13 @@
+"""Test problems. Each function returns a `Problem`."""
+
+from jaxheur.problems.classic import (
+    ackley,
+    griewank,
+    rastrigin,
+    ridged_ackley,
+    rosenbrock,
+    schwefel,
+    sphere,
+)
+
+__all__ = ["ackley", "griewank", "rastrigin", "ridged_ackley", "rosenbrock", "schwefel", "sphere"]

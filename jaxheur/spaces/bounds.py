@@ -1,0 +1,85 @@
+"""Bounds: checking them, rounding them and testing points against them."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxheur.core.checks import is_traced
+from jaxheur.core.precision import real
+
+
+def library(*arrays: Any) -> Any:
+    """NumPy, unless an array is JAX's."""
+    return jnp if any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(arrays)) else np
+
+
+def floats(name: str, value: Any) -> Any:
+    """`value` as a float64 NumPy array, or as a JAX array if it is traced."""
+    if is_traced(value):
+        return jnp.asarray(value, real())
+    try:
+        return np.asarray(value, np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be numbers of a regular shape, got {value!r}.") from None
+
+
+def check_bounds(owner: str, lower: Any, upper: Any) -> None:
+    """Raise unless the bounds are finite and in order."""
+    if is_traced((lower, upper)):
+        return
+    lower, upper = np.ravel(lower), np.ravel(upper)
+    for name, bound in (("lower", lower), ("upper", upper)):
+        if not np.isfinite(bound).all():
+            raise ValueError(
+                f"{owner}: the {name} bound is {bound[~np.isfinite(bound)][0]}. Give finite "
+                "bounds, wide enough to hold the optimum."
+            )
+    if (swapped := np.flatnonzero(lower > upper)).size:
+        at = swapped[0]
+        where = f" at index {at}" if lower.size > 1 else ""
+        raise ValueError(
+            f"{owner}: lower {lower[at]} is above upper {upper[at]}{where}; swap them."
+        )
+
+
+def inward(lower: Any, upper: Any) -> tuple[Any, Any]:
+    """The widest bounds of the working precision that lie inside these."""
+    if is_traced((lower, upper)):
+        return lower, upper
+    kind = real()
+    if max(np.abs(lower).max(), np.abs(upper).max()) > float(np.finfo(kind).max) / 16:
+        raise ValueError(f"The bounds are too large for {kind}; narrow them or work in float64.")
+    near_lower, near_upper = lower.astype(kind), upper.astype(kind)
+    low = np.where(near_lower < lower, np.nextafter(near_lower, kind.type(np.inf)), near_lower)
+    high = np.where(near_upper > upper, np.nextafter(near_upper, kind.type(-np.inf)), near_upper)
+    # No number lies between them, as when both are 0.1: take the nearest.
+    return np.where(low > high, near_lower, low), np.where(low > high, near_lower, high)
+
+
+def start_points(x0: Any, shape: tuple[int, ...]) -> Any:
+    """One point of this shape or several, as (count, size)."""
+    points = floats("x0", x0)
+    size = int(np.prod(shape))
+    lone_number = points.shape == () and size == 1
+    if not (lone_number or shape in (points.shape, points.shape[1:])) or points.size == 0:
+        raise ValueError(
+            f"x0 has shape {points.shape}; give one point of shape {shape}, or a stack of them."
+        )
+    return points.reshape(-1, size)
+
+
+def check_inside(name: str, points: Any, lower: Any, upper: Any) -> None:
+    """Raise if a concrete point is outside the bounds, by more than their rounding to float32."""
+    if is_traced((points, lower, upper)):
+        return
+    with np.errstate(over="ignore"):
+        low, high = np.fmin(lower, np.float32(lower)), np.fmax(upper, np.float32(upper))
+    if (outside := np.argwhere(~((points >= low) & (points <= high)))).size:
+        at = tuple(outside[0])
+        low, high = (np.broadcast_to(bound, points.shape)[at] for bound in (lower, upper))
+        raise ValueError(
+            f"{name} is outside the space: {points[at]} is not in [{low}, {high}]. Move it, or "
+            "widen the space."
+        )

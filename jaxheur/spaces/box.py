@@ -1,0 +1,117 @@
+"""Real vectors, arrays and pytrees between bounds."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import jax
+import numpy as np
+
+from jaxheur.core.checks import is_traced, whole
+from jaxheur.core.domain import MOST_GENES, Domain
+from jaxheur.core.struct import static
+from jaxheur.spaces.bounds import check_bounds, check_inside, floats, inward, library, start_points
+
+
+class Box(Domain):
+    """Real numbers between inclusive bounds.
+
+    >>> Box(-5, 5, dim=3)
+    Box(-5, 5, dim=3)
+    >>> Box([0, 0], [1, 10]).dim
+    2
+    """
+
+    kind: ClassVar[str] = "real"
+
+    structure: Any = static()
+    shapes: tuple[tuple[int, ...], ...] = static()
+
+    def __init__(self, lower: Any, upper: Any, dim: int | None = None) -> None:
+        if trees := [bound for bound in (lower, upper) if isinstance(bound, Mapping)]:
+            self._fill(trees[0], lower, upper)
+            return
+        lower, upper = floats("Box: lower", lower), floats("Box: upper", upper)
+        given = {bound.shape for bound in (lower, upper)} - {()}
+        if dim is not None:
+            given.add((whole("Box: dim", dim, most=MOST_GENES),))
+        if not given:
+            raise ValueError("Box: both bounds are numbers, so give the size, as in dim=2.")
+        if len(given) > 1:
+            raise ValueError(f"Box: lower, upper and dim disagree on the shape: {sorted(given)}.")
+        self._fill(np.broadcast_to(0.0, given.pop()), lower, upper)
+
+    @classmethod
+    def from_pairs(cls, pairs: Any) -> Self:
+        """A box from SciPy's form of bounds: (lower, upper) pairs, or `scipy.optimize.Bounds`."""
+        if hasattr(pairs, "lb"):
+            return cls(pairs.lb, pairs.ub)
+        bounds = floats("bounds", pairs)
+        if bounds.ndim != 2 or bounds.shape[1] != 2:
+            raise ValueError(
+                f"bounds must be a (lower, upper) pair for each variable, as in "
+                f"[(-5, 5), (0, 1)], or a space; got shape {bounds.shape}."
+            )
+        return cls(bounds[:, 0], bounds[:, 1])
+
+    @classmethod
+    def like(cls, template: Any, lower: Any, upper: Any) -> Self:
+        """A box whose points are pytrees shaped like `template`, such as a network's weights.
+
+        Each bound is one number, or a pytree like the template.
+        """
+        box = object.__new__(cls)
+        box._fill(template, lower, upper)
+        return box
+
+    def _fill(self, template: Any, lower: Any, upper: Any) -> None:
+        leaves, structure = jax.tree.flatten(template)
+        shapes = tuple(np.shape(leaf) for leaf in leaves)
+        whole("Box: the number of variables", sum(map(math.prod, shapes)), most=MOST_GENES)
+
+        def flat(name: str, bound: Any) -> Any:
+            pieces = structure.flatten_up_to(jax.tree.broadcast(bound, template))
+            pieces = [floats(f"Box: {name}", piece) for piece in pieces]
+            xp = library(pieces)
+            return xp.concatenate(
+                [xp.broadcast_to(*pair).ravel() for pair in zip(pieces, shapes, strict=True)]
+            )
+
+        self._set(lower=flat("lower", lower), upper=flat("upper", upper))
+        self._set(structure=structure, shapes=shapes)
+        check_bounds("Box", self.lower, self.upper)
+
+    def candidate(self, values: Any) -> Any:
+        leaves, start = [], 0
+        for shape in self.shapes:
+            end = start + math.prod(shape)
+            leaves.append(values[..., start:end].reshape(values.shape[:-1] + shape))
+            start = end
+        return jax.tree.unflatten(self.structure, leaves)
+
+    def encode(self, candidate: Any) -> Any:
+        if self.structure.num_nodes > 1 and _is_list_of(candidate, self.structure):
+            pieces = [self.encode(point) for point in candidate]
+            return library(pieces).concatenate(pieces)
+        try:
+            leaves = self.structure.flatten_up_to(candidate)
+        except ValueError:
+            raise ValueError(f"x0 must have the box's structure, {self.structure}.") from None
+        pieces = [start_points(*pair) for pair in zip(leaves, self.shapes, strict=True)]
+        points = library(pieces).concatenate(pieces, axis=1)
+        check_inside("x0", points, self.lower, self.upper)
+        return points
+
+    def working(self) -> Self:
+        lower, upper = inward(self.lower, self.upper)
+        return self.replace(lower=lower, upper=upper)
+
+    def __repr__(self) -> str:
+        if not is_traced(self) and np.ptp(self.lower) == np.ptp(self.upper) == 0:
+            return f"Box({self.lower.flat[0]:g}, {self.upper.flat[0]:g}, dim={self.dim})"
+        return f"Box({self.lower}, {self.upper})"
+
+
+def _is_list_of(points: Any, structure: Any) -> bool:
+    is_list = isinstance(points, list | tuple) and len(points) > 0
+    return is_list and all(jax.tree.structure(point) == structure for point in points)

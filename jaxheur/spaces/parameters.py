@@ -1,0 +1,105 @@
+"""The parameters that a `Space` is made of."""
+
+import dataclasses
+import numbers
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxheur.core.checks import is_traced, whole, within
+from jaxheur.spaces.bounds import check_bounds
+
+
+@dataclasses.dataclass(frozen=True)
+class _Range:
+    lower: float
+    upper: float
+    log: bool = False
+
+    def __post_init__(self) -> None:
+        name = type(self).__name__
+        for side in ("lower", "upper"):
+            within(f"{name}: the {side} bound", getattr(self, side))
+        check_bounds(name, self.lower, self.upper)
+        if self.log and self.lower <= 0:
+            raise ValueError(
+                f"{name}: log=True needs a positive lower bound, got {self.lower}. Use a small "
+                "positive one, or log=False."
+            )
+
+
+class Real(_Range):
+    """A real number between inclusive bounds; with `log`, uniform in its logarithm."""
+
+
+class Int(_Range):
+    """A whole number between inclusive bounds; with `log`, uniform in its logarithm."""
+
+    def __post_init__(self) -> None:
+        for side in ("lower", "upper"):
+            whole(f"Int: the {side} bound", getattr(self, side), least=-(2**52), most=2**52)
+        super().__post_init__()
+
+
+class Choice:
+    """One of several options, which have no order.
+
+    A traced objective gets a numeric option's value. For other options it needs `index=True`, and
+    gets the option's position. Python objectives and results always have the option itself.
+    """
+
+    lower, log = 0, False
+
+    def __init__(self, options: Iterable[Any], index: bool = False) -> None:
+        if isinstance(options, str | bytes | Set | Mapping) or not isinstance(options, Iterable):
+            raise ValueError(f"Choice takes a list of options, got {options!r}.")
+        is_array = isinstance(options, np.ndarray | jax.Array)
+        self.options = tuple(options.tolist() if is_array else options)  # type: ignore[attr-defined]
+        self.index = index
+        self.upper = len(self.options) - 1
+        if not self.options:
+            raise ValueError("Choice needs at least one option.")
+
+    def option(self, name: str, position: Any) -> Any:
+        """The option at `position`, or an array of them."""
+        numeric = all(isinstance(option, numbers.Real) for option in self.options)
+        if is_traced(position):
+            if self.index:
+                return position
+            if not numeric:
+                raise ValueError(
+                    f"JAX cannot trace the options of {name!r}. Pass Choice(..., index=True) to "
+                    "get the option's position, or wrap the objective in jh.PythonObjective."
+                )
+            return jnp.asarray(self.options)[position]
+        if np.ndim(position) == 0:
+            return self.options[int(position)]
+        return np.fromiter(self.options, object)[np.asarray(position)]
+
+    def position(self, name: str, option: Any) -> Any:
+        """Where `option` stands among the options."""
+        if is_traced(option):
+            return option if self.index else jnp.abs(jnp.asarray(self.options) - option).argmin()
+        # True equals 1, so look for the same type first.
+        for strict in (True, False):
+            for position, known in enumerate(self.options):
+                comparable = type(known) is type(option) or not strict
+                if known is option or (comparable and np.array_equal(known, option)):
+                    return position
+        raise ValueError(f"x0[{name!r}] is outside the space: {option!r} is not in {self.options}.")
+
+    def __repr__(self) -> str:
+        return f"Choice({list(self.options)!r}{', index=True' if self.index else ''})"
+
+    # Options need not be hashable, but a pytree's static fields must be.
+    def __hash__(self) -> int:
+        return hash((self.upper, self.index))
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Choice) and repr(self) == repr(other))
+
+
+Parameter = Real | Int | Choice

@@ -1,0 +1,1 @@
+"""What is written to disk: manifests, Parquet parts, checkpoints and saved searches."""

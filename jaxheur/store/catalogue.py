@@ -1,0 +1,107 @@
+"""Which runs a sweep has, and what its table says about them."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxheur.core.domain import Domain
+from jaxheur.engine.loop import Snapshot
+from jaxheur.engine.record import Summary
+
+
+class Rows(NamedTuple):
+    """Some runs of one algorithm on one problem."""
+
+    problem: str
+    algorithm: str
+    configuration: np.ndarray
+    case: np.ndarray
+    seed: np.ndarray
+
+    def select(self, which: Any) -> "Rows":
+        picked = (column[which] for column in (self.configuration, self.case, self.seed))
+        return Rows(self.problem, self.algorithm, *picked)
+
+
+@dataclasses.dataclass(frozen=True)
+class Part:
+    """Finished runs that shared a program."""
+
+    rows: Rows
+    summary: Summary
+    block: int
+    population: int
+    marks: np.ndarray
+    """The generations at which the history was taken; empty if it is off."""
+    history: Callable[[], Snapshot]
+    """Reads the history, which may be on disk."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Scope:
+    """A product of problems, cases, algorithms with their configurations, and seeds."""
+
+    problems: list[str]
+    cases: int
+    configurations: Mapping[str, np.ndarray]
+    """For each algorithm, the numbers of its configurations."""
+    seeds: np.ndarray
+
+    def __len__(self) -> int:
+        settings = sum(map(len, self.configurations.values()))
+        return len(self.problems) * self.cases * settings * len(self.seeds)
+
+    def positions(self, rows: Rows) -> np.ndarray:
+        """Where each run stands in the product, or -1 if it is not in it."""
+        if rows.problem not in self.problems or rows.algorithm not in self.configurations:
+            return np.full(len(rows.seed), -1)
+        sizes = [len(numbers) for numbers in self.configurations.values()]
+        before = sum(sizes[: list(self.configurations).index(rows.algorithm)])
+        setting = find(rows.configuration, self.configurations[rows.algorithm])
+        seed = find(rows.seed, self.seeds)
+        outer = self.problems.index(rows.problem) * self.cases + rows.case.astype(np.int64)
+        position = (outer * sum(sizes) + before + setting) * len(self.seeds) + seed
+        return np.where((setting >= 0) & (seed >= 0) & (rows.case < self.cases), position, -1)
+
+
+def find(wanted: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """The index of each wanted number among distinct ones, or -1."""
+    if len(wanted) and wanted.max() < len(among) and np.array_equal(among[wanted], wanted):
+        return wanted.astype(np.int64)
+    order = np.argsort(among, kind="stable")
+    index = order[np.searchsorted(among, wanted, sorter=order).clip(max=len(among) - 1)]
+    return np.where(among[index] == wanted, index, -1)
+
+
+@dataclasses.dataclass(frozen=True)
+class ProblemFacts:
+    """What a table needs to know of a problem."""
+
+    space: Domain
+    maximize: bool
+    optimum: float | None
+    columns: Mapping[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Catalogue:
+    """What the names and numbers in a sweep's parts stand for."""
+
+    problems: Mapping[str, ProblemFacts]
+    grid: Mapping[str, Mapping[str, np.ndarray]]
+    """For each algorithm and grid key, the label in each configuration; NaN where it is unset."""
+    has_cases: bool
+    targets: np.ndarray | None
+
+    @property
+    def grid_keys(self) -> list[str]:
+        return list(dict.fromkeys(key for columns in self.grid.values() for key in columns))
+
+
+def label_column(labels: list[Any]) -> np.ndarray:
+    """Labels, None where unset, as numbers if they all are, and otherwise as text."""
+    if all(type(label) in (int, float, type(None)) for label in labels):
+        return np.array(labels, float if None in labels else None)
+    return np.array([np.nan if label is None else str(label) for label in labels], object)

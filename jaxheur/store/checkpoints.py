@@ -1,0 +1,34 @@
+"""Runs that are under way, saved so that a kill costs little."""
+
+import io
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from jaxheur.core.tracing import digest
+from jaxheur.store.catalogue import Rows
+from jaxheur.store.files import write_atomically
+
+
+def checkpoint_path(folder: Path, rows: Rows) -> Path:
+    """Where the checkpoint of these runs lies."""
+    numbers = np.array([rows.configuration, rows.case, rows.seed], np.int64)
+    return folder / f"{digest([rows.problem, rows.algorithm, numbers])}.npz"
+
+
+def write_checkpoint(folder: Path, rows: Rows, arrays: list[np.ndarray]) -> None:
+    """Save the state of these runs, in place of an earlier one."""
+    content = io.BytesIO()
+    np.savez(content, *rows, *arrays, allow_pickle=False)
+    write_atomically(checkpoint_path(folder, rows), content.getbuffer())
+
+
+def read_checkpoint(path: Path) -> tuple[Rows, list[np.ndarray]] | None:
+    """The runs in a checkpoint and their state, or None if it is damaged."""
+    try:
+        with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as archive:
+            problem, algorithm, configuration, case, seed, *arrays = archive.values()
+    except (zipfile.BadZipFile, ValueError, EOFError, OSError, RuntimeError, TypeError):
+        return None
+    return Rows(str(problem), str(algorithm), configuration, case, seed), arrays

@@ -1,0 +1,130 @@
+"""Settings and spaces as JSON data, and back. Reading builds only jaxheur's own classes."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxheur.core import schedules
+from jaxheur.core.domain import Domain
+from jaxheur.core.struct import Struct, is_built_in
+from jaxheur.core.tracing import Function, digest, source_digest, without_addresses
+from jaxheur.spaces import Binary, Box, Choice, Int, Permutation, Real, Space
+
+LONGEST_ARRAY = 100_000
+
+
+def to_data(value: Any) -> Any:
+    """`value` as JSON data. What JSON cannot hold is tagged by a key that starts with `$`."""
+    if isinstance(value, np.ndarray | np.generic | jax.Array):
+        if value.size > LONGEST_ARRAY:
+            return {"$opaque": f"array {digest(value)}"}
+        return to_data(value.tolist())
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"$float": str(value)}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Function):
+        return {"$opaque": f"function {value.fingerprint}"}
+    if isinstance(value, Struct):
+        cls = type(value)
+        name = {"type": cls.__name__} if is_built_in(cls) else {"$class": cls.__name__}
+        return name | to_data(value.settings())
+    if isinstance(value, Mapping):
+        return {str(key): to_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        items = [to_data(item) for item in value]
+        return items if isinstance(value, list) else {"$tuple": items}
+    if hasattr(value, "__code__"):
+        return {"$opaque": f"{value.__name__} {source_digest(value)}"}
+    return {"$opaque": without_addresses(value)}
+
+
+def settings_data(value: Any) -> Any:
+    """An algorithm or one of its settings as data; optax schedules by what they compute."""
+    return to_data(value if isinstance(value, str | Mapping) else schedules.traced(value))
+
+
+def from_data(data: Any) -> Any:
+    """The inverse of `to_data`. Structs stay dicts, for `build`; what is opaque becomes text."""
+    if isinstance(data, list):
+        return [from_data(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    if "$tuple" in data:
+        return tuple(from_data(data["$tuple"]))
+    if "$float" in data:
+        return float(data["$float"])
+    return data.get("$opaque") or {key: from_data(item) for key, item in data.items()}
+
+
+def is_complete(data: Any) -> bool:
+    """Whether the data describes its value in full, with no code of the user's left out."""
+    text = json.dumps(data)
+    return '"$opaque":' not in text and '"$class":' not in text
+
+
+def label(data: Any) -> Any:
+    """What a table shows for a setting: a number, or text such as `Tournament(size=3)`."""
+    if isinstance(data, list):
+        return f"({', '.join(str(label(item)) for item in data)})"
+    if not isinstance(data, dict):
+        return data
+    if "function" in data:
+        return f"schedule {digest(json.dumps(data).encode())[:6]}"
+    fields = dict(data)
+    if (name := fields.pop("type", None) or fields.pop("$class", None)) is None:
+        return label(next(iter(fields.values()), ""))
+    return f"{name}({', '.join(f'{key}={label(item)}' for key, item in fields.items())})"
+
+
+def space_data(space: Domain) -> dict[str, Any]:
+    """A space as data."""
+    if isinstance(space, Space):
+        parameters = [_parameter_data(*pair) for pair in space.parameters.items()]
+        return {"type": "Space", "parameters": parameters}
+    if not isinstance(space, Box):
+        return {"type": type(space).__name__, "n": space.dim}
+    shapes = space.structure.unflatten([f"{list(shape)}" for shape in space.shapes])
+    if not _is_plain(shapes):
+        leaves = jax.tree.leaves_with_path(shapes)
+        shapes = {f"{i:04} {jax.tree_util.keystr(path)}": s for i, (path, s) in enumerate(leaves)}
+    bounds = [b[0].item() if np.ptp(b) == 0 else b.tolist() for b in (space.lower, space.upper)]
+    return {"type": "Box", "lower": bounds[0], "upper": bounds[1], "shapes": to_data(shapes)}
+
+
+def _is_plain(tree: Any) -> bool:
+    if type(tree) is dict:
+        return all(isinstance(key, str) and _is_plain(item) for key, item in tree.items())
+    return all(map(_is_plain, tree)) if type(tree) in (list, tuple) else isinstance(tree, str)
+
+
+def _parameter_data(name: str, parameter: Any) -> dict[str, Any]:
+    if isinstance(parameter, Choice):
+        fields = {"options": to_data(list(parameter.options)), "index": parameter.index}
+    else:
+        fields = vars(parameter)
+    return {"name": name, "type": type(parameter).__name__, **fields}
+
+
+def space_from_data(data: Mapping[str, Any]) -> Domain:
+    """The inverse of `space_data`."""
+    try:
+        return _space(from_data(data))
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ValueError(f"The stored space is malformed ({error!r}).") from None
+
+
+def _space(data: dict[str, Any]) -> Domain:
+    if data["type"] == "Space":
+        kinds = {kind.__name__: kind for kind in (Real, Int, Choice)}
+        return Space({p.pop("name"): kinds[p.pop("type")](**p) for p in data["parameters"]})
+    if data["type"] != "Box":
+        return {"Binary": Binary, "Permutation": Permutation}[data["type"]](data["n"])
+    template = jax.tree.map(lambda shape: np.broadcast_to(0.0, json.loads(shape)), data["shapes"])
+    box = Box.like(template, 0, 0)
+    flat = Box(data["lower"], data["upper"], dim=box.dim)
+    return box.replace(lower=flat.lower, upper=flat.upper)

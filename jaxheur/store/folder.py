@@ -1,0 +1,73 @@
+"""The folder of a stored sweep."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+import numpy as np
+
+from jaxheur.store import checkpoints
+from jaxheur.store.catalogue import Part, Rows
+from jaxheur.store.files import UNFINISHED, write_atomically
+from jaxheur.store.manifest import Manifest
+from jaxheur.store.parts import read_part
+
+
+class Folder:
+    """A manifest, the parts under `runs/`, and the state of unfinished runs under `checkpoints/`."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser().absolute()
+        self.manifest_path = self.path / "manifest.json"
+        self.runs = self.path / "runs"
+        self.checkpoints = self.path / "checkpoints"
+
+    def manifest(self) -> Manifest | None:
+        """The manifest, or None if no sweep is stored here."""
+        return Manifest.read(self.manifest_path) if self.manifest_path.is_file() else None
+
+    def parts(self) -> tuple[list[Part], list[Path]]:
+        """The sound parts, and the files of the damaged ones."""
+        read = {path: read_part(path) for path in sorted(self.runs.glob("[!._]*.parquet"))}
+        return [part for part in read.values() if part], [p for p in read if read[p] is None]
+
+    def saved_progress(self) -> Iterator[tuple[Rows, list[np.ndarray]]]:
+        """The sound checkpoints. The runs of a damaged one simply start again."""
+        return filter(
+            None, map(checkpoints.read_checkpoint, sorted(self.checkpoints.glob("*.npz")))
+        )
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """Be the folder's only writer. The lock ends with the process, however that ends."""
+        if self.path.is_file():
+            raise ValueError(f"out={self.path} is a file; name a folder.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        if any(self.path.glob("[!.]*")) and not self.manifest_path.is_file():
+            raise ValueError(
+                f"{self.path} holds other files and no sweep. Name a new or empty folder."
+            )
+        try:
+            lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
+        except filelock.Timeout:
+            raise ValueError(
+                f"Another sweep is writing to {self.path}. Wait for it, or use another folder."
+            ) from None
+        with lock:
+            for folder in (self.path, self.runs, self.checkpoints):
+                for leftover in folder.glob(f"{UNFINISHED}*"):
+                    leftover.unlink()
+            yield
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        """Store the manifest. It comes before any part that it describes."""
+        write_atomically(self.manifest_path, manifest.model_dump_json().encode())
+        self.runs.mkdir(exist_ok=True)
+        self.checkpoints.mkdir(exist_ok=True)
+
+    def set_aside(self, damaged: Path) -> None:
+        """Move a damaged part to where no reader of `runs/` trips over it."""
+        (self.path / "damaged").mkdir(exist_ok=True)
+        damaged.replace(self.path / "damaged" / damaged.name)

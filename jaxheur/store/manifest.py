@@ -1,0 +1,215 @@
+"""The manifest of a stored sweep: what was asked for, and what later requests must agree with."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pydantic
+
+from jaxheur.store import codec
+from jaxheur.store.catalogue import Catalogue, ProblemFacts, Scope, label_column
+
+FORMAT = 1
+
+
+class _Model(pydantic.BaseModel, extra="forbid", strict=True):
+    pass
+
+
+class Settings(_Model):
+    """What all runs in a folder share."""
+
+    precision: str
+    jax: str
+    stop: list[Any]
+    history: dict[str, Any]
+    targets: list[float] | None
+    x0: Any
+    has_cases: bool
+
+
+class ProblemEntry(_Model):
+    space: dict[str, Any]
+    maximize: bool
+    optimum: float | None
+    tolerance: float
+    budget: dict[str, int]
+    objective: str
+    args: str
+    hints: str
+    recipe: dict[str, Any] | None
+    columns: dict[str, int | float | str]
+
+
+class AlgorithmEntry(_Model):
+    settings: dict[str, Any]
+    configurations: list[dict[str, Any]] = pydantic.Field(min_length=1)
+    """Grid values by key. A configuration's number is its place here, and never changes."""
+
+
+class GroupEntry(_Model):
+    """The runs of a problem and an algorithm that share sizes and operators."""
+
+    settings: dict[str, Any]
+    code: str
+    block: pydantic.PositiveInt
+
+
+class RequestEntry(_Model):
+    """One call that wrote to the folder, and where it ran."""
+
+    problems: list[str] = pydantic.Field(min_length=1)
+    cases: int = pydantic.Field(ge=1, lt=2**31)
+    configurations: dict[str, list[int]] = pydantic.Field(min_length=1)
+    seeds: pydantic.conint(ge=1, le=2**28) | pydantic.conlist(
+        pydantic.conint(ge=0, lt=2**32), min_length=1
+    )  # type: ignore[valid-type]
+    """A list, or n for 0 to n - 1."""
+    jaxheur: str
+    device: str
+    cores: int
+
+    @property
+    def scope(self) -> Scope:
+        seeds = np.arange(self.seeds) if isinstance(self.seeds, int) else np.array(self.seeds)
+        numbers = {name: np.array(listed) for name, listed in self.configurations.items()}
+        return Scope(self.problems, self.cases, numbers, seeds)
+
+
+class Manifest(_Model):
+    format: int = FORMAT
+    settings: Settings
+    cases: str
+    """A hash of the data of all cases so far."""
+    problems: dict[str, ProblemEntry]
+    algorithms: dict[str, AlgorithmEntry]
+    groups: dict[str, GroupEntry]
+    requests: list[RequestEntry] = pydantic.Field(min_length=1)
+
+    @pydantic.model_validator(mode="after")
+    def _requests_name_what_exists(self) -> Self:
+        for request in self.requests:
+            for name, numbers in request.configurations.items():
+                count = len(self.algorithms[name].configurations) if name in self.algorithms else 0
+                if not numbers or min(numbers) < 0 or max(numbers) >= count:
+                    raise ValueError(f"a request names configurations that {name!r} lacks")
+            if strange := set(request.problems) - self.problems.keys():
+                raise ValueError(f"a request names the unknown problem {min(strange)!r}")
+        return self
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            data = json.loads(path.read_bytes())
+            if (
+                isinstance(data, dict)
+                and isinstance(data.get("format"), int)
+                and data["format"] > FORMAT
+            ):
+                raise ValueError(
+                    f"its format, {data['format']}, is newer than this jaxheur; upgrade"
+                )
+            return cls.model_validate(data)
+        except pydantic.ValidationError as error:
+            first = error.errors()[0]
+            cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        except (ValueError, RecursionError) as error:
+            cause = str(error)
+        raise ValueError(f"Cannot read {path}: {cause}.")
+
+    @property
+    def scope(self) -> Scope:
+        """The smallest product that holds every request."""
+        seeds = np.concatenate([request.scope.seeds for request in self.requests])
+        return Scope(
+            problems=list(self.problems),
+            cases=max(request.cases for request in self.requests),
+            configurations={
+                n: np.arange(len(a.configurations)) for n, a in self.algorithms.items()
+            },
+            seeds=seeds[np.sort(np.unique(seeds, return_index=True)[1])],
+        )
+
+    @property
+    def catalogue(self) -> Catalogue:
+        def columns(configurations: list[dict[str, Any]]) -> dict[str, np.ndarray]:
+            keys = dict.fromkeys(key for values in configurations for key in values)
+            return {k: label_column([codec.label(c.get(k)) for c in configurations]) for k in keys}
+
+        targets = self.settings.targets
+        return Catalogue(
+            problems={
+                name: ProblemFacts(codec.space_from_data(p.space), p.maximize, p.optimum, p.columns)
+                for name, p in self.problems.items()
+            },
+            grid={name: columns(entry.configurations) for name, entry in self.algorithms.items()},
+            has_cases=self.settings.has_cases,
+            targets=None if targets is None else np.array(targets),
+        )
+
+    def extended(self, asked: Self) -> Self:
+        """This manifest with a further request, whose configurations get their numbers here.
+
+        Raises, naming what differs, if the request is of another experiment.
+        """
+        if differences := list(self._differences(asked)):
+            listed = "\n  ".join(differences[:5])
+            raise ValueError(
+                f"The folder holds a different experiment, and results never mix:\n  {listed}\n"
+                "Use another folder, or undo the change."
+            )
+        algorithms, numbers = dict(self.algorithms), {}
+        for name, entry in asked.algorithms.items():
+            stored = algorithms[name].configurations if name in algorithms else []
+            known = {_identity(values): values for values in stored}
+            wanted = [_identity(values) for values in entry.configurations]
+            known = known | dict(zip(wanted, entry.configurations, strict=True)) | known
+            place = {identity: number for number, identity in enumerate(known)}
+            numbers[name] = [place[identity] for identity in wanted]
+            algorithms[name] = entry.model_copy(update={"configurations": list(known.values())})
+        request = asked.requests[0].model_copy(update={"configurations": numbers})
+        return self.model_copy(
+            update={
+                "cases": asked.cases,
+                "problems": self.problems | asked.problems | self.problems,
+                "algorithms": algorithms,
+                "groups": asked.groups | self.groups,
+                "requests": [*(r for r in self.requests if r != request), request],
+            }
+        )
+
+    def _differences(self, asked: Self) -> Iterator[str]:
+        found = list(_changes("", self.settings.model_dump(), asked.settings.model_dump()))
+        for name in self.problems.keys() & asked.problems.keys():
+            old, new = (m.problems[name].model_dump(exclude={"recipe"}) for m in (self, asked))
+            found += _changes(f"problem {name!r}: ", old, new)
+        for name in self.algorithms.keys() & asked.algorithms.keys():
+            old, new = (m.algorithms[name].settings for m in (self, asked))
+            found += _changes(f"algorithm {name!r}: ", old, new)
+        yield from found
+        # Any of the above changes the groups too, so they are news only on their own.
+        for name in () if found else sorted(self.groups.keys() & asked.groups.keys()):
+            old, new = (m.groups[name].model_dump(exclude={"block"}) for m in (self, asked))
+            yield from _changes(f"{name}: algorithm ", old, new)
+
+
+def _identity(configuration: dict[str, Any]) -> Any:
+    return frozenset(
+        (key, json.dumps(value, sort_keys=True) if isinstance(value, dict | list) else value)
+        for key, value in configuration.items()
+    )
+
+
+def _changes(where: str, old: Any, new: Any) -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict) and old.get("type") == new.get("type"):
+        for key in old | new:
+            separator = "" if where.endswith(" ") or not where else "."
+            yield from _changes(f"{where}{separator}{key}", old.get(key), new.get(key))
+    elif old != new:
+        is_hash = where.endswith((" objective", " args", " hints", " code"))
+        shown = [str(codec.label(value))[:80] for value in (old, new)]
+        yield (
+            f"{where} has changed" if is_hash else f"{where} was {shown[0]}, and is now {shown[1]}"
+        )

@@ -1,0 +1,118 @@
+"""Parts as Parquet files, each named by the hash of its content."""
+
+import dataclasses
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from jaxheur.core.status import Status
+from jaxheur.engine.loop import Snapshot
+from jaxheur.engine.record import Summary
+from jaxheur.store.catalogue import Catalogue, Part, Rows
+from jaxheur.store.files import write_atomically
+from jaxheur.store.table import table_of
+
+_STATUS_NAMES = pa.array([str(status) for status in Status])
+_NUMBERS = ("value", "violation", "evaluations", "generations", "failures")
+
+
+def _name(content: Any) -> str:
+    return hashlib.sha256(content).hexdigest()[:24] + ".parquet"
+
+
+def _lists(array: np.ndarray) -> pa.Array:
+    offsets = np.arange(len(array) + 1) * array[0].size
+    return pa.LargeListArray.from_arrays(offsets, array.ravel())
+
+
+def _matrix(table: pa.Table, name: str) -> Any:
+    if name not in table.column_names:
+        return None
+    return table[name].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
+
+
+def write_part(folder: Path, part: Part, catalogue: Catalogue) -> Part:
+    """Store `part`, and return it with its history left on disk."""
+    summary, history = part.summary, part.history()
+    frame = table_of([part], catalogue)
+    # A column has one type in every part, whichever algorithm the part is of.
+    texts = {key for grid in catalogue.grid.values() for key in grid if grid[key].dtype == object}
+    kinds = dict.fromkeys(catalogue.grid_keys, pa.float64())
+    kinds |= dict.fromkeys(("problem", "algorithm", *texts), pa.string())
+    columns = {
+        name: pa.array(frame[name], from_pandas=name in kinds)
+        for name in frame.columns.drop("status")
+    }
+    columns |= {name: columns[name].cast(kind) for name, kind in kinds.items()}
+    columns["status"] = _STATUS_NAMES.take(summary.status)
+    columns["configuration"] = pa.array(part.rows.configuration, pa.int32())
+    arrays = {"x": summary.values.astype(summary.value.dtype), "hits": summary.hits}
+    if len(part.marks):
+        arrays["history"] = history.best
+    if history.population is not None:
+        arrays["history_x"], arrays["history_value"] = history.population
+    columns |= {name: _lists(array) for name, array in arrays.items() if array is not None}
+    facts = {
+        "problem": part.rows.problem,
+        "algorithm": part.rows.algorithm,
+        "block": part.block,
+        "population": part.population,
+        "marks": part.marks.tolist(),
+        "counts": list(summary.counts),
+    }
+    sink = pa.BufferOutputStream()
+    table = pa.table(columns, metadata={"jaxheur": json.dumps(facts)})
+    pq.write_table(table, sink, use_dictionary=[*kinds, "status"], write_statistics=False)
+    content = memoryview(sink.getvalue())
+    path = folder / _name(content)
+    write_atomically(path, content)
+    return dataclasses.replace(part, history=_HistoryReader(path, len(part.marks), part.population))
+
+
+def read_part(path: Path) -> Part | None:
+    """The part in a file, with its history left on disk; None if the file is damaged."""
+    content = path.read_bytes()
+    if _name(content) != path.name:
+        return None
+    file = pq.ParquetFile(pa.BufferReader(content))
+    facts = json.loads(file.schema_arrow.metadata[b"jaxheur"])
+    wanted = ["configuration", "case", "seed", "status", "x", "hits", *_NUMBERS, *facts["counts"]]
+    table = file.read([name for name in wanted if name in file.schema_arrow.names])
+    case = table["case"].to_numpy() if "case" in table.column_names else np.zeros(len(table), int)
+    configuration, seed = table["configuration"].to_numpy(), table["seed"].to_numpy()
+    summary = Summary(
+        values=_matrix(table, "x"),
+        status=pc.index_in(table["status"], _STATUS_NAMES).to_numpy(),
+        hits=_matrix(table, "hits"),
+        counts={name: table[name].to_numpy() for name in facts["counts"]},
+        **{name: table[name].to_numpy() for name in _NUMBERS},
+    )
+    return Part(
+        rows=Rows(facts["problem"], facts["algorithm"], configuration, case, seed),
+        summary=summary,
+        block=facts["block"],
+        population=facts["population"],
+        marks=np.array(facts["marks"], np.int32),
+        history=_HistoryReader(path, len(facts["marks"]), facts["population"]),
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class _HistoryReader:
+    path: Path
+    marks: int
+    population: int
+
+    def __call__(self) -> Snapshot:
+        with pq.ParquetFile(self.path) as file:
+            wanted = ("history", "history_x", "history_value")
+            table = file.read([name for name in wanted if name in file.schema_arrow.names])
+        best, x, value = (_matrix(table, name) for name in wanted)
+        shape = (len(table), self.marks, self.population)
+        return Snapshot(best, None if x is None else (x.reshape(*shape, -1), value.reshape(shape)))

@@ -1,0 +1,167 @@
+"""A request as a manifest, and a manifest as a request."""
+
+import dataclasses
+import importlib.metadata
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxheur import algorithms as built_in_algorithms  # noqa: F401  (so that they are known by name)
+from jaxheur.core import precision
+from jaxheur.core.algorithm import Algorithm
+from jaxheur.core.tracing import digest
+from jaxheur.engine.budget import Budget
+from jaxheur.engine.history import Recording
+from jaxheur.engine.stopping import rules_of
+from jaxheur.problems import catalogue
+from jaxheur.store import codec
+from jaxheur.store.catalogue import Rows
+from jaxheur.store.manifest import (
+    AlgorithmEntry,
+    GroupEntry,
+    Manifest,
+    ProblemEntry,
+    RequestEntry,
+    Settings,
+)
+from jaxheur.sweeps.executors import cores
+from jaxheur.sweeps.grid import Grid, leaves_by_path
+from jaxheur.sweeps.plan import Group, has_x0_per_case
+from jaxheur.sweeps.request import Request, checked_cases, named_algorithms, named_problems
+
+_PER_CASE = {"$opaque": "one for each case"}
+
+
+def manifest_of(request: Request, groups: list[Group]) -> Manifest:
+    """The manifest of a folder that holds this request alone."""
+    x0_per_case = any(group.case_x0 is not None for group in groups)
+    counted = np.array_equal(request.seeds, np.arange(len(request.seeds)))
+    return Manifest(
+        settings=Settings(
+            precision=request.precision,
+            jax=jax.__version__,
+            stop=codec.to_data(list(request.rules)),
+            history=dataclasses.asdict(request.recording),
+            targets=None if request.targets is None else request.targets.tolist(),
+            x0=_PER_CASE if x0_per_case else codec.to_data(request.x0),
+            has_cases=request.cases is not None,
+        ),
+        cases=cases_digest(request, request.case_count),
+        problems={name: _problem_entry(g) for name, g in {g.problem: g for g in groups}.items()},
+        algorithms={
+            name: AlgorithmEntry(
+                settings=codec.settings_data(algorithm), configurations=request.grids[name].data()
+            )
+            for name, algorithm in request.algorithms.items()
+        },
+        groups={group.name: _group_entry(group) for group in groups},
+        requests=[
+            RequestEntry(
+                problems=list(request.problems),
+                cases=request.case_count,
+                configurations={name: list(range(len(g))) for name, g in request.grids.items()},
+                seeds=len(request.seeds) if counted else request.seeds.tolist(),
+                jaxheur=importlib.metadata.version("jaxheur"),
+                device=jax.local_devices()[0].device_kind,
+                cores=cores(),
+            )
+        ],
+    )
+
+
+def cases_digest(request: Request, count: int) -> str:
+    """A hash of the first `count` cases, with their start points if each has its own."""
+    data, problem = jax.tree.leaves(request.cases), next(iter(request.problems.values()))
+    if has_x0_per_case(request, problem):
+        points = (
+            [problem.space.encode(entry) for entry in request.x0]
+            if isinstance(request.x0, list) or np.ndim(request.x0) > 2
+            else problem.space.encode(request.x0)
+        )
+        data.append(np.asarray(points))
+    return digest([array[:count] for array in precision.arrays(data)])
+
+
+def _problem_entry(group: Group) -> ProblemEntry:
+    problem, setup = group.job.problem, group.job.setup
+    assert setup.objective is not None
+    return ProblemEntry(
+        space=codec.space_data(problem.space),
+        maximize=bool(problem.maximize),
+        optimum=None if problem.optimum is None else float(problem.optimum),
+        tolerance=float(problem.tolerance),
+        budget={name: count for name, count in vars(group.job.budget).items() if count},
+        objective=setup.objective.function.fingerprint,
+        args=digest(None if group.case_args else setup.objective.args),
+        hints=digest(setup.hints),
+        recipe=codec.to_data(problem.origin.recipe),
+        columns=dict(problem.origin.columns),
+    )
+
+
+def _group_entry(group: Group) -> GroupEntry:
+    """Every setting that the grid does not sweep, defaults included."""
+    algorithm = group.job.setup.algorithm
+    leaves = [
+        None if p in group.variant.numbers else v for p, v in leaves_by_path(algorithm).items()
+    ]
+    settings = codec.to_data(jax.tree.structure(algorithm).unflatten(leaves))
+    return GroupEntry(settings=settings, code=group.job.code.fingerprint, block=group.block)
+
+
+def request_for(manifest: Manifest, row: Rows, **given: Any) -> Request:
+    """A request for the configuration of a stored run. What is not stored must be `given`."""
+    problem, algorithm = manifest.problems[row.problem], manifest.algorithms[row.algorithm]
+    settings, configuration = manifest.settings, algorithm.configurations[row.configuration[0]]
+
+    def restored(argument: str, data: Any, rebuild: Any, pick: Any = lambda value: value) -> Any:
+        if given.get(argument) is not None:
+            return pick(given[argument])
+        if data is ... or not codec.is_complete(data):
+            raise ValueError(
+                f"A store holds no code or data, so replaying this run needs {argument}=."
+            )
+        return rebuild(codec.from_data(data))
+
+    def member(named: dict[str, Any], name: str) -> Any:
+        if name not in named and len(named) > 1:
+            raise ValueError(f"This run is of {name!r}, which is not among {list(named)}.")
+        return named.get(name) or next(iter(named.values()))
+
+    def matching(grid: Any) -> dict[str, Any]:
+        own = Grid.of(grid, row.algorithm, manifest.algorithms)
+        if configuration not in (listed := own.data()):
+            raise ValueError(f"The grid lacks this run's configuration, {configuration}.")
+        return own.configuration(listed.index(configuration))
+
+    values = restored("grid", configuration, dict, matching)
+    return Request(
+        problems={
+            row.problem: restored(
+                "problems",
+                problem.recipe or ...,
+                catalogue.build,
+                lambda p: member(named_problems(p), row.problem),
+            )
+        },
+        algorithms={
+            row.algorithm: restored(
+                "algorithms",
+                algorithm.settings,
+                lambda data: Algorithm.build(data, "algorithm"),
+                lambda a: member(named_algorithms(a), row.algorithm),
+            )
+        },
+        grids={row.algorithm: Grid.of([values], row.algorithm, manifest.algorithms)},
+        budgets={row.problem: Budget(**problem.budget)},
+        seeds=row.seed,
+        cases=checked_cases(
+            restored("cases", ... if settings.has_cases else None, lambda none: none)
+        ),
+        rules=rules_of(restored("stop", settings.stop, list)),
+        x0=restored("x0", settings.x0, lambda x0: x0),
+        recording=Recording(**settings.history),
+        targets=None if settings.targets is None else np.array(settings.targets),
+        precision=settings.precision,
+    )

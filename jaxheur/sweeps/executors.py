@@ -1,0 +1,135 @@
+"""Where work runs: on local threads and devices, or on the workers of a Dask cluster."""
+
+import concurrent.futures
+import functools
+import os
+import queue
+import threading
+from collections.abc import Collection
+from typing import Any, Protocol
+
+import jax
+
+from jaxheur.core import precision
+from jaxheur.core.checks import whole
+from jaxheur.sweeps.job import Inputs, Job
+from jaxheur.sweeps.work import Progress, work
+
+SLICE_SECONDS = 15.0
+"""How long a task works before it reports back, which is when it can be checkpointed."""
+
+
+class Executor(Protocol):
+    workers: int
+
+    def submit(self, job: Job, block: int, inputs: Inputs, progress: Progress | None) -> Any:
+        """A future of the runs' `Progress` after one slice of work."""
+
+    def finished(self, futures: Collection[Any], timeout: float) -> Collection[Any]:
+        """Those of the futures that are done, as soon as one is or the time is up."""
+
+    def close(self, futures: Collection[Any]) -> None:
+        """Abandon what is still running."""
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def executor_for(executor: Any) -> Executor:
+    """The executor that an `executor=` argument stands for."""
+    if hasattr(executor, "scheduler_info"):
+        return Cluster(executor)
+    if executor is not None and not isinstance(executor, int):
+        raise ValueError(
+            f"executor must be a number of threads or a Dask Client, got {executor!r}."
+        )
+    return Threads(None if executor is None else whole("executor", executor, most=4096))
+
+
+class Threads:
+    """A thread for each core or accelerator. XLA releases the GIL while it computes."""
+
+    def __init__(self, workers: int | None) -> None:
+        devices = jax.local_devices()
+        self.workers = workers or max(len(devices), cores() if devices[0].platform == "cpu" else 1)
+        self._pool = concurrent.futures.ThreadPoolExecutor(self.workers, "jaxheur")
+        self._cancelled = threading.Event()
+        self._free: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        for index in range(self.workers):
+            self._free.put(devices[index % len(devices)])
+
+    def submit(self, job: Job, block: int, inputs: Inputs, progress: Progress | None) -> Any:
+        return self._pool.submit(self._work, job, block, inputs, progress)
+
+    def _work(self, *task: Any) -> Progress:
+        device = self._free.get()
+        try:
+            return work(*task, seconds=SLICE_SECONDS, device=device, cancelled=self._cancelled)  # type: ignore[misc]
+        finally:
+            self._free.put(device)
+
+    def finished(self, futures: Collection[Any], timeout: float) -> Collection[Any]:
+        return concurrent.futures.wait(futures, timeout, concurrent.futures.FIRST_COMPLETED).done
+
+    def close(self, futures: Collection[Any]) -> None:
+        self._cancelled.set()
+        self._pool.shutdown(cancel_futures=True)
+
+
+class Cluster:
+    """The workers of a Dask client. Tasks carry all they need, so workers share no disk."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._sent: dict[int, Any] = {}
+
+    @property
+    def workers(self) -> int:  # type: ignore[override]
+        return max(sum(self._client.nthreads().values()), 1)
+
+    def submit(self, job: Job, block: int, inputs: Inputs, progress: Progress | None) -> Any:
+        import cloudpickle
+
+        if id(job) not in self._sent:
+            # Submitted, not scattered, so that the scheduler can make it again if a worker dies.
+            parcel = cloudpickle.dumps((job, _identity(job)))
+            self._sent[id(job)] = self._client.submit(bytes, parcel, pure=False)
+        task = cloudpickle.dumps((block, inputs, progress, SLICE_SECONDS))
+        return self._client.submit(_work_remotely, self._sent[id(job)], task, pure=False)
+
+    def finished(self, futures: Collection[Any], timeout: float) -> Collection[Any]:
+        from distributed import wait
+
+        try:
+            return wait(list(futures), timeout, "FIRST_COMPLETED").done  # type: ignore[no-any-return]
+        except TimeoutError:
+            return ()
+
+    def close(self, futures: Collection[Any]) -> None:
+        self._client.cancel([*futures, *self._sent.values()])
+
+
+def _identity(job: Job) -> tuple[str, str]:
+    return jax.__version__, job.code.fingerprint + job.setup.objective.function.fingerprint  # type: ignore[union-attr]
+
+
+@functools.lru_cache(maxsize=64)
+def _received(parcel: bytes) -> Job:
+    import cloudpickle
+
+    job, (version, fingerprint) = cloudpickle.loads(parcel)
+    with precision.using(job.precision):
+        if _identity(job) != (version, fingerprint):
+            raise ValueError(
+                f"A worker (JAX {jax.__version__}) traces another program than the client (JAX "
+                f"{version}). Give both the same JAX, jaxheur, kind of device and code."
+            )
+    return job  # type: ignore[no-any-return]
+
+
+def _work_remotely(parcel: bytes, task: bytes) -> Progress:
+    import cloudpickle
+
+    return work(_received(parcel), *cloudpickle.loads(task))

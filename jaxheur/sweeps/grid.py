@@ -1,0 +1,220 @@
+"""Grids of algorithm settings, and their division into what can share a program."""
+
+import dataclasses
+import math
+import numbers
+from collections.abc import Iterable, Iterator, Mapping, Set
+from typing import Any, Self
+
+import jax
+import numpy as np
+import pandas as pd
+
+from jaxheur.core.algorithm import Algorithm
+from jaxheur.core.checks import unknown, whole
+from jaxheur.core.struct import Struct
+from jaxheur.engine.budget import Budget
+from jaxheur.engine.problem import Problem
+from jaxheur.engine.setup import brief_of
+from jaxheur.store import codec
+from jaxheur.store.catalogue import label_column
+from jaxheur.store.table import RESERVED
+
+MOST_CONFIGURATIONS = 10_000_000
+UNSET = -1
+
+
+@dataclasses.dataclass(frozen=True)
+class Axis:
+    """A grid key with its distinct values."""
+
+    key: str
+    path: tuple[str, ...]
+    values: list[Any]
+
+    @property
+    def data(self) -> list[Any]:
+        return [v if type(v) in (int, float) else codec.settings_data(v) for v in self.values]
+
+
+@dataclasses.dataclass(frozen=True)
+class Variant:
+    """Configurations that differ only in numbers."""
+
+    algorithm: Algorithm
+    """Configured, with the numbers of one of them."""
+    shape: dict[str, Any]
+    """The grid values, as data, that set it apart: sizes and operators."""
+    members: np.ndarray
+    numbers: dict[tuple[str, ...], np.ndarray]
+    """For the path of each swept number, its value in each member."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Grid:
+    """One algorithm's configurations: for each, the index of its value on each axis."""
+
+    axes: list[Axis]
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, grid: Any, name: str, names: Iterable[str]) -> Self:
+        """The part of a `grid=` argument that applies to the algorithm called `name`."""
+        if isinstance(grid, pd.DataFrame):
+            grid = [{k: v for k, v in row.items() if v == v} for row in grid.to_dict("records")]
+        if grid is None or isinstance(grid, Mapping):
+            axes = list(_axes({k: _listed(k, v) for k, v in (grid or {}).items()}, name, names))
+            sizes = [len(axis.values) for axis in axes]
+            whole("The number of grid points", math.prod(sizes), most=MOST_CONFIGURATIONS)
+            codes = np.indices(sizes).reshape(len(sizes), math.prod(sizes)).T
+            return cls(axes, codes)
+        if (
+            not isinstance(grid, list | tuple)
+            or not all(isinstance(c, Mapping) for c in grid)
+            or not grid
+        ):
+            raise ValueError(
+                'grid must be a dict of lists, as in {"inertia": [0.4, 0.7]}, or a list of dicts '
+                "or a DataFrame with at least one configuration."
+            )
+        keys = dict.fromkeys(key for values in grid for key in values)
+        axes = list(_axes({key: [c[key] for c in grid if key in c] for key in keys}, name, names))
+        codes = np.full((len(grid), len(axes)), UNSET)
+        for column, axis in enumerate(axes):
+            place = {_identity(value): index for index, value in enumerate(axis.values)}
+            codes[:, column] = [
+                place[_identity(c[axis.key])] if axis.key in c else UNSET for c in grid
+            ]
+        return cls(axes, codes[np.sort(np.unique(codes, axis=0, return_index=True)[1])])
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def configuration(self, number: int) -> dict[str, Any]:
+        """The grid values of one configuration."""
+        pairs = zip(self.axes, self.codes[number], strict=True)
+        return {axis.key: axis.values[code] for axis, code in pairs if code != UNSET}
+
+    def data(self) -> list[dict[str, Any]]:
+        """Every configuration as JSON data."""
+        axes = [(axis.key, axis.data) for axis in self.axes]
+        return [
+            {key: data[code] for (key, data), code in zip(axes, row, strict=True) if code != UNSET}
+            for row in self.codes.tolist()
+        ]
+
+    def labels(self) -> dict[str, np.ndarray]:
+        """What the table shows for each key, in each configuration."""
+        return {
+            axis.key: label_column([*map(codec.label, axis.data), *[None] * (UNSET in codes)])[
+                codes
+            ]
+            for axis, codes in zip(self.axes, self.codes.T, strict=True)
+        }
+
+    def variants(self, algorithm: Algorithm, problem: Problem, budget: Budget) -> Iterator[Variant]:
+        """The configurations, grouped by the program that they need. Checks every value."""
+        brief = brief_of(problem, algorithm, budget)
+
+        def built(values: dict[int, Any]) -> Algorithm:
+            # Defaults are filled in after the outer settings, which they may depend on, and
+            # before the inner ones, which are settings of those defaults.
+            result = algorithm
+            for column in sorted(values, key=lambda column: len(self.axes[column].path)):
+                axis = self.axes[column]
+                result = result.configure(brief) if len(axis.path) > 1 else result
+                result = _assigned(result, axis.path, values[column], axis.key)
+            return result.configure(brief_of(problem, result, budget))
+
+        def split(members: np.ndarray, swept: list[int]) -> Iterator[Variant]:
+            fixed = np.where(
+                np.isin(np.arange(len(self.axes)), swept),
+                np.minimum(self.codes[members], 0),
+                self.codes[members],
+            )
+            if not (fixed == fixed[0]).all():
+                group = np.unique(fixed, axis=0, return_inverse=True)[1].ravel()
+                for index in range(group.max() + 1):
+                    yield from split(members[group == index], swept)
+                return
+            first = {
+                c: self.axes[c].values[code]
+                for c, code in enumerate(self.codes[members[0]])
+                if code != UNSET
+            }
+            template, columns = built(first), {}
+            for column in filter(first.__contains__, swept):
+                axis = self.axes[column]
+                columns[axis.path] = np.array(axis.values)[self.codes[members, column]]
+                ends = {columns[axis.path].min().item(), columns[axis.path].max().item()}
+                if not all(
+                    _only_moves(template, built(first | {column: e}), axis.path) for e in ends
+                ):
+                    yield from split(members, [other for other in swept if other != column])
+                    return
+            shape = {
+                self.axes[c].key: codec.settings_data(first[c]) for c in first if c not in swept
+            }
+            yield Variant(template, shape, members, columns)
+
+        numeric = [c for c, axis in enumerate(self.axes) if all(map(_is_number, axis.values))]
+        return split(np.arange(len(self)), numeric)
+
+
+def _listed(key: str, values: Any) -> list[Any]:
+    if isinstance(values, str | Mapping | Set | Struct) or not isinstance(values, Iterable):
+        raise ValueError(f"grid[{key!r}] must be a list of values, got {values!r}.")
+    if not (listed := values.tolist() if hasattr(values, "tolist") else list(values)):
+        raise ValueError(f"grid[{key!r}] is empty. Give it at least one value, or leave it out.")
+    return listed
+
+
+def _axes(values: Mapping[str, list[Any]], name: str, names: Iterable[str]) -> Iterator[Axis]:
+    paths = set()
+    for key, listed in values.items():
+        if not isinstance(key, str):
+            raise ValueError(f"Grid keys are names of settings, such as 'inertia'; got {key!r}.")
+        owner = max((n for n in names if key.startswith(f"{n}.")), key=len, default=None)
+        if owner not in (None, name):
+            continue
+        path = tuple(key.removeprefix(f"{owner}." if owner else "").split("."))
+        if key in RESERVED or path in paths:
+            raise ValueError(f"Grid key {key!r} clashes with another key or a column of the table.")
+        paths.add(path)
+        plain = (
+            v.item() if isinstance(v, np.generic | jax.Array) and v.ndim == 0 else v for v in listed
+        )
+        yield Axis(key, path, list({_identity(value): value for value in plain}.values()))
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float)
+
+
+def _identity(value: Any) -> Any:
+    return value if isinstance(value, numbers.Real | str) else repr(codec.settings_data(value))
+
+
+def _assigned(node: Any, path: tuple[str, ...], value: Any, key: str) -> Any:
+    """`node` with `value` at `path`."""
+    fields = node._rules if isinstance(node, Struct) else {}
+    if path[0] not in fields:
+        error = unknown(f"{type(node).__name__} setting", path[0], fields)
+        raise ValueError(f"Grid key {key!r}: {error} A key for one algorithm starts with its name.")
+    inner = _assigned(getattr(node, path[0]), path[1:], value, key) if path[1:] else value
+    return node.replace(**{path[0]: inner})
+
+
+def leaves_by_path(tree: Any) -> dict[tuple[str, ...], Any]:
+    """The leaves of an algorithm, under the paths that a grid uses."""
+    return {
+        tuple(getattr(step, "name", str(step)) for step in path): leaf
+        for path, leaf in jax.tree.leaves_with_path(tree)
+    }
+
+
+def _only_moves(one: Algorithm, other: Algorithm, path: tuple[str, ...]) -> bool:
+    """Whether `path` is a leaf, and all that differs between two algorithms."""
+    ours, theirs = leaves_by_path(one), leaves_by_path(other)
+    same = jax.tree.structure(one) == jax.tree.structure(other) and path in ours
+    return same and all(np.array_equal(ours[p], theirs[p]) for p in ours if p != path)

@@ -1,0 +1,191 @@
+"""The arguments of a sweep, checked and in one form."""
+
+import collections
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Self
+
+import jax
+import numpy as np
+
+from jaxheur.core import precision as precisions
+from jaxheur.core.algorithm import Algorithm
+from jaxheur.core.checks import whole
+from jaxheur.engine.budget import Budget
+from jaxheur.engine.history import Recording
+from jaxheur.engine.keys import LARGEST_SEED
+from jaxheur.engine.objective import is_data
+from jaxheur.engine.problem import Problem
+from jaxheur.engine.setup import checked_targets
+from jaxheur.engine.stopping import Stop, rules_of
+from jaxheur.store.catalogue import Catalogue, ProblemFacts, Scope
+from jaxheur.sweeps.grid import Grid
+
+HISTORY_POINTS = 32
+MOST_RUNS = 2**28
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    """What a sweep is asked to run."""
+
+    problems: dict[str, Problem]
+    algorithms: dict[str, Algorithm]
+    grids: dict[str, Grid]
+    budgets: dict[str, Budget]
+    seeds: np.ndarray
+    cases: Any
+    """A pytree of arrays with one leading entry a case, or None."""
+    rules: tuple[Stop, ...]
+    x0: Any
+    recording: Recording
+    targets: np.ndarray | None
+    precision: str
+
+    @classmethod
+    def of(
+        cls,
+        problems: Any,
+        algorithms: Any,
+        *,
+        seeds: Any = 1,
+        generations: Any = None,
+        evaluations: Any = None,
+        grid: Any = None,
+        cases: Any = None,
+        stop: Any = None,
+        x0: Any = None,
+        history: Any = True,
+        targets: Any = None,
+        precision: str | None = None,
+    ) -> Self:
+        problems, algorithms = named_problems(problems), named_algorithms(algorithms)
+
+        def budget(problem: Problem) -> Budget:
+            return Budget.of(
+                *(b(problem) if callable(b) else b for b in (generations, evaluations))
+            )
+
+        request = cls(
+            problems=problems,
+            algorithms=algorithms,
+            grids={name: Grid.of(grid, name, algorithms) for name in algorithms},
+            budgets={name: budget(problem) for name, problem in problems.items()},
+            seeds=_seeds(seeds),
+            cases=checked_cases(cases),
+            rules=rules_of(stop),
+            x0=x0,
+            recording=Recording.of(history, HISTORY_POINTS),
+            targets=_targets(targets, problems.values()),
+            precision=_precision(precision, problems.values()),
+        )
+        whole("The number of runs", len(request.scope), most=MOST_RUNS)
+        return request
+
+    @property
+    def case_count(self) -> int:
+        return 1 if self.cases is None else len(jax.tree.leaves(self.cases)[0])
+
+    @property
+    def scope(self) -> Scope:
+        numbers = {name: np.arange(len(grid)) for name, grid in self.grids.items()}
+        return Scope(list(self.problems), self.case_count, numbers, self.seeds)
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(
+            problems={
+                name: ProblemFacts(p.space, p.maximize, p.optimum, p.origin.columns)
+                for name, p in self.problems.items()
+            },
+            grid={name: grid.labels() for name, grid in self.grids.items()},
+            has_cases=self.cases is not None,
+            targets=self.targets,
+        )
+
+
+def named_problems(problems: Any) -> dict[str, Problem]:
+    """One problem, a list or a dict of them, by name. Namesakes are told apart by dimension."""
+    return _named(problems, Problem, lambda p: p.name, lambda p: f"{p.name}_{p.space.dim}d")
+
+
+def named_algorithms(algorithms: Any) -> dict[str, Algorithm]:
+    """One algorithm, a list or a dict of them, by name."""
+    return _named(algorithms, Algorithm, lambda algorithm: algorithm.type_name())
+
+
+def _named(given: Any, kind: type, *namers: Callable[[Any], Any]) -> dict[str, Any]:
+    is_named = isinstance(given, Mapping)
+    items = list(given.values() if is_named else given if isinstance(given, Iterable) else [given])
+    if not items or not all(isinstance(item, kind) for item in items):
+        raise ValueError(
+            f"{kind.__name__.lower()}s must be one jh.{kind.__name__} object, or a list or dict of "
+            f"them; got {given!r}."
+        )
+    names = [str(name) for name in given] if is_named else [""] * len(items)
+    for attempt, namer in enumerate(() if is_named else namers):
+        counts = collections.Counter(names)
+        names = [
+            str(namer(item)) if attempt == 0 or counts[name] > 1 else name
+            for name, item in zip(names, items, strict=True)
+        ]
+    named: dict[str, Any] = {}
+    for name, item in zip(names, items, strict=True):
+        numbered = (
+            f"{name}_{n}" for n in range(2, 2 * len(items) + 2) if f"{name}_{n}" not in names
+        )
+        named[next(n for n in numbered if n not in named) if name in named else name] = item
+    return named
+
+
+def _seeds(seeds: Any) -> np.ndarray:
+    if np.ndim(seeds) == 0:
+        return np.arange(whole("seeds", seeds, most=MOST_RUNS))
+    listed = np.asarray(seeds)
+    sound = listed.ndim == 1 and listed.size > 0 and listed.dtype.kind in "iu"
+    if not sound or listed.min() < 0 or listed.max() > LARGEST_SEED:
+        raise ValueError(
+            f"seeds must be a count, or a list of whole numbers in [0, {LARGEST_SEED}]."
+        )
+    if len(np.unique(listed)) < len(listed):
+        raise ValueError("seeds lists a seed twice, which would count one run twice.")
+    return listed.astype(np.int64)
+
+
+def checked_cases(cases: Any) -> Any:
+    """`cases=` as a pytree of NumPy arrays. A list holds one case an item."""
+    if cases is None:
+        return None
+    if isinstance(cases, list | range) and len(cases):
+        try:
+            cases = jax.tree.map(lambda *leaves: np.stack(leaves), *cases)
+        except ValueError:
+            raise ValueError(
+                "cases differ in shape or structure. Pad them to one length, and add a mask."
+            ) from None
+    leaves = jax.tree.leaves(cases)
+    lengths = {np.shape(leaf)[:1] for leaf in leaves}
+    if not all(map(is_data, leaves)) or len(lengths) != 1 or lengths & {(), (0,)}:
+        raise ValueError(
+            "cases must be numeric arrays whose first axes all count the cases, alone or in a dict "
+            f"or tuple; got shapes {[np.shape(leaf) for leaf in leaves][:8]}."
+        )
+    return jax.tree.map(np.asarray, cases)
+
+
+def _targets(targets: Any, problems: Iterable[Problem]) -> np.ndarray | None:
+    if targets is None and all(problem.optimum is not None for problem in problems):
+        targets = next((p.origin.targets for p in problems if p.origin.targets), None)
+    return None if targets is None or targets is False else checked_targets(targets)
+
+
+def _precision(asked: str | None, problems: Iterable[Problem]) -> str:
+    for problem in problems:
+        if needed := problem.origin.precision:
+            if asked not in (None, needed):
+                raise ValueError(
+                    f"{problem.name!r} is only right in {needed}; leave precision out."
+                )
+            return needed
+    with precisions.using(asked or precisions.real().name):
+        return precisions.real().name

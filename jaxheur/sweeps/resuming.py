@@ -1,0 +1,94 @@
+"""Running a request into a folder, which may hold some of its runs already."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxheur.core import precision
+from jaxheur.store.catalogue import Catalogue, Part, Scope, find
+from jaxheur.store.checkpoints import checkpoint_path, write_checkpoint
+from jaxheur.store.folder import Folder
+from jaxheur.store.manifest import Manifest
+from jaxheur.store.parts import write_part
+from jaxheur.sweeps.describing import cases_digest, manifest_of
+from jaxheur.sweeps.executors import executor_for
+from jaxheur.sweeps.plan import Group, plan, require_memory
+from jaxheur.sweeps.request import Request
+from jaxheur.sweeps.running import executing
+from jaxheur.sweeps.tasks import Task, cut
+from jaxheur.sweeps.work import Progress
+
+
+def run_into(
+    folder: Folder, request: Request, executor: Any, progress: bool | None
+) -> tuple[list[Part], Manifest]:
+    """Run what the folder lacks of the request. Its last request is then this one."""
+    with precision.using(request.precision):
+        groups = plan(request)
+        require_memory(request, groups, stored=True)
+        workers = executor_for(executor)
+        with folder.writing():
+            manifest = _agreed(folder, request, groups)
+            scope, catalogue = manifest.requests[-1].scope, manifest.catalogue
+            for group in groups:
+                group.block = manifest.groups[group.name].block
+                group.configurations = scope.configurations[group.algorithm][group.variant.members]
+            parts, damaged = folder.parts()
+            for path in damaged:
+                folder.set_aside(path)
+            taken = np.zeros(len(scope) + 1, bool)  # The last entry stands for runs out of scope.
+            for part in parts:
+                taken[scope.positions(part.rows)] = True
+            tasks = _checkpointed(folder, groups, scope, taken)
+            work = []
+            for group in groups:
+                rows = group.rows(scope.cases, scope.seeds)
+                work.append((group, rows.select(~taken[scope.positions(rows)])))
+            with executing(tasks + cut(work, workers.workers), workers, progress) as returned:
+                for task in returned:
+                    parts += _saved(folder, task, catalogue)
+    return parts, manifest
+
+
+def _agreed(folder: Folder, request: Request, groups: list[Group]) -> Manifest:
+    """The folder's manifest with this request in it, stored."""
+    manifest, stored = manifest_of(request, groups), folder.manifest()
+    if stored is not None:
+        manifest, count = stored.extended(manifest), stored.scope.cases
+        if request.case_count < count or cases_digest(request, count) != stored.cases:
+            raise ValueError(
+                f"The folder holds a different experiment: its {count:,} cases (and their x0) are "
+                "not the first of these cases. Add new ones at the end, or use another folder."
+            )
+    folder.write_manifest(manifest)
+    return manifest
+
+
+def _checkpointed(
+    folder: Folder, groups: list[Group], scope: Scope, taken: np.ndarray
+) -> list[Task]:
+    """The tasks that were under way, if they are still wanted. Marks their runs as `taken`."""
+    tasks = []
+    for rows, arrays in folder.saved_progress():
+        positions = scope.positions(rows)
+        if (positions < 0).any():
+            continue
+        if taken[positions].any():
+            checkpoint_path(folder.checkpoints, rows).unlink(missing_ok=True)
+            continue
+        for group in groups:
+            same = (group.problem, group.algorithm) == (rows.problem, rows.algorithm)
+            if same and (find(rows.configuration, group.configurations) >= 0).all():
+                tasks.append(Task(group, rows, Progress.from_arrays(group.job, arrays)))
+                taken[positions] = True
+    return tasks
+
+
+def _saved(folder: Folder, task: Task, catalogue: Catalogue) -> list[Part]:
+    if not task.finished:
+        write_checkpoint(folder.checkpoints, task.rows, jax.tree.leaves(task.progress))
+        return []
+    part = write_part(folder.runs, task.part(), catalogue)
+    checkpoint_path(folder.checkpoints, task.rows).unlink(missing_ok=True)
+    return [part]

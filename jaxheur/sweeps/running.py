@@ -1,0 +1,35 @@
+"""Running a request, in memory or into a folder."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from jaxheur.core import precision
+from jaxheur.core.progress_bar import progress_bar
+from jaxheur.store.catalogue import Part
+from jaxheur.sweeps.executors import Executor, executor_for
+from jaxheur.sweeps.plan import plan, require_memory
+from jaxheur.sweeps.request import Request
+from jaxheur.sweeps.tasks import Task, cut, execute
+
+
+def run(request: Request, executor: Any, progress: bool | None) -> list[Part]:
+    """Run every run of the request."""
+    with precision.using(request.precision):
+        groups = plan(request)
+        require_memory(request, groups, stored=False)
+        workers = executor_for(executor)
+        work = [(group, group.rows(request.case_count, request.seeds)) for group in groups]
+        with executing(cut(work, workers.workers), workers, progress) as returned:
+            return [task.part() for task in returned if task.finished]
+
+
+@contextlib.contextmanager
+def executing(
+    tasks: list[Task], executor: Executor, progress: bool | None
+) -> Iterator[Iterator[Task]]:
+    """The tasks as they come back. Leaving the block, as on Ctrl-C, stops the workers."""
+    total = sum(len(task.rows.seed) for task in tasks)
+    with progress_bar(total, "runs", progress) as report:
+        with contextlib.closing(execute(tasks, executor, report)) as returned:
+            yield returned

@@ -1,0 +1,109 @@
+"""Cutting groups into tasks, and seeing the tasks through an executor."""
+
+import collections
+import dataclasses
+import math
+from collections.abc import Callable, Generator, Iterable
+from typing import Any
+
+import numpy as np
+
+from jaxheur.engine import memory
+from jaxheur.store.catalogue import Part, Rows
+from jaxheur.sweeps.blocks import seconds_per_generation
+from jaxheur.sweeps.executors import Executor
+from jaxheur.sweeps.plan import Group
+from jaxheur.sweeps.work import Progress
+
+TASK_SECONDS = 0.4
+TASK_BYTES = 2**27
+BLOCKS_TO_REPACK = 32
+"""With stop rules, a task holds enough blocks for finished runs to empty some."""
+
+
+@dataclasses.dataclass
+class Task:
+    """Runs that finish, and are stored, together."""
+
+    group: Group
+    rows: Rows
+    progress: Progress | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.progress is not None and len(self.progress.live) == 0
+
+    @property
+    def runs_done(self) -> float:
+        """How far it is, in runs."""
+        if self.progress is None:
+            return 0.0
+        left = 1 - self.progress.done / int(self.group.job.setup.generations)
+        return float(len(self.rows.seed) - len(self.progress.live) * left)
+
+    def part(self) -> Part:
+        """Its results, once it has finished."""
+        job, progress = self.group.job, self.progress
+        assert progress is not None
+        marks = job.marks[: None if job.recording.points != 0 else 0]
+        population, history = job.algorithm.population, progress.history
+        return Part(
+            self.rows, progress.summary, self.group.block, population, marks, lambda: history
+        )
+
+
+def cut(work: list[tuple[Group, Rows]], workers: int) -> list[Task]:
+    """Tasks for these runs: short enough to lose little, and enough for every worker."""
+    by_program = collections.defaultdict(list)
+    for group, rows in work:
+        job, blocks = group.job, -(-len(rows.seed) // group.block)
+        seconds = seconds_per_generation(job) * int(job.setup.generations) * group.block
+        size = memory.run_bytes(job.setup) // 3 + memory.history_bytes(job.setup, job.recording)
+        size += sum(data[0].nbytes for data in group.case_args or ())
+        longest = max(TASK_SECONDS / seconds, BLOCKS_TO_REPACK if job.rules else 1)
+        longest = max(min(longest, TASK_BYTES / (size * group.block)), 1)
+        count = math.ceil(blocks / longest)
+        if len(work) < 2 * workers:
+            count = min(blocks, -(-count // workers) * workers)
+        edges = np.arange(count + 1) * blocks // max(count, 1) * group.block
+        by_program[id(job.code)] += [
+            Task(group, rows.select(slice(*edges[i : i + 2]))) for i in range(count)
+        ]
+    # One task of each program first, so that workers compile different programs at once.
+    firsts = [tasks[0] for tasks in by_program.values() if tasks]
+    return firsts + [task for tasks in by_program.values() for task in tasks[1:]]
+
+
+def execute(
+    tasks: Iterable[Task], executor: Executor, report: Callable[[float], None]
+) -> Generator[Task, None, None]:
+    """Run the tasks. Yields each whenever it comes back, finished or to be checkpointed."""
+    waiting = collections.deque(tasks)
+    runs_done = sum(task.runs_done for task in waiting)
+    running: dict[Any, Task] = {}
+
+    def fill() -> None:
+        # Few at a time, so that memory does not grow with the sweep.
+        while waiting and len(running) < 2 * executor.workers:
+            task = waiting.popleft()
+            group = task.group
+            running[
+                executor.submit(group.job, group.block, group.inputs(task.rows), task.progress)
+            ] = task
+
+    try:
+        while running or waiting:
+            fill()
+            for future in executor.finished(running, timeout=0.25):
+                task = running.pop(future)
+                runs_done -= task.runs_done
+                task.progress = future.result()
+                runs_done += task.runs_done
+                yield task
+                if task.finished:
+                    task.progress = None
+                else:
+                    waiting.appendleft(task)
+            report(runs_done)
+    finally:
+        executor.close(running)
