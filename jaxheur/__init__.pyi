@@ -1,8 +1,16 @@
 from . import operators as operators
 from . import problems as problems
-from .algorithms import GA as GA
-from .algorithms import PSO as PSO
-from .algorithms import RandomSearch as RandomSearch
+from .algorithms.aco import ACO as ACO
+from .algorithms.cmaes import CMAES as CMAES
+from .algorithms.de import DE as DE
+from .algorithms.ga import GA as GA
+from .algorithms.grid_search import GridSearch as GridSearch
+from .algorithms.islands import Islands as Islands
+from .algorithms.pso import PSO as PSO
+from .algorithms.random_search import RandomSearch as RandomSearch
+from .algorithms.restarts import Restarts as Restarts
+from .algorithms.sa import SA as SA
+from .api.ask_tell import AskTell as AskTell
 from .api.result import Result as Result
 from .api.runs import Runs as Runs
 from .api.solve import init as init
@@ -23,6 +31,7 @@ from .engine.stopping import MeanChange as MeanChange
 from .engine.stopping import Stall as Stall
 from .engine.stopping import Target as Target
 from .engine.stopping import VarianceChange as VarianceChange
+from .host.python_objective import PythonObjective as PythonObjective
 from .spaces import Binary as Binary
 from .spaces import Box as Box
 from .spaces import Choice as Choice

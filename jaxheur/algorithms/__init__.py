@@ -1,7 +1,8 @@
 """The optimisers, one file each. They minimise, and never call the objective."""
 
-from jaxheur.algorithms.ga import GA
-from jaxheur.algorithms.pso import PSO
-from jaxheur.algorithms.random_search import RandomSearch
+import importlib
+import pkgutil
 
-__all__ = ["GA", "PSO", "RandomSearch"]
+# Files and stores find algorithms by name, among the subclasses that have been imported.
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

@@ -6,7 +6,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxheur.algorithms import GA, PSO
+from jaxheur.algorithms.ga import GA
+from jaxheur.algorithms.pso import PSO
 from jaxheur.api.result import Result, State, result_of
 from jaxheur.core import precision
 from jaxheur.core.algorithm import Algorithm
@@ -77,9 +78,8 @@ def solve(
             compiling.at_top_level(),
         )
         program = compiling.cached(identity, lambda: compiling.jit(_run, setup))
-        return result_of(
-            problem.space, setup, *program(setup, key_words(key), warm, marks), recording
-        )
+        summary, search, snapshots = program(setup, key_words(key), warm, marks)
+        return result_of(problem.space, setup, summary, search, snapshots, recording)
 
 
 def _run(setup: Setup, words: jax.Array, warm: Any, marks: jax.Array) -> tuple[Any, ...]:

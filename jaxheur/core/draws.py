@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxheur.core.layout import by_gene, hold
+from jaxheur.core.layout import LONG_ROW, by_gene, hold
 from jaxheur.core.precision import real
 
 ROUNDS = 13
@@ -65,9 +65,24 @@ def split(key: jax.Array, count: int = 2) -> list[jax.Array]:
     return [fold(key, index) for index in range(count)]
 
 
-def _words(key: jax.Array, count: int) -> jax.Array:
-    # Flat, so that no row leaves a remainder for scalar code.
-    return hold(threefry(jax.random.key_data(key), (lax.iota(_WORD, count), _WORD(0)))[0])
+def _words(key: jax.Array, rows: int, rest: list[int]) -> jax.Array:
+    """Random words of shape (rows, 1, *rest).
+
+    They are made flat and apart from their use, so that no row leaves a remainder for scalar code.
+    """
+    paired = rows > 1 and math.prod(rest) >= LONG_ROW * 2
+    blocks = -(-rows // 2) if paired else rows
+    counter = lax.iota(_WORD, blocks * math.prod(rest))
+    first, second = threefry(jax.random.key_data(key), (counter, _WORD(0)))
+    if not paired:
+        return hold(first).reshape(rows, 1, *rest)
+    # A kernel has one output, so both words only get out as one complex number. Unpacking them
+    # pays on long rows alone.
+    both = lax.complex(*(lax.bitcast_convert_type(w, jnp.float32) for w in (first, second)))
+    both = hold(both).reshape(blocks, 1, *rest)
+    is_first = lax.broadcasted_iota(_WORD, (blocks, 2, *rest), 1) == 0
+    words = lax.bitcast_convert_type(jnp.where(is_first, both.real, both.imag), _WORD)
+    return words.reshape(2 * blocks, 1, *rest)[:rows]
 
 
 def bits(key: jax.Array, shape: Shape = (), width: int = 32) -> jax.Array:
@@ -76,7 +91,7 @@ def bits(key: jax.Array, shape: Shape = (), width: int = 32) -> jax.Array:
     rows, *rest = (shape[::-1] if flip else shape) or (1,)
     per_word = 32 // width if rest else 1
     word_rows = -(-rows // per_word)
-    drawn = _words(key, word_rows * math.prod(rest)).reshape(word_rows, 1, *rest)
+    drawn = _words(key, word_rows, rest)
     if width < 32:
         shifts = lax.broadcasted_iota(_WORD, (word_rows, per_word, *rest), 1) * _WORD(width)
         drawn = drawn >> shifts & _WORD(2**width - 1)

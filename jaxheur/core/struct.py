@@ -33,9 +33,7 @@ def part(family: type["Named"], default: Any = dataclasses.MISSING) -> Any:
     return dataclasses.field(default=default, metadata={"family": family})
 
 
-@dataclass_transform(
-    kw_only_default=True, frozen_default=True, field_specifiers=(static, size, number, part)
-)
+@dataclass_transform(kw_only_default=True, frozen_default=True)
 class Struct:
     """Subclasses become frozen, keyword-only dataclasses and are registered as pytrees."""
 

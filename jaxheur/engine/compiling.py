@@ -13,11 +13,13 @@ from jax.extend import core
 from jaxheur.core.struct import is_built_in, structs
 from jaxheur.core.tracing import Function
 from jaxheur.engine import generation
+from jaxheur.engine.memory import elements_in_run
 from jaxheur.engine.objective import Outcome
 from jaxheur.engine.setup import Setup
 
 MOST_PROGRAMS = 256
-LONGEST_PLAIN_REDUCTION = 512
+LONGEST_PLAIN_SUM = 1024
+SHARED_OUT_FROM = 2**17
 
 _programs: OrderedDict[Hashable, Any] = OrderedDict()
 _lock = threading.RLock()
@@ -54,7 +56,7 @@ def trace_code(setup: Setup, warm: Any = None) -> Function:
 
 
 def program_key(setup: Setup, warm: Any = None) -> Hashable:
-    """What a program for `setup` depends on. A user's own classes are traced, as they can change."""
+    """What a program for `setup` depends on. A user's classes can change, so they are traced."""
     own = not all(is_built_in(type(node)) for node in structs((setup.algorithm, setup.rules)))
     code = trace_code(setup, warm) if own else None
     return signature((setup, warm)), code and (code.graph, code.fingerprint)
@@ -73,20 +75,21 @@ def cached(key: Hashable, make: Callable[[], Any]) -> Any:
 
 def jit(function: Callable[..., Any], setup: Setup) -> Any:
     """`function` jitted for runs of `setup`, with nothing shared with an earlier `jit` of it."""
-    light = (
-        not setup.objective or setup.objective.appetite.longest_reduction <= LONGEST_PLAIN_REDUCTION
-    )
     tuned = jax.default_backend() == "cpu" and at_top_level()
     fresh = functools.wraps(function)(lambda *inputs: function(*inputs))
-    return jax.jit(fresh, compiler_options=_cpu_options(light) if tuned else None)
+    return jax.jit(fresh, compiler_options=_cpu_options(setup) if tuned else None)
 
 
-def _cpu_options(light: bool) -> dict[str, Any]:
-    # JAX 0.10 drops optimisation barriers before it fuses, unless the first pass is off.
-    skipped = "cse_barrier_expander,small-while-loop-hoisting"
+def _cpu_options(setup: Setup) -> dict[str, Any]:
     options: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
-    if light:
+    # A small run is quickest on one thread. A large one must not be compiled as one serial kernel.
+    small = elements_in_run(setup) < SHARED_OUT_FROM
+    skipped = ["cpu-parallel-task-assigner" if small else "small-while-loop-hoisting"]
+    if jax.__version_info__ < (0, 12):
+        # The first pass drops optimisation barriers before fusion; the second fails on them.
+        skipped += ["cse_barrier_expander", "small-while-loop-hoisting"]
+    if not setup.objective or setup.objective.appetite.longest_reduction <= LONGEST_PLAIN_SUM:
         # Library calls and reduction trees pay for long sums, and cost dearly on short ones.
         options["xla_cpu_experimental_ynn_fusion_type"] = ""
-        skipped += ",tree_reduction_rewriter"
-    return {**options, "xla_disable_hlo_passes": skipped}
+        skipped.append("tree_reduction_rewriter")
+    return {**options, "xla_disable_hlo_passes": ",".join(skipped)}

@@ -10,7 +10,7 @@ import jax
 from jax import lax
 
 from jaxheur.core.batching import any_run
-from jaxheur.core.layout import transposer
+from jaxheur.core.layout import laid_out
 from jaxheur.core.status import Status
 from jaxheur.engine.generation import Run, step
 from jaxheur.engine.record import reported_best
@@ -26,11 +26,10 @@ class Snapshot(NamedTuple):
 
 def advance(setup: Setup, run: Run, generation: Any, marks: jax.Array) -> tuple[Run, Snapshot]:
     """Advance from `generation` through each of the ascending `marks`, or until all runs stop."""
-    flip = transposer(run)
 
     def next_generation(carry: tuple[jax.Array, Run]) -> tuple[jax.Array, Run]:
         done, carried = carry
-        return done + 1, flip(step(setup, flip(carried), done))
+        return done + 1, jax.tree.map(laid_out, step(setup, carried, done))
 
     def segment(carry: tuple[jax.Array, Run], mark: jax.Array) -> tuple[Any, Snapshot]:
         def goes_on(carry: tuple[jax.Array, Run]) -> jax.Array:
@@ -39,8 +38,8 @@ def advance(setup: Setup, run: Run, generation: Any, marks: jax.Array) -> tuple[
             return (done < mark) & running
 
         carry = lax.while_loop(goes_on, next_generation, carry)
-        now = flip(carry[1])
+        now = carry[1]
         return carry, Snapshot(reported_best(now.record), now.population)
 
-    (_, carried), snapshots = lax.scan(segment, (generation, flip(run)), marks)
-    return flip(carried), snapshots
+    (_, run), snapshots = lax.scan(segment, (generation, run), marks)
+    return run, snapshots

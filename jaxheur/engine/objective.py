@@ -1,5 +1,6 @@
 """A problem's functions, traced, and applied to a whole population."""
 
+import dataclasses
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -9,7 +10,7 @@ from jax import lax
 
 from jaxheur.core import draws, precision
 from jaxheur.core.checks import is_traced
-from jaxheur.core.layout import by_gene, hold
+from jaxheur.core.layout import LONG_ROW, by_gene, hold
 from jaxheur.core.struct import Struct, static
 from jaxheur.core.tracing import Function
 from jaxheur.engine.appetite import Appetite
@@ -46,7 +47,7 @@ class Objective(Struct):
 
         def outcome(values: jax.Array, data: list[Any], key: jax.Array) -> Outcome:
             filled = dict(enumerate(leaves)) | dict(zip(numeric, data, strict=True))
-            args = () if problem.args is None else (structure.unflatten(filled.values()),)
+            args = () if problem.args is None else (jax.tree.unflatten(structure, filled.values()),)
             inputs = (problem.space.candidate(values), *args)
             value = _call("objective", problem.objective, inputs, key if problem.noisy else None)
             if value.size != 1:
@@ -75,12 +76,15 @@ class Objective(Struct):
         # A JAX key for a user's own draws is split by JAX's own rule.
         keys = jax.random.split(draws.fold(key, 0), count) if self.noisy else None
 
+        transposed = by_gene(values.shape) and jax.default_backend() == "cpu"
+        function = _holding_sums(self.function) if transposed else self.function
+
         def one(point: jax.Array, own_key: jax.Array | None) -> Outcome:
-            return self.function(point, self.args, key if own_key is None else own_key)
+            return function(point, self.args, key if own_key is None else own_key)
 
         if (chunk := self.chunk(count)) < count:
             outcome = lax.map(lambda pair: one(*pair), (values, keys), batch_size=chunk)
-        elif by_gene(values.shape):
+        elif transposed:
             outcome = jax.vmap(one, (1, 0))(values.T, keys)
         else:
             outcome = jax.vmap(one)(values, keys)
@@ -90,6 +94,24 @@ class Objective(Struct):
         """How many of `count` candidates are evaluated at once, so that memory stays bounded."""
         room = 2**23 if jax.default_backend() == "cpu" else 2**28
         return max(1, min(count, room // self.appetite.largest))
+
+
+def _holding_sums(function: Function) -> Function:
+    """The same function, with the terms of each middling sum computed before it starts.
+
+    LLVM vectorises a sum across candidates only if it can unroll it, which it will not do with
+    the terms' arithmetic fused in.
+    """
+    equations = []
+    for equation in function.graph.jaxpr.eqns:
+        terms = equation.invars[0].aval if equation.primitive.name == "reduce_sum" else None
+        if terms is not None and terms.ndim == 1 and 16 < terms.size <= LONG_ROW:
+            [barrier] = jax.make_jaxpr(lambda array: lax.optimization_barrier(array))(terms).eqns
+            equations.append(barrier.replace(invars=equation.invars))
+            equation = equation.replace(invars=barrier.outvars)
+        equations.append(equation)
+    jaxpr = function.graph.jaxpr.replace(eqns=equations)
+    return function.replace(graph=dataclasses.replace(function.graph, jaxpr=jaxpr))
 
 
 def is_data(leaf: Any) -> bool:

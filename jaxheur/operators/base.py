@@ -23,7 +23,7 @@ class Operator(Named):
 
     @classmethod
     def fitted(cls, operator: Self, space: Domain) -> Self:
-        """`operator`, a member of this family, configured for `space`. Raises if it does not fit."""
+        """A member of this family, configured for `space`. Raises if it does not fit."""
         if space.kind not in operator.kinds:
             fitting = {m.__name__ for m in cls.members().values() if space.kind in m.kinds}
             raise ValueError(

@@ -42,7 +42,7 @@ class Roulette(Selection):
 
 
 def margins(cost: jax.Array) -> jax.Array:
-    """How far each cost is below the worst, scaled to [0, 1]. Failures get 0, and a tie of all 1."""
+    """How far each cost is below the worst, scaled to [0, 1]. Failures get 0; if all tie, 1."""
     usable = cost < jnp.inf
     bounded = jnp.clip(cost, -jnp.finfo(cost.dtype).max / 4, jnp.finfo(cost.dtype).max / 4)
     margin = jnp.where(usable, jnp.where(usable, bounded, -jnp.inf).max() - bounded, 0)

@@ -1,13 +1,5 @@
 """Test problems. Each function returns a `Problem`."""
 
-from jaxheur.problems.classic import (
-    ackley,
-    griewank,
-    rastrigin,
-    ridged_ackley,
-    rosenbrock,
-    schwefel,
-    sphere,
-)
+import lazy_loader
 
-__all__ = ["ackley", "griewank", "rastrigin", "ridged_ackley", "rosenbrock", "schwefel", "sphere"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

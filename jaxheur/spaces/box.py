@@ -70,7 +70,7 @@ class Box(Domain):
         whole("Box: the number of variables", sum(map(math.prod, shapes)), most=MOST_GENES)
 
         def flat(name: str, bound: Any) -> Any:
-            pieces = structure.flatten_up_to(jax.tree.broadcast(bound, template))
+            pieces = jax.tree.leaves(jax.tree.broadcast(bound, template))
             pieces = [floats(f"Box: {name}", piece) for piece in pieces]
             xp = library(pieces)
             return xp.concatenate(

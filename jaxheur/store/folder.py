@@ -16,7 +16,7 @@ from jaxheur.store.parts import read_part
 
 
 class Folder:
-    """A manifest, the parts under `runs/`, and the state of unfinished runs under `checkpoints/`."""
+    """A manifest, the parts under `runs/`, and unfinished runs under `checkpoints/`."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().absolute()

@@ -3,15 +3,18 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pydantic
+from pydantic import Field
 
 from jaxheur.store import codec
 from jaxheur.store.catalogue import Catalogue, ProblemFacts, Scope, label_column
 
 FORMAT = 1
+
+_Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class _Model(pydantic.BaseModel, extra="forbid", strict=True):
@@ -45,7 +48,7 @@ class ProblemEntry(_Model):
 
 class AlgorithmEntry(_Model):
     settings: dict[str, Any]
-    configurations: list[dict[str, Any]] = pydantic.Field(min_length=1)
+    configurations: list[dict[str, Any]] = Field(min_length=1)
     """Grid values by key. A configuration's number is its place here, and never changes."""
 
 
@@ -60,12 +63,10 @@ class GroupEntry(_Model):
 class RequestEntry(_Model):
     """One call that wrote to the folder, and where it ran."""
 
-    problems: list[str] = pydantic.Field(min_length=1)
-    cases: int = pydantic.Field(ge=1, lt=2**31)
-    configurations: dict[str, list[int]] = pydantic.Field(min_length=1)
-    seeds: pydantic.conint(ge=1, le=2**28) | pydantic.conlist(
-        pydantic.conint(ge=0, lt=2**32), min_length=1
-    )  # type: ignore[valid-type]
+    problems: list[str] = Field(min_length=1)
+    cases: int = Field(ge=1, lt=2**31)
+    configurations: dict[str, list[int]] = Field(min_length=1)
+    seeds: Annotated[int, Field(ge=1, le=2**28)] | Annotated[list[_Seed], Field(min_length=1)]
     """A list, or n for 0 to n - 1."""
     jaxheur: str
     device: str
@@ -86,7 +87,7 @@ class Manifest(_Model):
     problems: dict[str, ProblemEntry]
     algorithms: dict[str, AlgorithmEntry]
     groups: dict[str, GroupEntry]
-    requests: list[RequestEntry] = pydantic.Field(min_length=1)
+    requests: list[RequestEntry] = Field(min_length=1)
 
     @pydantic.model_validator(mode="after")
     def _requests_name_what_exists(self) -> Self:

@@ -14,7 +14,7 @@ CACHED_BYTES = 100_000
 """On a CPU, the size of a block's largest array at which its working set stays in the L2 cache."""
 ACCELERATOR_BYTES = 2**27
 LARGEST_CPU_BLOCK = 256
-WORK_PER_SECOND = 3e10
+WORK_PER_SECOND = 1e11
 """Roughly how many elements a core gets through, as `Appetite` counts them."""
 NOTICEABLE_SECONDS = 0.25
 FEWEST_BLOCKS = 8

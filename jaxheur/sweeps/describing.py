@@ -106,7 +106,7 @@ def _group_entry(group: Group) -> GroupEntry:
     leaves = [
         None if p in group.variant.numbers else v for p, v in leaves_by_path(algorithm).items()
     ]
-    settings = codec.to_data(jax.tree.structure(algorithm).unflatten(leaves))
+    settings = codec.to_data(jax.tree.unflatten(jax.tree.structure(algorithm), leaves))
     return GroupEntry(settings=settings, code=group.job.code.fingerprint, block=group.block)
 
 

@@ -20,7 +20,9 @@ SLICE_SECONDS = 15.0
 
 
 class Executor(Protocol):
-    workers: int
+    @property
+    def workers(self) -> int:
+        """How many tasks it runs at once."""
 
     def submit(self, job: Job, block: int, inputs: Inputs, progress: Progress | None) -> Any:
         """A future of the runs' `Progress` after one slice of work."""
@@ -86,7 +88,7 @@ class Cluster:
         self._sent: dict[int, Any] = {}
 
     @property
-    def workers(self) -> int:  # type: ignore[override]
+    def workers(self) -> int:
         return max(sum(self._client.nthreads().values()), 1)
 
     def submit(self, job: Job, block: int, inputs: Inputs, progress: Progress | None) -> Any:

@@ -216,5 +216,5 @@ def leaves_by_path(tree: Any) -> dict[tuple[str, ...], Any]:
 def _only_moves(one: Algorithm, other: Algorithm, path: tuple[str, ...]) -> bool:
     """Whether `path` is a leaf, and all that differs between two algorithms."""
     ours, theirs = leaves_by_path(one), leaves_by_path(other)
-    same = jax.tree.structure(one) == jax.tree.structure(other) and path in ours
+    same = len({jax.tree.structure(one), jax.tree.structure(other)}) == 1 and path in ours
     return same and all(np.array_equal(ours[p], theirs[p]) for p in ours if p != path)

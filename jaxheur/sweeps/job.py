@@ -109,7 +109,7 @@ def advance_block(
     """Advance a block from generation `done` through `marks`. At 0, start it."""
 
     def one(inputs: Inputs, run: Run) -> tuple[Run, Summary, Snapshot]:
-        algorithm = jax.tree.structure(shared.algorithm).unflatten(inputs.numbers)
+        algorithm = jax.tree.unflatten(jax.tree.structure(shared.algorithm), inputs.numbers)
         setup = shared.replace(algorithm=algorithm)
         if inputs.args is not None and shared.objective:
             setup = setup.replace(objective=shared.objective.replace(args=inputs.args))

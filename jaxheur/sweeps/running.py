@@ -30,6 +30,8 @@ def executing(
 ) -> Iterator[Iterator[Task]]:
     """The tasks as they come back. Leaving the block, as on Ctrl-C, stops the workers."""
     total = sum(len(task.rows.seed) for task in tasks)
-    with progress_bar(total, "runs", progress) as report:
-        with contextlib.closing(execute(tasks, executor, report)) as returned:
-            yield returned
+    with (
+        progress_bar(total, "runs", progress) as report,
+        contextlib.closing(execute(tasks, executor, report)) as returned,
+    ):
+        yield returned

@@ -54,7 +54,7 @@ class Task:
 
 def cut(work: list[tuple[Group, Rows]], workers: int) -> list[Task]:
     """Tasks for these runs: short enough to lose little, and enough for every worker."""
-    by_program = collections.defaultdict(list)
+    by_program: dict[int, list[Task]] = collections.defaultdict(list)
     for group, rows in work:
         job, blocks = group.job, -(-len(rows.seed) // group.block)
         seconds = seconds_per_generation(job) * int(job.setup.generations) * group.block

@@ -48,14 +48,14 @@ class Progress(NamedTuple):
     def from_arrays(cls, job: Job, arrays: list[np.ndarray]) -> Self:
         """The inverse of `jax.tree.leaves`."""
         like = cls.fresh(job, 0)._replace(state=job.code.run_shapes)
-        return jax.tree.structure(like).unflatten(arrays)  # type: ignore[no-any-return]
+        return jax.tree.unflatten(jax.tree.structure(like), arrays)
 
 
 @dataclasses.dataclass
 class _Block:
     runs: np.ndarray
     inputs: Inputs
-    state: Run
+    state: Run | None
 
 
 def work(
@@ -70,97 +70,94 @@ def work(
 ) -> Progress:
     """Advance the runs until they have finished, or for about `seconds`.
 
-    With `keep_state`, which is for one run, the result has its state even when it has finished.
+    With `keep_state`, the result has the state of the last runs to finish.
     """
     device = device or jax.local_devices()[0]
     with precision.using(job.precision), jax.default_device(device):
         progress = progress or Progress.fresh(job, len(inputs.words))
-        summary, history = jax.tree.map(_writable, (progress.summary, progress.history))
-        done, last, marks = int(progress.done), int(job.setup.generations), job.marks
-        shared = jax.device_put(job.setup, device)
-        blocks = _packed(job, block, inputs, progress.live, progress.state, device)
-        live, deadline = progress.live, time.monotonic() + seconds
-        span = ROUND_SECONDS / (seconds_per_generation(job) * block * len(blocks))
-        while len(live):
-            began = time.monotonic()
-            first = int(np.searchsorted(marks, done, side="right"))
-            window = marks.take(first + np.arange(min(len(marks), MARKS_PER_CALL)), mode="clip")
-            until = min(int(window[-1]), done + max(int(span), 1), _next_review(job, done))
-            window = np.minimum(window, until)
-            results = []
-            for each in blocks:
-                state, *result = job.code(
-                    device, shared, each.inputs, each.state, np.int32(done), window
-                )
-                each.state = state if until < last or keep_state else None  # type: ignore[assignment]
-                results.append(_first(result, len(each.runs)))
-            runs = np.concatenate([each.runs for each in blocks])
-            now, snapshots = _joined(results)
-            assert now.value.dtype == job.precision
-            jax.tree.map(lambda kept, new: kept.__setitem__(runs, new), summary, now)  # noqa: B023
-            running = now.status == Status.RUNNING
-            jax.tree.map(
-                lambda kept, new: _record(kept, new, runs, ~running, first), history, snapshots
-            )  # noqa: B023
+        pool = _Pool(job, block, inputs, progress, device, keep_state)
+        deadline = time.monotonic() + seconds
+        span = ROUND_SECONDS / (seconds_per_generation(job) * block * len(pool.blocks))
+        while len(pool.live):
+            began, before = time.monotonic(), pool.done
+            pool.advance(max(int(span), 1))
             ended = time.monotonic()
-            span = min(4 * span, (until - done) * ROUND_SECONDS / max(ended - began, 1e-6))
-            done, live = until, runs[running]
-            leaving = ended > deadline or bool(cancelled and cancelled.is_set())
-            if keep_state and not len(live):
-                return Progress(done, live, _first(blocks[0].state, 1), summary, history)
-            if len(live) and (leaving or len(live) <= (len(blocks) - 1) * block * 7 // 8):
-                states = _joined([_first(each.state, len(each.runs)) for each in blocks])
-                states = jax.tree.map(lambda leaf: leaf[running], states)  # noqa: B023
-                if leaving:
-                    return Progress(done, live, states, summary, history)
-                blocks = _packed(job, block, inputs, live, states, device)
-        return Progress(done, live, None, summary, history)
+            span = min(4 * span, (pool.done - before) * ROUND_SECONDS / max(ended - began, 1e-6))
+            if ended > deadline or (cancelled and cancelled.is_set()):
+                break
+        return pool.progress()
 
 
-def _next_review(job: Job, done: int) -> int:
-    """When to look for finished runs: often at first, when their slots are worth most."""
-    last = int(job.setup.generations)
-    return done + max(done // 3, min(max(last // 20, 10), 100)) if job.rules else last
+class _Pool:
+    """Runs that are at the same generation, packed into blocks."""
 
-
-def _packed(
-    job: Job, block: int, inputs: Inputs, live: np.ndarray, state: Run | None, device: Any
-) -> list[_Block]:
-    """The live runs in as few blocks as hold them. The last is padded with copies of a run."""
-    count = -(-len(live) // block)
-    slots = np.minimum(np.arange(count * block), len(live) - 1).reshape(count, block)
-    inputs_of = _each_block(jax.tree.map(lambda leaf: leaf[live[slots]], inputs), count)
-    if state is None:
-        states = [jax.device_put(job.code.blank(block), device)] * count
-    else:
-        states = jax.device_put(
-            _each_block(jax.tree.map(lambda leaf: leaf[slots], state), count), device
+    def __init__(
+        self, job: Job, size: int, inputs: Inputs, start: Progress, device: Any, keep_state: bool
+    ) -> None:
+        self.job, self.size, self.inputs, self.device = job, size, inputs, device
+        self.keep_state = keep_state
+        self.shared = jax.device_put(job.setup, device)
+        self.done, self.live = int(start.done), start.live
+        self.summary, self.history = jax.tree.map(
+            lambda array: np.require(array, requirements="W"), (start.summary, start.history)
         )
-    runs = np.split(live, np.arange(1, count) * block)
-    return list(map(_Block, runs, inputs_of, states))
+        self._pack(start.state)
+
+    def advance(self, most: int) -> None:
+        """One round, of at most so many generations."""
+        job, marks, last = self.job, self.job.marks, int(self.job.setup.generations)
+        first = int(np.searchsorted(marks, self.done, side="right"))
+        window = marks.take(first + np.arange(min(len(marks), MARKS_PER_CALL)), mode="clip")
+        if job.rules:  # Look for finished runs often at first, when their slots are worth most.
+            most = min(most, max(self.done // 3, min(max(last // 20, 10), 100)))
+        until = min(int(window[-1]), self.done + most)
+        span, results = (np.int32(self.done), np.minimum(window, until)), []
+        for block in self.blocks:
+            state, *result = job.code(self.device, self.shared, block.inputs, block.state, *span)
+            block.state = state if until < last or self.keep_state else None
+            results.append(jax.tree.map(np.asarray, result))
+        runs = np.concatenate([block.runs for block in self.blocks])
+        summary, snapshots = _joined(results, slice(len(runs)))
+        assert summary.value.dtype == job.precision
+        running = summary.status == Status.RUNNING
+
+        def record(kept: np.ndarray, new: np.ndarray) -> None:
+            end = first + new.shape[1]
+            kept[runs, first:end] = new[:, : kept.shape[1] - first]
+            kept[runs[~running], end:] = new[~running, -1:]
+
+        jax.tree.map(lambda kept, new: kept.__setitem__(runs, new), self.summary, summary)
+        jax.tree.map(record, self.history, snapshots)
+        self.done, self.live, self._slots = until, runs[running], np.flatnonzero(running)
+        if 0 < len(self.live) <= (len(self.blocks) - 1) * self.size * 7 // 8:
+            self._pack(self._states(self._slots))
+
+    def progress(self) -> Progress:
+        """Where the runs stand."""
+        slots = slice(None) if self.keep_state else self._slots
+        state = self._states(slots) if len(self.live) or self.keep_state else None
+        return Progress(self.done, self.live, state, self.summary, self.history)
+
+    def _states(self, slots: Any) -> Run:
+        return _joined([block.state for block in self.blocks], slots)
+
+    def _pack(self, state: Run | None) -> None:
+        """Put the live runs in as few blocks as hold them, and pad the last with copies."""
+        count = -(-len(self.live) // self.size)
+        slots = np.minimum(np.arange(count * self.size), len(self.live) - 1).reshape(count, -1)
+        if state is None:
+            states = [jax.device_put(self.job.code.blank(self.size), self.device)] * count
+        else:
+            states = jax.device_put(_blocks_of(state, slots), self.device)
+        runs = np.split(self.live, np.arange(1, count) * self.size)
+        self.blocks = list(map(_Block, runs, _blocks_of(self.inputs, self.live[slots]), states))
+        self._slots = np.arange(len(self.live))
 
 
-def _each_block(tree: Any, count: int) -> list[Any]:
-    leaves, structure = jax.tree.flatten(tree)
-    return [structure.unflatten([leaf[index] for leaf in leaves]) for index in range(count)]
+def _blocks_of(tree: Any, rows: np.ndarray) -> list[Any]:
+    leaves, structure = jax.tree.flatten(jax.tree.map(lambda leaf: leaf[rows], tree))
+    return [jax.tree.unflatten(structure, block) for block in zip(*leaves, strict=True)]
 
 
-def _first(tree: Any, count: int) -> Any:
-    return jax.tree.map(lambda leaf: np.asarray(leaf)[:count], tree)
-
-
-def _joined(trees: list[Any]) -> Any:
-    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *trees)
-
-
-def _writable(array: np.ndarray) -> np.ndarray:
-    return np.require(array, requirements="W")
-
-
-def _record(
-    kept: np.ndarray, new: np.ndarray, runs: np.ndarray, ended: np.ndarray, first: int
-) -> None:
-    """Copy a window of snapshots into the history. A run that has ended repeats its last."""
-    end = first + new.shape[1]
-    kept[runs, first:end] = new[:, : kept.shape[1] - first]
-    kept[runs[ended], end:] = new[ended, -1:]
+def _joined(trees: list[Any], rows: Any) -> Any:
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves)[rows], *trees)

@@ -1,0 +1,105 @@
+"""Seed sweeps of the default GA and PSO beside evosax's, on whichever device JAX has.
+
+jaxheur is timed over the whole `jh.sweep` call, table included. evosax runs as its users batch it:
+jit(vmap(scan(ask, tell))), clipped to the box. Pass --headline for the first table alone.
+"""
+
+import statistics
+import sys
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from evosax import algorithms as evosax
+from timing import machine, print_header, print_row, seconds, side_by_side
+
+import jaxheur as jh
+from jaxheur import sweep  # Imported here, as evosax is, so that neither first call includes it.
+
+GENERATIONS = 100
+BOUND = 5.0
+
+
+def rosenbrock(x):
+    return jnp.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2)
+
+
+def ackley(x):
+    funnel = -20 * jnp.exp(-0.2 * jnp.sqrt(jnp.mean(x**2)))
+    return funnel - jnp.exp(jnp.mean(jnp.cos(2 * jnp.pi * x))) + 20 + jnp.e
+
+
+# The objective, then runs, population and dimension.
+HEADLINE = [(rosenbrock, 4096, 50, 2), (rosenbrock, 1024, 128, 10), (rosenbrock, 512, 50, 30)]
+OTHERS = [
+    (ackley, 4096, 50, 2),
+    (ackley, 512, 50, 30),
+    (rosenbrock, 10_000, 12, 3),
+    (rosenbrock, 100, 333, 17),
+    (rosenbrock, 64, 20, 500),
+    (rosenbrock, 4, 1000, 100),
+    (rosenbrock, 1, 4096, 256),
+]
+PAIRS = {"PSO": (jh.PSO, evosax.PSO), "GA": (jh.GA, evosax.SimpleGA)}
+
+
+def peer_sweep(kind, objective, runs, population, dim):
+    strategy = kind(population, jnp.zeros(dim))
+    params, evaluate = strategy.default_params, jax.vmap(objective)
+
+    def one_run(key):
+        placing, starting, looping = jax.random.split(key, 3)
+        first = jax.random.uniform(placing, (population, dim), minval=-BOUND, maxval=BOUND)
+
+        def step(state, key):
+            asking, telling = jax.random.split(key)
+            x, state = strategy.ask(asking, state, params)
+            x = jnp.clip(x, -BOUND, BOUND)
+            state, _ = strategy.tell(telling, x, evaluate(x), state, params)
+            return state, None
+
+        state = strategy.init(starting, first, evaluate(first), params)
+        state, _ = jax.lax.scan(step, state, jax.random.split(looping, GENERATIONS - 1))
+        return state.best_fitness
+
+    batched, keys = jax.jit(jax.vmap(one_run)), jax.random.split(jax.random.key(0), runs)
+    return lambda: np.asarray(batched(keys))
+
+
+def our_sweep(kind, objective, runs, population, dim):
+    def call():
+        problem = jh.Problem(objective, jh.Box(-BOUND, BOUND, dim=dim))
+        found = sweep(problem, kind(population=population), seeds=runs, generations=GENERATIONS)
+        return found.table["value"].to_numpy()
+
+    return call
+
+
+def compare(workloads):
+    print_header(
+        *("Algorithm", "Objective", "Runs, population, dimension", "jaxheur", "evosax", "Ratio"),
+        *("First call, jaxheur / evosax", "Median value, jaxheur / evosax"),
+    )
+    ratios = []
+    for name, (ours, theirs) in PAIRS.items():
+        for workload in workloads:
+            calls = our_sweep(ours, *workload), peer_sweep(theirs, *workload)
+            first = [seconds(call) for call in calls]
+            warm = side_by_side(*calls)
+            ratios.append(warm[1] / warm[0])
+            print_row(
+                *(name, workload[0].__name__, ", ".join(map(str, workload[1:]))),
+                *(f"{1000 * time:,.0f} ms" for time in warm),
+                f"{ratios[-1]:.1f}",
+                " / ".join(f"{time:.1f} s" for time in first),
+                " / ".join(f"{np.median(call()):.2g}" for call in calls),
+            )
+    print(f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}, least {min(ratios):.1f}")
+
+
+if __name__ == "__main__":
+    print(machine())
+    jax.jit(jnp.sin)(0.0)  # Starts the compiler, or whoever came first would pay for that.
+    compare(HEADLINE)
+    if "--headline" not in sys.argv:
+        compare(OTHERS)

@@ -1,0 +1,32 @@
+import contextlib
+
+import jax
+import pytest
+
+
+@pytest.fixture(params=["float32", "float64"])
+def precision(request):
+    """Runs a test in both precisions."""
+    with jax.enable_x64(request.param == "float64"):
+        yield request.param
+
+
+@pytest.fixture
+def compilations():
+    """`with compilations() as compiled:` lists the programs that XLA compiles in the block."""
+
+    @contextlib.contextmanager
+    def watching():
+        compiled = []
+
+        def listen(event, duration, **details):
+            if event.endswith("backend_compile_duration"):
+                compiled.append(details.get("fun_name"))
+
+        jax.monitoring.register_event_duration_secs_listener(listen)
+        try:
+            yield compiled
+        finally:
+            jax.monitoring.unregister_event_duration_listener(listen)
+
+    return watching

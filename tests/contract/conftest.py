@@ -1,0 +1,24 @@
+"""Every test here runs on every algorithm. A new one joins by a line in this table."""
+
+import pytest
+
+import jaxheur as jh
+
+ALGORITHMS = {
+    "ga": lambda **size: jh.GA(**size),
+    "ga_adaptive": lambda **size: jh.GA.adaptive(**size),
+    "pso": lambda **size: jh.PSO(**size),
+    "pso_adaptive": lambda **size: jh.PSO.adaptive(**size),
+    "sa": lambda **size: jh.SA(**size),
+    "aco": lambda **size: jh.ACO(**size),
+    "de": lambda **size: jh.DE(**size),
+    "cmaes": lambda **size: jh.CMAES(**size),
+    "random_search": lambda **size: jh.RandomSearch(**size),
+    "grid_search": lambda **size: jh.GridSearch(**size),
+}
+
+
+@pytest.fixture(params=ALGORITHMS, scope="module")
+def make(request):
+    """Makes the algorithm under test, given its population."""
+    return ALGORITHMS[request.param]
