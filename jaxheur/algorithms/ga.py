@@ -10,16 +10,27 @@ from jaxheur.core.algorithm import Algorithm, Brief, Context
 from jaxheur.core.layout import take
 from jaxheur.core.struct import part
 from jaxheur.operators import (
+    BitFlip,
     Blend,
     Breeder,
     Crossover,
     Generational,
+    Inversion,
     Mutation,
+    Order,
     Population,
     Selection,
     Survival,
     Tournament,
+    Uniform,
 )
+
+_VARIATION = {
+    "real": (Blend(), Breeder()),
+    "mixed": (Blend(), Breeder()),
+    "binary": (Uniform(), BitFlip()),
+    "permutation": (Order(), Inversion(rate=0.5)),
+}
 
 
 class GA(Algorithm):
@@ -36,13 +47,14 @@ class GA(Algorithm):
 
     def configure(self, brief: Brief) -> Self:
         space = brief.space
+        crossover, mutation = _VARIATION[space.kind]
         return (
             super()
             .configure(brief)
             .replace(
                 selection=Selection.fitted(self.selection or Tournament(), space),
-                crossover=Crossover.fitted(self.crossover or Blend(), space),
-                mutation=Mutation.fitted(self.mutation or Breeder(), space),
+                crossover=Crossover.fitted(self.crossover or crossover, space),
+                mutation=Mutation.fitted(self.mutation or mutation, space),
                 survival=Survival.fitted(self.survival or Generational(), space),
             )
         )

@@ -2,7 +2,12 @@
 
 from typing import ClassVar, Self
 
+import jax
+import jax.numpy as jnp
+
+from jaxheur.core import draws
 from jaxheur.core.domain import Domain
+from jaxheur.core.layout import hold
 from jaxheur.core.struct import Named
 
 NUMERIC = ("real", "mixed")
@@ -31,3 +36,11 @@ class Operator(Named):
                 f"space. Use one of: {', '.join(sorted(fitting))}."
             )
         return operator.configure(space)
+
+
+def two_positions(key: jax.Array, count: int, length: int) -> tuple[jax.Array, jax.Array]:
+    """Two columns of `count` positions below `length`, which differ unless there is only one."""
+    first, second = draws.split(key)
+    i = draws.integers(first, length, (count,))
+    j = draws.integers(second, length - 1, (count,))
+    return hold(i)[:, None], hold(jnp.minimum(j + (j >= i), length - 1))[:, None]

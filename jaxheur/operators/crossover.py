@@ -1,4 +1,4 @@
-"""Crossover: one child from two parents."""
+"""Crossover: one child from two parents. That of permutations is in `permutation.py`."""
 
 from typing import ClassVar
 
@@ -7,9 +7,22 @@ import jax.numpy as jnp
 
 from jaxheur.core import draws
 from jaxheur.core.domain import Domain
+from jaxheur.core.layout import hold
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
-from jaxheur.operators.base import NUMERIC, POSITIONAL, Operator
+from jaxheur.operators.base import NUMERIC, POSITIONAL, Operator, two_positions
+
+__all__ = [
+    "Blend",
+    "Crossover",
+    "Half",
+    "NoCrossover",
+    "OddEven",
+    "OnePoint",
+    "SimulatedBinary",
+    "TwoPoint",
+    "Uniform",
+]
 
 
 class Crossover(Operator):
@@ -23,22 +36,61 @@ class Crossover(Operator):
         raise TypeError(f"{type(self).__name__} must define __call__(key, a, b, space).")
 
 
-class Half(Crossover):
+class NoCrossover(Crossover):
+    """Each child copies one parent, so that only mutation makes new points."""
+
+    aliases: ClassVar[tuple[str, ...]] = ("none",)
+
+    def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
+        return a
+
+
+class _Exchange(Crossover):
+    kinds: ClassVar[tuple[str, ...]] = POSITIONAL
+
+    def from_second(self, key: jax.Array, count: int, gene: jax.Array) -> jax.Array:
+        """Which of the genes, numbered by `gene`, each of `count` children takes from `b`."""
+        raise TypeError(f"{type(self).__name__} must define from_second(key, count, gene).")
+
+    def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
+        gene = jnp.arange(space.dim, dtype=jnp.int32)
+        return jnp.where(self.from_second(key, len(a), gene), b, a)
+
+
+class Half(_Exchange):
     """The first half of the genes from one parent, and the second half from the other."""
 
-    kinds: ClassVar[tuple[str, ...]] = POSITIONAL
-
-    def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
-        return jnp.where(jnp.arange(space.dim) < (space.dim + 1) // 2, a, b)
+    def from_second(self, key: jax.Array, count: int, gene: jax.Array) -> jax.Array:
+        return 2 * gene >= len(gene)
 
 
-class OddEven(Crossover):
+class OddEven(_Exchange):
     """Genes from the two parents in turn."""
 
-    kinds: ClassVar[tuple[str, ...]] = POSITIONAL
+    def from_second(self, key: jax.Array, count: int, gene: jax.Array) -> jax.Array:
+        return gene % 2 == 1
 
-    def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
-        return jnp.where(jnp.arange(space.dim) % 2 == 0, a, b)
+
+class OnePoint(_Exchange):
+    """The genes before a random cut from one parent, and the rest from the other."""
+
+    def from_second(self, key: jax.Array, count: int, gene: jax.Array) -> jax.Array:
+        return gene > hold(draws.integers(key, len(gene) - 1, (count,)))[:, None]
+
+
+class TwoPoint(_Exchange):
+    """The genes between two random cuts from the other parent. A cut may follow the last gene."""
+
+    def from_second(self, key: jax.Array, count: int, gene: jax.Array) -> jax.Array:
+        i, j = two_positions(key, count, len(gene))
+        return (gene > i) != (gene > j)
+
+
+class Uniform(_Exchange):
+    """Each gene from either parent, evenly (Syswerda 1989)."""
+
+    def from_second(self, key: jax.Array, count: int, gene: jax.Array) -> jax.Array:
+        return draws.coin(key, (count, len(gene)))
 
 
 class Blend(Crossover):
@@ -54,6 +106,25 @@ class Blend(Crossover):
     def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
         weight = (1 + 2 * self.alpha) * draws.coefficient(key, a.shape) - self.alpha
         return blend(a, b, weight, space)
+
+
+class SimulatedBinary(Crossover):
+    """SBX (Deb and Agrawal 1995): each gene lands near one parent's, the nearer the larger `eta`.
+
+    Its distance from the parents' middle is β times theirs, where β has the density
+    (eta + 1) / 2 · β^eta below 1, and 1 / β has the same.
+    """
+
+    kinds: ClassVar[tuple[str, ...]] = NUMERIC
+    aliases: ClassVar[tuple[str, ...]] = ("sbx",)
+
+    eta: Coefficient = number(2.0, low=0)
+
+    def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
+        spreading, siding = draws.split(key)
+        signed = 2 * draws.coefficient(spreading, a.shape) - 1
+        beta = jnp.exp(jnp.copysign(jnp.log(1 - jnp.abs(signed)), signed) / (self.eta + 1))
+        return blend(a, b, (1 + jnp.where(draws.coin(siding, a.shape), beta, -beta)) / 2, space)
 
 
 def blend(a: jax.Array, b: jax.Array, weight: jax.Array, space: Domain) -> jax.Array:

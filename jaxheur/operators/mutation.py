@@ -1,4 +1,4 @@
-"""Mutation: a random change to each individual."""
+"""Mutation: a random change to each individual. That of permutations is in `permutation.py`."""
 
 from typing import Any, ClassVar, Self
 
@@ -11,6 +11,9 @@ from jaxheur.core.layout import hold
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
 from jaxheur.operators.base import NUMERIC, Operator
+from jaxheur.spaces import Space
+
+__all__ = ["BitFlip", "Breeder", "Gaussian", "Mutation", "Polynomial", "Reset"]
 
 
 class Mutation(Operator):
@@ -19,14 +22,6 @@ class Mutation(Operator):
     def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
         """The rows of `x`, mutated."""
         raise TypeError(f"{type(self).__name__} must define __call__(key, x, space).")
-
-
-class _PerGene(Mutation):
-    rate: Coefficient = number(None, 0, 1)
-    """The probability that a gene changes; 1 / dim by default."""
-
-    def configure(self, space: Domain) -> Self:
-        return self.replace(rate=1 / space.dim) if self.rate is None else self
 
 
 class Reset(Mutation):
@@ -40,17 +35,57 @@ class Reset(Mutation):
         return jnp.where(chosen[:, None], space.sample(drawing, len(x)), x)
 
 
-class Gaussian(_PerGene):
-    """A gene takes a normal step whose deviation is `scale` times its range."""
+class _PerGene(Mutation):
+    rate: Coefficient = number(None, 0, 1)
+    """The probability that a gene changes; 1 / dim by default."""
 
+    def configure(self, space: Domain) -> Self:
+        return self.replace(rate=1 / space.dim) if self.rate is None else self
+
+
+class BitFlip(_PerGene):
+    """Each bit flips with probability `rate`."""
+
+    kinds: ClassVar[tuple[str, ...]] = ("binary",)
+
+    def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+        return jnp.where(draws.bernoulli(key, self.rate, x.shape), 1 - x, x)
+
+
+class _Stepping(_PerGene):
     kinds: ClassVar[tuple[str, ...]] = NUMERIC
 
-    scale: Coefficient = number(0.1, low=0)
+    def steps(self, key: jax.Array, shape: draws.Shape) -> jax.Array:
+        """A step for each gene, as a share of its range."""
+        raise TypeError(f"{type(self).__name__} must define steps(key, shape).")
 
     def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
         choosing, stepping, redrawing = draws.split(key, 3)
-        moved = nudge(redrawing, x, self.scale * draws.normal(stepping, x.shape), space)
+        # Were every small step made whole, a high rate would never let the integers settle.
+        insists = draws.bernoulli(choosing, 1 / space.dim, x.shape)
+        moved = nudge(redrawing, x, self.steps(stepping, x.shape), space, insists)
         return jnp.where(draws.bernoulli(choosing, self.rate, x.shape), moved, x)
+
+
+class Gaussian(_Stepping):
+    """A gene takes a normal step whose deviation is `scale` times its range."""
+
+    scale: Coefficient = number(0.1, low=0)
+
+    def steps(self, key: jax.Array, shape: draws.Shape) -> jax.Array:
+        return self.scale * draws.normal(key, shape)
+
+
+class Polynomial(_Stepping):
+    """A gene steps by δ of its range, with a density proportional to (1 - |δ|)^eta on (-1, 1)
+    (Deb and Goyal 1996).
+    """
+
+    eta: Coefficient = number(20.0, low=0)
+
+    def steps(self, key: jax.Array, shape: draws.Shape) -> jax.Array:
+        signed = 2 * draws.coefficient(key, shape) - 1
+        return jnp.copysign(1 - jnp.exp(jnp.log(1 - jnp.abs(signed)) / (self.eta + 1)), signed)
 
 
 class Breeder(Mutation):
@@ -77,9 +112,21 @@ class Breeder(Mutation):
         return jnp.where(hold(gene)[:, None] == jnp.arange(space.dim, dtype=jnp.int32), moved, x)
 
 
-def nudge(key: jax.Array, x: jax.Array, step: Any, space: Domain) -> jax.Array:
-    """`x` moved by `step` times each gene's range. A choice is drawn anew instead."""
+def nudge(key: jax.Array, x: jax.Array, step: Any, space: Domain, insists: Any = True) -> jax.Array:
+    """`x` moved by `step` times each gene's range.
+
+    A choice becomes another option, drawn evenly. Where `insists`, a whole number that the step
+    would leave as it is becomes its neighbour.
+    """
     moved = x + step * space.width
-    if not space.unordered.any():
+    if not isinstance(space, Space):
         return moved
-    return jnp.where(space.unordered, space.sample(key, len(x)), moved)
+    values = space.values(x)
+    if (space.discrete & ~space.unordered).any():
+        stuck = space.discrete & insists & (space.values(moved) == values)
+        neighbour = jnp.clip(values + jnp.sign(step), space.least, space.most)
+        moved = jnp.where(stuck, space._genes(neighbour), moved)
+    if space.unordered.any():
+        other = jnp.floor(draws.uniform(key, x.shape) * space.most)
+        moved = jnp.where(space.unordered, other + (other >= values), moved)
+    return moved

@@ -1,0 +1,114 @@
+"""Crossover and mutation of permutations. Each acts on a segment between two random positions."""
+
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxheur.core import draws
+from jaxheur.core.domain import Domain
+from jaxheur.core.layout import hold
+from jaxheur.core.schedules import Coefficient
+from jaxheur.core.struct import number
+from jaxheur.operators.base import two_positions
+from jaxheur.operators.crossover import Crossover
+from jaxheur.operators.mutation import Mutation
+
+__all__ = ["Insertion", "Inversion", "Order", "PartiallyMapped", "Swap"]
+
+
+class _Move(Mutation):
+    kinds: ClassVar[tuple[str, ...]] = ("permutation",)
+
+    rate: Coefficient = number(1.0, 0, 1)
+    """The probability that an individual changes."""
+
+    def moved(self, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
+        """Each row of `x` after the move from its position `i` to `j`, which are columns."""
+        raise TypeError(f"{type(self).__name__} must define moved(x, i, j).")
+
+    def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+        choosing, placing = draws.split(key)
+        i, j = two_positions(placing, len(x), space.dim)
+        chosen = draws.bernoulli(choosing, self.rate, (len(x),))
+        return self.moved(hold(x), i, hold(jnp.where(chosen[:, None], j, i)))
+
+
+class Swap(_Move):
+    """Two items exchange places."""
+
+    def moved(self, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
+        at = _positions(x)
+        return jnp.where(at == i, _read(x, j), jnp.where(at == j, _read(x, i), x))
+
+
+class Inversion(_Move):
+    """A segment is reversed. On a tour this is a 2-opt move."""
+
+    def moved(self, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
+        at = _positions(x)
+        return _read(x, jnp.where(_between(at, i, j), i + j - at, at))
+
+
+class Insertion(_Move):
+    """An item is taken out and put back elsewhere."""
+
+    def moved(self, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
+        at = _positions(x)
+        shifted = jnp.where(i < j, jnp.roll(x, -1, axis=1), jnp.roll(x, 1, axis=1))
+        return jnp.where(at == j, _read(x, i), jnp.where(_between(at, i, j), shifted, x))
+
+
+class Order(Crossover):
+    """OX (Davis 1985): a segment of one parent stays in place, and the other items fill the
+    remaining places from the left, in the order that they have in the other parent.
+    """
+
+    kinds: ClassVar[tuple[str, ...]] = ("permutation",)
+    aliases: ClassVar[tuple[str, ...]] = ("ox",)
+
+    def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
+        i, j = two_positions(key, len(a), space.dim)
+        at = _positions(a)
+        source = _read(_write(at, a), b)
+        free = ~_between(source, i, j)
+        place = jnp.cumsum(free, axis=1, dtype=jnp.int32) - 1
+        place = jnp.where(place < jnp.minimum(i, j), place, place + jnp.abs(i - j) + 1)
+        return _write(b, jnp.where(free, place, source))
+
+
+class PartiallyMapped(Crossover):
+    """PMX (Goldberg and Lingle 1985): a segment of one parent stays in place, and the rest comes
+    from the other. An item that the segment already has is replaced by the one that it displaced.
+    """
+
+    kinds: ClassVar[tuple[str, ...]] = ("permutation",)
+    aliases: ClassVar[tuple[str, ...]] = ("pmx",)
+
+    def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
+        kept = _between(_positions(a), *two_positions(key, len(a), space.dim))
+        replacement = _write(jnp.where(kept, b, a), a)
+        # A replacement may be in the segment too. Squaring the map follows every such chain.
+        for _ in range((space.dim - 1).bit_length()):
+            replacement = _read(replacement, replacement)
+        return jnp.where(kept, a, _read(replacement, b))
+
+
+def _positions(x: jax.Array) -> jax.Array:
+    return lax.broadcasted_iota(jnp.int32, x.shape, 1)
+
+
+def _between(at: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
+    return (at >= jnp.minimum(i, j)) & (at <= jnp.maximum(i, j))
+
+
+def _read(x: jax.Array, positions: jax.Array) -> jax.Array:
+    """Each row's items at these positions."""
+    return hold(jnp.take_along_axis(x, hold(positions), axis=1, mode="promise_in_bounds"))
+
+
+def _write(items: jax.Array, positions: jax.Array) -> jax.Array:
+    """Each row's items put at these positions, which are a permutation."""
+    blank = jnp.zeros_like(items)
+    return hold(jnp.put_along_axis(blank, positions, items, axis=1, inplace=False))
