@@ -1,13 +1,16 @@
 """Checks of arguments, with messages that name the argument and the mend."""
 
 import difflib
+import inspect
 import math
 import numbers
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
+
+T = TypeVar("T")
 
 
 def is_traced(tree: Any) -> bool:
@@ -21,6 +24,22 @@ def unknown(what: str, name: object, known: Iterable[str]) -> ValueError:
     nearest = difflib.get_close_matches(str(name), names, n=1)
     guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return ValueError(f"Unknown {what} {name!r}.{guess} Known: {', '.join(names) or 'none'}.")
+
+
+def called_with(maker: Callable[..., T], settings: Mapping[str, Any]) -> T:
+    """`maker(**settings)` for settings from a file: their case is free, and a wrong one is named."""
+    signature = inspect.signature(maker).parameters.values()
+    named = {p.name: p for p in signature if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in signature)
+    arguments = {key if key in named else str(key).lower(): settings[key] for key in settings}
+    if len(arguments) < len(settings):
+        raise ValueError(f"Two of the keys {list(settings)} differ only in case. Keep one.")
+    if (strange := arguments.keys() - named.keys()) and not takes_any:
+        raise unknown(f"{maker.__name__} setting", min(strange), named)
+    for name, parameter in named.items():
+        if parameter.default is parameter.empty and name not in arguments:
+            raise ValueError(f"{maker.__name__} needs `{name}`.")
+    return maker(**arguments)
 
 
 def whole(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:

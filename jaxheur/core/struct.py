@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self, dataclass_transform
 
 import jax
 
-from jaxheur.core.checks import unknown, whole, within
+from jaxheur.core.checks import called_with, unknown, whole, within
 
 
 def static(default: Any = dataclasses.MISSING) -> Any:
@@ -162,26 +162,23 @@ class Named(Struct):
         if isinstance(value, type) and issubclass(value, cls):
             raise ValueError(f"{label} is a class; call it, as in {value.__name__}().")
         settings = {"type": value} if isinstance(value, str) else value
+        if isinstance(settings, Mapping):
+            settings = {
+                "type" if _letters(key) == "type" else key: settings[key] for key in settings
+            }
         members = cls.members()
-        if not isinstance(settings, Mapping) or "type" not in settings:
+        if not isinstance(settings, dict) or "type" not in settings:
             raise ValueError(
-                f"{label} must be {cls.__name__} object, its name, or a table with a `type`; "
+                f"{label} must be a jaxheur {cls.__name__}, its name, or a table with a `type`; "
                 f"got {value!r}. Known: {', '.join(sorted(members))}."
             )
-        settings = dict(settings)
         member = settings.pop("type")
         if not (isinstance(member, type) and issubclass(member, cls)):
             by_letters = {_letters(name): found for name, found in members.items()}
             if _letters(member) not in by_letters:
                 raise unknown(label, member, members)
             member = by_letters[_letters(member)]
-        if strange := settings.keys() - member._rules.keys():
-            raise unknown(f"{member.__name__} setting", min(strange), member._rules)
-        for field in dataclasses.fields(member):
-            required = field.default is field.default_factory is dataclasses.MISSING
-            if required and field.name not in settings:
-                raise ValueError(f"{label}: {member.__name__} needs `{field.name}`.")
-        return member(**settings)
+        return called_with(member, settings)
 
 
 def _letters(name: object) -> str:

@@ -1,11 +1,10 @@
 """Built-in problems by name, for experiment files and stored sweeps."""
 
-import inspect
 from collections.abc import Mapping
 from typing import Any
 
 from jaxheur import problems
-from jaxheur.core.checks import unknown
+from jaxheur.core.checks import called_with, unknown
 from jaxheur.engine.problem import Problem
 
 
@@ -15,11 +14,4 @@ def build(recipe: Mapping[str, Any]) -> Problem:
     name = str(arguments.pop("type")).strip().lower()
     if name not in problems.__all__:
         raise unknown("problem", name, problems.__all__)
-    maker = getattr(problems, name)
-    parameters = inspect.signature(maker).parameters
-    if strange := arguments.keys() - parameters.keys():
-        raise unknown(f"{name} setting", min(strange), parameters)
-    for parameter in parameters.values():
-        if parameter.default is parameter.empty and parameter.name not in arguments:
-            raise ValueError(f"{name} needs `{parameter.name}`.")
-    return maker(**arguments)
+    return called_with(getattr(problems, name), arguments)

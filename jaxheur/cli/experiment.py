@@ -1,0 +1,212 @@
+"""Experiment files: TOML with the same words as `jh.sweep`."""
+
+import contextlib
+import itertools
+import math
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import pydantic
+
+import jaxheur.algorithms  # noqa: F401  (so that they are known by name)
+from jaxheur.cli.user_code import UserCode
+from jaxheur.core.algorithm import Algorithm
+from jaxheur.core.checks import called_with, unknown, whole
+from jaxheur.core.domain import Domain
+from jaxheur.engine.problem import Problem, as_space
+from jaxheur.engine.stopping import rules_of
+from jaxheur.problems import catalogue
+from jaxheur.spaces import Binary, Box, Choice, Int, Permutation, Real
+
+LARGEST_FILE = 10_000_000
+MOST_PROBLEMS = 100_000
+
+
+class _Layout(pydantic.BaseModel, extra="forbid", strict=True):
+    """The keys of a file. Each description completes the sentence "It must be ..."."""
+
+    problems: str | dict[str, Any] | list[str | dict[str, Any]] = pydantic.Field(
+        description='a name or table, or a list of them, as in problems = ["sphere"]'
+    )
+    algorithms: str | list[str | dict[str, Any]] | dict[str, str | dict[str, Any]] = pydantic.Field(
+        description='a list, as in algorithms = ["GA", "PSO"], or a table each, as in [algorithms.pso]'
+    )
+    seeds: float | int | list[int] = pydantic.Field(1, description="a count or a list of seeds")
+    generations: Any = None
+    evaluations: Any = None
+    grid: Any = None
+    cases: Any = None
+    stop: Any = None
+    x0: Any = None
+    history: Any = True
+    targets: Any = None
+    precision: str | None = pydantic.Field(None, description='"float32" or "float64"')
+
+
+def read_experiment(path: Path) -> dict[str, Any]:
+    """The arguments of the sweep that a file describes."""
+    with _at(str(path)):
+        given = _checked(_parsed(path))
+        code = UserCode(path.parent)
+        for key in given:
+            with _at(key):
+                given[key] = code.resolved(given[key])
+        arguments = given | {
+            "problems": _problems(given["problems"], path.parent),
+            "algorithms": _algorithms(given["algorithms"]),
+            "grid": _grid(given.get("grid")),
+            "precision": given["precision"].strip().lower() if "precision" in given else None,
+        }
+        with _at("stop"):
+            return arguments | {"stop": rules_of(given.get("stop"))}
+
+
+@contextlib.contextmanager
+def _at(key: str) -> Iterator[None]:
+    """Put the key in front of the message of a mistake."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{key}: {error}").with_traceback(error.__traceback__) from None
+
+
+def _parsed(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        content = file.read(LARGEST_FILE + 1)
+    if len(content) > LARGEST_FILE:
+        raise ValueError(f"it is over {LARGEST_FILE // 10**6} MB. Keep data in a Python file.")
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ValueError("it is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(f"it is not valid TOML: {error}. Text needs straight quotes.") from None
+
+
+def _lowered(table: Mapping[str, Any]) -> dict[str, Any]:
+    lowered = {key.lower(): value for key, value in table.items()}
+    if len(lowered) < len(table):
+        raise ValueError(f"two of the keys {list(table)} differ only in case. Keep one.")
+    return lowered
+
+
+def _checked(table: dict[str, Any]) -> dict[str, Any]:
+    table = _lowered(table)
+    if strange := table.keys() - _Layout.model_fields.keys():
+        raise unknown("key", min(strange), _Layout.model_fields)
+    try:
+        _Layout.model_validate(table)
+    except pydantic.ValidationError as error:
+        key = str(error.errors()[0]["loc"][0])
+        fault = f"{key} = {table[key]!r} is wrong" if key in table else f"{key} is missing"
+        raise ValueError(f"{fault}. It must be {_Layout.model_fields[key].description}.") from None
+    return table
+
+
+def _problems(given: Any, folder: Path) -> Any:
+    if isinstance(given, dict) and given and all(isinstance(p, Problem) for p in given.values()):
+        return given
+    problems: list[Problem] = []
+    for index, entry in enumerate(given if isinstance(given, list) else [given]):
+        with _at(f"problems[{index}]"):
+            if isinstance(entry, list | tuple | Problem):
+                problems += [entry] if isinstance(entry, Problem) else entry
+                continue
+            table = _lowered(entry) if isinstance(entry, dict) else {"type": entry}
+            _refuse_strays(table)
+            problems += [_problem(settings, folder) for settings in _expanded(table)]
+    return problems
+
+
+def _expanded(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The table once for each combination of the values under `each`."""
+    each = table.pop("each", {})
+    if not isinstance(each, dict) or not all(isinstance(v, list) and v for v in each.values()):
+        raise ValueError("each must be a table of lists, as in each = { dim = [2, 10] }.")
+    whole("The number of problems", math.prod(map(len, each.values())), most=MOST_PROBLEMS)
+    for values in itertools.product(*each.values()):
+        yield table | dict(zip(_lowered(each), values, strict=True))
+
+
+def _problem(table: dict[str, Any], folder: Path) -> Problem:
+    if "type" not in table:
+        if "objective" not in table:
+            raise ValueError('it needs a `type`, or an objective = "file.py:name" and a `space`.')
+        space = {"space": _space(table["space"])} if "space" in table else {}
+        return called_with(Problem, table | space)
+    name, maker = table.pop("name", None), table.pop("type")
+    if isinstance(table.get("path"), str):
+        table["path"] = folder / table["path"]
+    if isinstance(maker, Problem):
+        problem = called_with(maker.replace, table) if table else maker
+    else:
+        problem = (
+            called_with(maker, table)
+            if callable(maker)
+            else catalogue.build(table | {"type": maker})
+        )
+    if not isinstance(problem, Problem):
+        raise ValueError(f"it must be a jh.Problem or a function that makes one, got {problem!r}.")
+    return problem if name is None else problem.replace(name=str(name), origin=problem.origin)
+
+
+def _space(given: Any) -> Domain:
+    def built(table: Any, *kinds: Any) -> Any:
+        named = {kind.__name__.lower(): kind for kind in kinds}
+        settings = _lowered(table) if isinstance(table, dict) else {}
+        if (kind := str(settings.pop("type", None)).lower()) not in named:
+            raise unknown("type", kind, named)
+        return called_with(named[kind], settings)
+
+    with _at("space"):
+        if not isinstance(given, dict):
+            return as_space(given)
+        if not all(isinstance(value, dict) for value in given.values()):
+            return built(given, Box, Binary, Permutation)
+        parameters = {}
+        for name, table in given.items():
+            with _at(name):
+                parameters[name] = built(table, Real, Int, Choice)
+        return as_space(parameters)
+
+
+def _algorithms(given: Any) -> Any:
+    def built(where: str, entry: Any, default_type: dict[str, str]) -> Algorithm:
+        with _at(where):
+            if isinstance(entry, dict):
+                has_type = "type" in map(str.lower, entry)
+                entry = entry if has_type else default_type | entry
+                _refuse_strays(entry)
+            return Algorithm.build(
+                {"type": entry} if isinstance(entry, type) else entry, "algorithm"
+            )
+
+    if isinstance(given, dict):
+        return {name: built(f"algorithms.{name}", given[name], {"type": name}) for name in given}
+    listed = given if isinstance(given, list) else [given]
+    return [built(f"algorithms[{index}]", entry, {}) for index, entry in enumerate(listed)]
+
+
+def _refuse_strays(table: Mapping[str, Any]) -> None:
+    """TOML gives a key to the last [table] above it, which is an easy slip."""
+    if not isinstance(table.get("type", ""), str):
+        return
+    for key in _Layout.model_fields.keys() & table.keys():
+        raise ValueError(f"{key} applies to the whole experiment. Move it above the first [table].")
+
+
+def _grid(given: Any) -> Any:
+    """TOML reads an unquoted `pso.inertia` as nested tables, so join them again."""
+
+    def joined(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+        for key, value in table.items():
+            if isinstance(value, dict) and "type" not in value:
+                yield from joined(value, f"{prefix}{key}.")
+            else:
+                yield prefix + key, value
+
+    if isinstance(given, list):
+        return [_grid(configuration) for configuration in given]
+    return dict(joined(given)) if isinstance(given, dict) else given

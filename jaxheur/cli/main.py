@@ -1,0 +1,98 @@
+"""The commands. They import JAX only when they run, so that `--help` answers at once."""
+
+import contextlib
+from collections.abc import Iterator
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from jaxheur.cli import terminal
+
+app = typer.Typer(
+    help="Gradient-free optimisation in JAX.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Traceback = Annotated[bool, typer.Option("--traceback", help="Show where an error came from.")]
+
+COMPILATION_CACHE_BYTES = 2**30
+
+
+@app.command()
+def init(path: Annotated[Path, typer.Argument()] = Path("experiment.toml")) -> None:
+    """Write a commented experiment file to start from."""
+    with terminal.reporting_errors(traceback=False):
+        if path.exists():
+            raise ValueError(f"{path} exists. Name another file.")
+        path.write_bytes(resources.files(__package__).joinpath("starter.toml").read_bytes())
+        terminal.say(f"Wrote {path}. Run it with: jaxheur run {path}")
+
+
+@app.command()
+def run(
+    experiment: Annotated[Path, typer.Argument(help="A TOML file; see `jaxheur init`.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The folder for the runs. [default: results/NAME]")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    traceback: Traceback = False,
+) -> None:
+    """Run an experiment, or what its folder still lacks of it."""
+    with terminal.reporting_errors(traceback):
+        from jaxheur.api.sweep import sweep
+        from jaxheur.cli.experiment import read_experiment
+
+        _keep_compiled_programs()
+        arguments = read_experiment(experiment)
+        with _cluster(scheduler) as client:
+            runs = sweep(**arguments, out=out or Path("results", experiment.stem), executor=client)
+        terminal.show_summary(runs)
+        terminal.say(f"{len(runs):,} runs are in {runs.path}")
+        if runs.path and arguments.get("history", True):
+            runs.plot.save_convergence(runs.path / "convergence.png")
+            terminal.say(f"Their convergence is in {runs.path / 'convergence.png'}")
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, typer.Argument(help="A folder that `run` or `out=` wrote.")],
+    traceback: Traceback = False,
+) -> None:
+    """Write an HTML report of a stored sweep, with its tables as CSV, Markdown and LaTeX."""
+    with terminal.reporting_errors(traceback):
+        from jaxheur.api.sweep import load
+
+        terminal.say(f"The report is {load(folder).export(folder / 'report')}")
+
+
+def _keep_compiled_programs() -> None:
+    """Turn on JAX's compilation cache, unless the user has set one up."""
+    import jax
+    import platformdirs
+
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("jaxheur"))
+        jax.config.update("jax_compilation_cache_max_size", COMPILATION_CACHE_BYTES)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+@contextlib.contextmanager
+def _cluster(address: str | None) -> Iterator[Any]:
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError(
+            '--scheduler needs Dask. In jaxheur\'s folder, run: pip install ".[dask]"'
+        ) from None
+    with Client(address) as client:
+        yield client
