@@ -48,16 +48,15 @@ class GA(Algorithm):
     def configure(self, brief: Brief) -> Self:
         space = brief.space
         crossover, mutation = _VARIATION[space.kind]
-        return (
-            super()
-            .configure(brief)
-            .replace(
-                selection=Selection.fitted(self.selection or Tournament(), space),
-                crossover=Crossover.fitted(self.crossover or crossover, space),
-                mutation=Mutation.fitted(self.mutation or mutation, space),
-                survival=Survival.fitted(self.survival or Generational(), space),
-            )
+        ga = super().configure(brief)
+        ga = ga.replace(
+            selection=Selection.fitted(self.selection or Tournament(), space),
+            crossover=Crossover.fitted(self.crossover or crossover, space),
+            mutation=Mutation.fitted(self.mutation or mutation, space),
+            survival=Survival.fitted(self.survival or Generational(), space),
         )
+        ga.survival.check(ga.population)
+        return ga
 
     def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Population:
         return self.survival.first(Population(x, cost))
@@ -83,3 +82,10 @@ class GA(Algorithm):
 
     def remembered(self, key: jax.Array, state: Population, context: Context) -> jax.Array:
         return jnp.resize(state.x, (self.population, context.space.dim))
+
+    def rescore(
+        self, key: jax.Array, state: Population, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Population:
+        # Fewer parents than children were repeated, and their copies must not crowd them out.
+        is_copy = jnp.arange(len(x)) >= len(state.x)
+        return self.survival.first(Population(x, jnp.where(is_copy, jnp.inf, cost)))

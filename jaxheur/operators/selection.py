@@ -1,13 +1,17 @@
 """Selection: which individuals become parents."""
 
+from typing import ClassVar
+
 import jax
 import jax.numpy as jnp
 
-from jaxheur.core import draws
+from jaxheur.core import draws, ordering
 from jaxheur.core.layout import hold, take
-from jaxheur.core.ordering import LONGEST_COMPARED
-from jaxheur.core.struct import size
-from jaxheur.operators.base import Operator
+from jaxheur.core.schedules import Coefficient
+from jaxheur.core.struct import number, size
+from jaxheur.operators.base import Operator, two_positions
+
+__all__ = ["Rank", "Roulette", "Selection", "StochasticUniversal", "Tournament", "Truncation"]
 
 
 class Selection(Operator):
@@ -34,11 +38,49 @@ class Tournament(Selection, kw_only=False):
         return winner
 
 
+class Rank(Selection, kw_only=False):
+    """Linear ranking (Baker 1985): the best is drawn `pressure` times as often as the median, the
+    worst 2 - `pressure` times, and the others in between by rank.
+    """
+
+    pressure: Coefficient = number(1.8, 1, 2)
+
+    def __call__(self, key: jax.Array, cost: jax.Array, count: int) -> jax.Array:
+        # Letting the better of two win with probability pressure / 2 is the same, without a sort.
+        drawing, judging = draws.split(key)
+        i, j = (column[:, 0] for column in two_positions(drawing, count, len(cost)))
+        better_wins = draws.bernoulli(judging, self.pressure / 2, (count,))
+        return jnp.where((take(cost, i) < take(cost, j)) == better_wins, i, j)
+
+
+class Truncation(Selection, kw_only=False):
+    """Each parent is drawn evenly from the best `fraction` of the individuals, at least one."""
+
+    fraction: Coefficient = number(0.5, 0, 1)
+
+    def __call__(self, key: jax.Array, cost: jax.Array, count: int) -> jax.Array:
+        eligible = jnp.maximum(jnp.round(self.fraction * len(cost)), 1)
+        return take(ordering.order(cost), draws.integers(key, eligible, (count,)))
+
+
 class Roulette(Selection):
     """Each parent is drawn with a probability proportional to (worst cost - its cost)."""
 
     def __call__(self, key: jax.Array, cost: jax.Array, count: int) -> jax.Array:
         return spin(margins(cost), draws.uniform(key, (count,)))
+
+
+class StochasticUniversal(Selection):
+    """Roulette with one spin of evenly spaced pointers (Baker 1987), so that each individual is
+    drawn its expected number of times, rounded up or down.
+    """
+
+    aliases: ClassVar[tuple[str, ...]] = ("sus",)
+
+    def __call__(self, key: jax.Array, cost: jax.Array, count: int) -> jax.Array:
+        spinning, shuffling = draws.split(key)
+        shuffled = ordering.ranks(draws.bits(shuffling, (count,))).astype(cost.dtype)
+        return spin(margins(cost), (shuffled + draws.coefficient(spinning)) / count)
 
 
 def margins(cost: jax.Array) -> jax.Array:
@@ -53,6 +95,6 @@ def margins(cost: jax.Array) -> jax.Array:
 def spin(weights: jax.Array, pointers: jax.Array) -> jax.Array:
     """The sector of a wheel with these weights at which each pointer in [0, 1) stands."""
     edges = hold(jnp.cumsum(hold(weights)))
-    method = "compare_all" if len(weights) <= LONGEST_COMPARED else "scan_unrolled"
+    method = "compare_all" if len(weights) <= ordering.LONGEST_COMPARED else "scan_unrolled"
     sector = jnp.searchsorted(edges, hold(pointers * edges[-1]), side="right", method=method)
     return jnp.minimum(sector, len(weights) - 1).astype(jnp.int32)

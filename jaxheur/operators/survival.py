@@ -1,12 +1,18 @@
 """Survival: who makes up the next population."""
 
+import numbers
+from typing import Any, ClassVar
+
 import jax
 import jax.numpy as jnp
 
 from jaxheur.core import ordering
+from jaxheur.core.checks import whole
 from jaxheur.core.layout import take
-from jaxheur.core.struct import Struct, size
+from jaxheur.core.struct import Struct, static
 from jaxheur.operators.base import Operator
+
+__all__ = ["Comma", "Generational", "Plus", "Population", "Survival"]
 
 
 class Population(Struct, kw_only=False):
@@ -20,9 +26,35 @@ class Population(Struct, kw_only=False):
         chosen = ordering.order(self.cost, count)
         return Population(take(self.x, chosen), take(self.cost, chosen))
 
+    def joined(self, others: "Population") -> "Population":
+        """These individuals, then the others."""
+        return Population(
+            jnp.concatenate([self.x, others.x]), jnp.concatenate([self.cost, others.cost])
+        )
+
+    def admitting(self, guests: "Population") -> "Population":
+        """The best guest in place of the worst individual, the second in place of the second
+        worst, and so on, where the guest is better. Guests come best first.
+        """
+        count = len(guests.x)
+        if count == 1:
+            place = jnp.arange(len(self.x), dtype=jnp.int32) != ordering.argmin(-self.cost)
+        else:
+            place = ordering.ranks(-self.cost)
+            rival = jnp.minimum(place, count - 1)
+            guests = Population(take(guests.x, rival), take(guests.cost, rival))
+        replaced = (place < count) & (guests.cost < self.cost)
+        return Population(
+            jnp.where(replaced[:, None], guests.x, self.x),
+            jnp.where(replaced, guests.cost, self.cost),
+        )
+
 
 class Survival(Operator):
     """Merges parents and their children into the next parents."""
+
+    def check(self, population: int) -> None:
+        """Raise unless it can work with this many children."""
 
     def first(self, population: Population) -> Population:
         """The first parents, from the first population."""
@@ -37,21 +69,73 @@ class Generational(Survival, kw_only=False):
     where they are better. Elites are not evaluated again.
     """
 
-    elites: int = size(1, least=0)
+    elites: float = static(1)
+    """A count, or below 1 a share of the population."""
+
+    def __post_init__(self) -> None:
+        self._set(elites=checked_quota("Generational.elites", self.elites, least=0))
 
     def __call__(self, parents: Population, children: Population) -> Population:
-        count = min(self.elites, len(children.x))
-        if count == 0:
-            return children
-        elite = parents.best(count)
-        if count == 1:
-            place = jnp.arange(len(children.x), dtype=jnp.int32) != ordering.argmin(-children.cost)
-        else:
-            place = ordering.ranks(-children.cost)
-            rival = jnp.minimum(place, count - 1)
-            elite = Population(take(elite.x, rival), take(elite.cost, rival))
-        replaced = (place < count) & (elite.cost < children.cost)
-        return Population(
-            jnp.where(replaced[:, None], elite.x, children.x),
-            jnp.where(replaced, elite.cost, children.cost),
-        )
+        count = min(quota(self.elites, len(children.x)), len(children.x))
+        return children.admitting(parents.best(count)) if count else children
+
+
+class Plus(Survival, kw_only=False):
+    """(μ+λ): the best `parents` of parents and children together survive. A child wins a tie."""
+
+    aliases: ClassVar[tuple[str, ...]] = ("mu_plus_lambda",)
+
+    parents: float | None = static(None)
+    """μ: a count, or below 1 a share of the population, which is λ. By default μ = λ."""
+
+    def __post_init__(self) -> None:
+        if self.parents is not None:
+            self._set(parents=checked_quota("Plus.parents", self.parents))
+
+    def first(self, population: Population) -> Population:
+        size, dim = population.x.shape
+        count = quota(self.parents or size, size)
+        if count <= size:
+            return population.best(count)
+        # Copies at the worst cost hold the places that the first population cannot fill.
+        vacant = jnp.full(count - size, jnp.inf, population.cost.dtype)
+        return population.joined(Population(jnp.resize(population.x, (count - size, dim)), vacant))
+
+    def __call__(self, parents: Population, children: Population) -> Population:
+        return children.joined(parents).best(len(parents.x))
+
+
+class Comma(Survival, kw_only=False):
+    """(μ,λ): the best `parents` of the children survive, and no parent does."""
+
+    aliases: ClassVar[tuple[str, ...]] = ("mu_comma_lambda",)
+
+    parents: float = static(0.5)
+    """μ: a count, or below 1 a share of the population, which is λ."""
+
+    def __post_init__(self) -> None:
+        self._set(parents=checked_quota("Comma.parents", self.parents))
+
+    def check(self, population: int) -> None:
+        if self.parents > population:
+            raise ValueError(
+                f"Comma.parents={self.parents} is more than the population of {population} that "
+                "they are chosen from. Lower it, raise population, or use Plus."
+            )
+
+    def first(self, population: Population) -> Population:
+        return population.best(quota(self.parents, len(population.x)))
+
+    def __call__(self, parents: Population, children: Population) -> Population:
+        return self.first(children)
+
+
+def checked_quota(name: str, value: Any, least: int = 1) -> float:
+    """`value` as a share between 0 and 1, or else as a count."""
+    is_share = isinstance(value, numbers.Real) and 0 < float(value) < 1
+    return float(value) if is_share else whole(f"{name}, unless a share below 1,", value, least)
+
+
+def quota(value: float, total: int) -> int:
+    """The count that `value` stands for. A share of `total` gives at least one."""
+    return max(round(value * total), 1) if 0 < value < 1 else int(value)

@@ -1,0 +1,94 @@
+"""The island model (Tanese 1989): populations that evolve apart and pass on their best."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+
+from jaxheur.algorithms.ga import GA
+from jaxheur.core import draws
+from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.batching import when
+from jaxheur.core.schedules import Coefficient
+from jaxheur.core.struct import number, size, static
+from jaxheur.operators.survival import Population, checked_quota, quota
+
+
+class Islands(GA):
+    """A GA whose `population` is split into equal `islands`, which stand in a ring.
+
+    Every `interval` generations, copies of each island's best go to the next island, and take the
+    place of its worst where they are better. The operators see one island at a time.
+
+    >>> Islands(population=100, islands=5, selection="rank").islands
+    5
+    """
+
+    usual_population: ClassVar[int] = 100
+
+    islands: int = size(4, least=2)
+    interval: Coefficient = number(20.0, low=1)
+    migrants: float = static(1)
+    """How many leave each island: a count, or below 1 a share of its parents."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set(migrants=checked_quota("Islands.migrants", self.migrants, least=0))
+
+    def configure(self, brief: Brief) -> Self:
+        fitting = Algorithm.configure(self, brief).population // self.islands
+        sized = self.replace(population=self.population or max(fitting, 1) * self.islands)
+        if sized.population % self.islands:
+            raise ValueError(
+                f"Islands.population={self.population} is shared evenly, so make it a multiple of "
+                f"islands={self.islands}."
+            )
+        island = sized._island().configure(brief)
+        return sized.replace(**island.settings() | {"population": sized.population})
+
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Any:
+        return self._each(GA.init, key, context, *self._shared_out(x, cost))
+
+    def ask(self, key: jax.Array, state: Any, context: Context) -> tuple[jax.Array, Any]:
+        x, state = self._each(GA.ask, key, context, state)
+        return x.reshape(self.population, -1), state
+
+    def tell(
+        self, key: jax.Array, state: Any, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Any:
+        state = self._each(GA.tell, key, context, state, *self._shared_out(x, cost))
+        if self.migrants == 0:
+            return state
+        return when(context.generation % self.interval < 1, lambda: self._migrated(state), state)
+
+    def remembered(self, key: jax.Array, state: Any, context: Context) -> jax.Array:
+        return self._each(GA.remembered, key, context, state).reshape(self.population, -1)
+
+    def rescore(
+        self, key: jax.Array, state: Any, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Any:
+        return self._each(GA.rescore, key, context, state, *self._shared_out(x, cost))
+
+    def _migrated(self, state: Any) -> Any:
+        parents = state.cost.shape[1]
+        count = min(quota(self.migrants, parents), parents)
+        leaving = jax.vmap(lambda island: island.best(count))(state)
+        arriving = jax.tree.map(lambda leaf: jnp.roll(leaf, 1, axis=0), leaving)
+        mixed = jax.vmap(Population.admitting)(state, arriving)
+        return state.replace(x=mixed.x, cost=mixed.cost)
+
+    def _island(self) -> GA:
+        """The GA of one island."""
+        settings = {name: getattr(self, name) for name in GA._rules}
+        return GA(**settings | {"population": self.population // self.islands})
+
+    def _shared_out(self, *arrays: jax.Array) -> list[jax.Array]:
+        return [array.reshape(self.islands, -1, *array.shape[1:]) for array in arrays]
+
+    def _each(self, method: Callable[..., Any], key: jax.Array, context: Context, *own: Any) -> Any:
+        """A method of the GA, called for every island with its own key and arguments."""
+        island = self._island()
+        return jax.vmap(lambda index, *own: method(island, draws.fold(key, index), *own, context))(
+            jnp.arange(self.islands), *own
+        )
