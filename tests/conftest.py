@@ -30,3 +30,9 @@ def compilations():
             jax.monitoring.unregister_event_duration_listener(listen)
 
     return watching
+
+
+@pytest.fixture(autouse=True)
+def no_compilation_cache(monkeypatch):
+    """The command's cache would outlive the test that ran it, and hide later compilations."""
+    monkeypatch.setattr("jaxheur.cli.main._keep_compiled_programs", lambda: None)

@@ -1,0 +1,200 @@
+import math
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+
+import jaxheur as jh
+from jaxheur.engine import compiling
+
+BOX = jh.Box(-5, 5, dim=2)
+CENTRE = 1.0
+
+
+def bowl(x):
+    return jnp.sum((x - CENTRE) ** 2)
+
+
+class Scripted(jh.Algorithm):
+    """Proposes, in each generation, the next row of a script."""
+
+    script: jax.Array
+
+    def start(self, key, context):
+        return self.script[0, :, None]
+
+    def init(self, key, x, cost, context):
+        return x
+
+    def ask(self, key, state, context):
+        return self.script[context.generation, :, None], state
+
+    def tell(self, key, state, x, cost, context):
+        return x
+
+    def remembered(self, key, state, context):
+        return state
+
+
+def follow(script, stop, **options):
+    script = np.array(script, float).reshape(len(script), -1)
+    problem = jh.Problem(lambda x: x[0], [(-9, 9)], optimum=1)
+    algorithm = Scripted(population=script.shape[1], script=script)
+    return jh.solve(problem, algorithm, key=0, generations=len(script), stop=stop, **options)
+
+
+def test_minimize_in_one_line_and_a_changed_global_is_seen(monkeypatch):
+    assert jh.minimize(bowl, [(-5, 5), (-5, 5)], key=jax.random.key(0)).x == pytest.approx(
+        1, abs=1e-4
+    )
+    monkeypatch.setitem(globals(), "CENTRE", -2.0)
+    assert jh.minimize(bowl, BOX, key=0).x == pytest.approx(-2, abs=1e-4)
+
+
+def test_a_changed_global_in_a_users_algorithm_is_seen(monkeypatch):
+    class Constant(jh.RandomSearch):
+        def ask(self, key, state, context):
+            return jnp.full((self.population, 2), CENTRE), state
+
+    problem = jh.Problem(lambda x: jnp.abs(x - 3).sum(), BOX)
+    for centre in (3.0, 3.001):
+        monkeypatch.setitem(globals(), "CENTRE", centre)
+        assert jh.solve(problem, Constant(), key=0, generations=2).x == pytest.approx(centre)
+
+
+def test_it_works_inside_jit_and_vmap_and_traces_once():
+    @jax.jit
+    @chex.assert_max_traces(1)
+    @jax.vmap
+    def fit(key, centre):
+        problem = jh.Problem(lambda x: jnp.sum((x - centre) ** 2), jh.Box(-5, centre + 1, dim=2))
+        stop = jh.Target(1e-6)
+        return jh.solve(
+            problem, jh.PSO(), key=key, generations=300, stop=stop, x0=jnp.full(2, 9 + centre)
+        )
+
+    for seed in range(2):
+        centres = jnp.arange(3.0) + seed
+        result = fit(jax.random.split(jax.random.key(seed), 3), centres)
+        np.testing.assert_allclose(result.x, np.tile(centres, (2, 1)).T, atol=1e-3)
+        assert (result.status == jh.Status.TARGET).all()
+        assert len(set(result.generations.tolist())) > 1
+
+
+def test_a_users_scan_tracks_a_drifting_optimum():
+    def at(centre):
+        return jh.Problem(lambda x, c: jnp.sum((x - c) ** 2), BOX, args=centre)
+
+    def follow_drift(state, inputs):
+        result = jh.solve(at(inputs[1]), jh.PSO(), key=inputs[0], generations=10, state=state)
+        return result.state, result.value
+
+    first = jh.init(at(0.0), jh.PSO(), key=jax.random.key(0))
+    steps = jax.random.split(jax.random.key(1), 30), jnp.linspace(0, 3, 30)
+    assert jax.lax.scan(follow_drift, first, steps)[1][10:].mean() < 0.005
+
+
+def test_stall_counts_generations_without_improvement():
+    result = follow([5, 5, 5, 4, 4, 4, 4, 3, 3], jh.Stall(3))
+    assert (result.generations, result.value, result.status) == (7, 4, jh.Status.STALLED)
+    assert list(result.history) == [5, 5, 5, 4, 4, 4, 4]
+
+
+@pytest.mark.parametrize(
+    ("stop", "generations", "status"),
+    [
+        (jh.MeanChange(0.1), 3, jh.Status.CONVERGED),
+        (jh.VarianceChange(0.1), 4, jh.Status.CONVERGED),
+        (jh.Stall(9) | jh.Target(error=1.5) | jh.VarianceChange(0), 3, jh.Status.TARGET),
+    ],
+)
+def test_stop_rules(stop, generations, status):
+    result = follow([[8, 8], [3, 5], [2, 6], [4, 8], [1, 1], [1, 1]], stop)
+    assert (result.generations, result.status) == (generations, status)
+
+
+def test_first_hits_are_exact_evaluation_counts():
+    result = follow([[8, 7, 8], [8, 3, 2], [1.5, 9, 1.25]], None, targets=[6, 2, 1, 0.3, 0.1])
+    assert result.hits.tolist() == [2, 5, 6, 9, -1]
+
+
+def test_schedules_span_the_budget_and_equal_ones_share_a_program(compilations):
+    class Echo(jh.RandomSearch):
+        own: float
+        borrowed: float
+
+        def ask(self, key, state, context):
+            return jnp.array([[self.own, self.borrowed]]), state
+
+    def proposed():
+        own, borrowed = jh.schedules.Linear(1, 4), optax.linear_schedule(0, 2, 2)
+        algorithm = Echo(population=1, own=own, borrowed=borrowed)
+        result = jh.solve(
+            jh.Problem(bowl, BOX), algorithm, key=0, generations=5, history="populations"
+        )
+        return result.history.population[1:, 0]
+
+    np.testing.assert_allclose(proposed(), [[1, 0], [2, 1], [3, 2], [4, 2]], atol=1e-6)
+    with compilations() as compiled:
+        proposed()
+    assert compiled == []
+
+
+def test_without_history_memory_does_not_grow_with_the_budget():
+    def bytes_needed(generations):
+        def run(key):
+            return jh.solve(
+                jh.Problem(bowl, BOX), jh.PSO(), key=key, generations=generations, history=False
+            )
+
+        usage = jax.jit(run).lower(jax.random.key(0)).compile().memory_analysis()
+        return usage.temp_size_in_bytes + usage.output_size_in_bytes
+
+    assert bytes_needed(10_000) == pytest.approx(bytes_needed(10), rel=0.02)
+
+
+def test_the_cache_of_programs_is_bounded(monkeypatch):
+    monkeypatch.setattr(compiling, "_programs", type(compiling._programs)())
+    for key in range(2 * compiling.MOST_PROGRAMS):
+        assert compiling.cached(key, lambda key=key: key) == key
+    assert len(compiling._programs) == compiling.MOST_PROGRAMS
+
+
+@pytest.mark.parametrize(
+    ("objective", "options", "message"),
+    [
+        (lambda x: x, {}, r"one number.*shape \(2,\).*jnp.sum"),
+        (lambda x: None, {}, "must return real numbers"),
+        (lambda x: np.sin(x).sum(), {}, "PythonObjective"),
+        (lambda x: math.exp(x[0]), {}, "PythonObjective"),
+        (lambda x: 1.0 if x[0] > 0 else 0.0, {}, "PythonObjective"),
+        (bowl, {"x0": [9, 0]}, "x0 is outside"),
+        (bowl, {"x0": np.zeros((17, 2))}, "x0 holds 17 points"),
+        (bowl, {"evaluations": 15}, "evaluations=15 is less than one population of 16"),
+        (bowl, {"generations": 3}, "one budget"),
+        (bowl, {"evaluations": None, "generations": 10**9}, "Lower generations"),
+        (bowl, {"stop": jh.Target(error=1)}, "optimum="),
+        (bowl, {"stop": 0.1}, "stop must be"),
+        (bowl, {"history": "all"}, "history must be"),
+        (bowl, {"key": jax.random.split(jax.random.key(0))}, "key must be one JAX key"),
+        (bowl, {"state": "old"}, "result.state"),
+        (bowl, {"algorithm": jh.PSO}, r"jh.PSO\(\)"),
+        (bowl, {"algorithm": jh.GA(mutation="bit_flip")}, "does not fit a real space"),
+    ],
+)
+def test_mistakes_raise_before_any_work(objective, options, message, compilations):
+    options = {"key": 0, "evaluations": 100, "algorithm": jh.GA(population=16)} | options
+    with compilations() as compiled, pytest.raises(ValueError, match=message) as raised:
+        jh.minimize(objective, BOX, **options)
+    assert compiled == []
+    assert raised.value.__context__ is None or raised.value.__suppress_context__
+
+
+def test_a_run_that_cannot_fit_is_refused_with_its_size():
+    with pytest.raises(ValueError, match=r"would take [\d,.]+ GB.*Lower population"):
+        jh.minimize(
+            bowl, jh.Box(0, 1, dim=10**6), key=0, generations=2, algorithm=jh.PSO(population=10**7)
+        )
