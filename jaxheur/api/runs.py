@@ -5,16 +5,17 @@ import functools
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
 import pandas as pd
 
 from jaxheur.analysis import summary as summaries
+from jaxheur.analysis.study import By, Study
 from jaxheur.api.result import Result, result_of
 from jaxheur.core import precision
-from jaxheur.core.checks import unknown, whole
+from jaxheur.core.checks import whole
 from jaxheur.engine import memory
 from jaxheur.engine.history import History, Recording
 from jaxheur.store.catalogue import Catalogue, Part, Scope
@@ -22,6 +23,9 @@ from jaxheur.store.table import table_of
 from jaxheur.sweeps.plan import plan
 from jaxheur.sweeps.request import Request
 from jaxheur.sweeps.work import work
+
+if TYPE_CHECKING:
+    from jaxheur.api.run_plots import RunPlots
 
 
 class Runs:
@@ -142,20 +146,36 @@ class Runs:
             population_value=joined(lambda _, snapshot: snapshot.population[1]) if kept else None,
         )
 
-    def summary(self, by: str | Sequence[str] | None = None) -> pd.DataFrame:
+    def summary(self, by: By = None, *, of: str = "value") -> pd.DataFrame:
         """One row a configuration, or a group of the columns `by`, with the spread of its values.
 
-        Failed and infeasible runs count as infinitely bad.
+        Failed and infeasible runs count as infinitely bad. With `of="error"` it is of errors,
+        and problems are pooled unless `by` tells them apart.
         """
-        columns = self._columns(by or ["problem", "algorithm", *self.grid_keys])
-        return summaries.summary(
-            self.table, self.maximize, list(dict.fromkeys(["problem", *columns]))
-        )
+        return summaries.summary(self._study, by, of)
 
     def best(self, by: str | Sequence[str] = "problem") -> pd.DataFrame:
         """The best row of each problem and each group of the columns `by`, with its row number."""
-        return summaries.best(
-            self.table, self.maximize, list(dict.fromkeys(["problem", *self._columns(by)]))
+        return summaries.best(self._study, by)
+
+    @property
+    def plot(self) -> "RunPlots":
+        """The plots of this sweep, as in `runs.plot.convergence()`."""
+        from jaxheur.api.run_plots import RunPlots
+
+        return RunPlots(self._study)
+
+    @property
+    def _study(self) -> Study:
+        has_history = bool(self._parts and len(self._parts[0].marks))
+        return Study(
+            table=self.table,
+            maximize=self.maximize,
+            optimum={name: facts.optimum for name, facts in self._catalogue.problems.items()},
+            grid_keys=self.grid_keys,
+            targets=self.targets,
+            hits=lambda: self.hits,
+            history=(lambda: self.history) if has_history else None,
         )
 
     def replay(self, row: int, *, history: bool | int | str = "full", **given: Any) -> Result:
@@ -207,12 +227,6 @@ class Runs:
 
     def _repr_html_(self) -> str:
         return f"<p>{self._headline()}</p>{self.summary().to_html(index=False, max_rows=30)}"
-
-    def _columns(self, by: str | Sequence[str]) -> list[str]:
-        for name in (names := [by] if isinstance(by, str) else list(by)):
-            if name not in self.table:
-                raise unknown("column", name, self.table.columns)
-        return names
 
     def _joined(self, arrays: list[np.ndarray]) -> np.ndarray:
         return np.concatenate(arrays)[self._order]  # type: ignore[no-any-return]

@@ -1,0 +1,105 @@
+"""The look that all plots share: colours, scales, legends, and names that stay text."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from jaxheur.analysis.text import printable
+
+COLOURS = (
+    *("#0072b2", "#e1701a", "#009e73", "#c2388b", "#7a52c7", "#b59a00"),
+    *("#3fb0e5", "#c62828", "#6d4c41", "#7cb342", "#37474f", "#ef8fb1"),
+)
+_DASHES = ("solid", (0, (4, 1.5)), (0, (1, 1.2)))
+INK, FAINT = "#30363d", "#e4e7eb"
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+"""Makes matplotlib draw a text as it is."""
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def axes_or_new(ax: Axes | None, height: float = 4.2, width: float = 7.2, **kind: Any) -> Any:
+    """The given axes, or those of a new pyplot figure."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=(width, height), layout="constrained").add_subplot(**kind)
+
+
+def short(name: Any, most: int = 56) -> str:
+    """A name on one line, without its middle if it is long."""
+    text = printable(name)
+    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
+
+
+def stroke(place: int) -> dict[str, Any]:
+    """The line of the `place`th curve. Dashes help where colours alone would not."""
+    colour, dashes = COLOURS[place % len(COLOURS)], _DASHES[place // 4 % len(_DASHES)]
+    return {"color": colour, "linestyle": dashes, "linewidth": 2}
+
+
+def dress(ax: Axes, title: str, x: str, y: str, grid: Any = "both") -> None:
+    """Give axes their texts, light spines and a faint grid."""
+    ax.set_title(short(title, 80), loc="left", fontsize=11, fontweight="bold", color=INK, **LITERAL)
+    ax.set_xlabel(short(x, 80), color=INK, **LITERAL)
+    ax.set_ylabel(short(y, 80), color=INK, **LITERAL)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color("#9aa3ad")
+    ax.tick_params(color="#9aa3ad", labelcolor=INK, labelsize=9)
+    if grid:
+        ax.grid(axis=grid, color=FAINT, linewidth=0.8)
+        ax.set_axisbelow(True)
+
+
+def legend(holder: Any, labels: Sequence[str], handles: Any = None, **placing: Any) -> None:
+    """A legend on axes or a figure; by default of the first strokes, and beside axes if long."""
+    if len(labels) > 4 and isinstance(holder, Axes):
+        placing = {"loc": "upper left", "bbox_to_anchor": (1.01, 1)} | placing
+    handles = handles or [Line2D([], [], **stroke(place)) for place in range(len(labels))]
+    # The labels go in afterwards, since matplotlib hides those that start with an underscore.
+    made = holder.legend(handles, [" "] * len(labels), frameon=False, fontsize=9, **placing)
+    for text, label in zip(made.get_texts(), labels, strict=True):
+        text.set(text=short(label), color=INK, **LITERAL)
+
+
+def tick_text(number: float, _: Any = None) -> str:
+    """A tick of a logarithmic axis. Plain text draws far faster than matplotlib's formulas."""
+    if number == 0 or 0.01 <= abs(number) < 1e4:
+        return f"{number:g}".replace("-", "−")
+    digits, power = f"{abs(number):.3e}".split("e")
+    factor = "" if float(digits) == 1 else f"{float(digits):g}×"
+    return f"{'−' * int(number < 0)}{factor}10{str(int(power)).translate(_RAISED)}"
+
+
+def scale(ax: Axes, which: str, drawn: np.ndarray, logarithmic: bool) -> tuple[float, float]:
+    """Fit the "x" or "y" axis to the finite numbers drawn, and return its limits.
+
+    A logarithmic axis that must show zero or negative numbers is linear close to zero. Numbers
+    within a factor of 30 gain nothing from logarithms.
+    """
+    axis = getattr(ax, f"{which}axis")
+    finite = drawn[np.isfinite(drawn)] if np.isfinite(drawn).any() else np.zeros(1)
+    ends, sizes = np.array([finite.min(), finite.max()]), np.abs(finite[finite != 0])
+    if logarithmic and len(sizes) and sizes.max() / 30 > sizes.min():
+        high = math.ceil(math.log10(sizes.max()))
+        low = math.floor(math.log10(max(sizes.min(), sizes.max() * 1e-40, 1e-300)))
+        step = math.ceil((high - low) / (4 if ends[0] < 0 < ends[1] else 7))
+        low -= low % step
+        ticks = 10.0 ** np.arange(low, high + 1, step)
+        if ends[0] >= ticks[0]:
+            getattr(ax, f"set_{which}scale")("log")
+        else:
+            getattr(ax, f"set_{which}scale")("symlog", linthresh=ticks[0], linscale=0.7 * step)
+            ticks = np.concatenate([-ticks[::-1], [0], ticks])
+        axis.set_major_locator(ticker.FixedLocator(ticks.tolist()))
+        axis.set_minor_locator(ticker.NullLocator())
+        axis.set_major_formatter(tick_text)
+    on_page = axis.get_transform().transform(ends)
+    margin = 0.05 * (on_page[1] - on_page[0]) or 0.05 * abs(on_page[0]) or 1.0
+    limits = axis.get_transform().inverted().transform(on_page + np.array([-margin, margin]))
+    return getattr(ax, f"set_{which}lim")(*limits)  # type: ignore[no-any-return]

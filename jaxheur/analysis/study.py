@@ -1,0 +1,176 @@
+"""A sweep as plain tables and arrays, and what it takes to compare its runs fairly."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxheur.analysis.groups import Groups
+from jaxheur.analysis.text import shown
+from jaxheur.core.checks import unknown
+from jaxheur.core.status import Status
+
+By = str | Sequence[str] | None
+_OWN_STOPS = [Status.TARGET, Status.STALLED, Status.CONVERGED]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Study:
+    """What statistics and plots read. A *cost* is a value to minimise, +inf if there is none."""
+
+    table: pd.DataFrame
+    maximize: Mapping[str, bool]
+    optimum: Mapping[str, float | None]
+    grid_keys: Sequence[str]
+    targets: np.ndarray | None
+    hits: Callable[[], np.ndarray]
+    history: Callable[[], Any] | None
+    """Reads `evaluations` and `value`, each with a row a run; None if there is no history."""
+
+    @cached_property
+    def sign(self) -> np.ndarray:
+        """For each run, -1 if its problem is maximised and 1 otherwise."""
+        return np.where(self._of_problem(self.maximize) == 1, -1, 1)
+
+    @cached_property
+    def best_cost(self) -> np.ndarray:
+        """For each run, the cost at its problem's optimum, or NaN."""
+        return self.sign * self._of_problem(self.optimum)
+
+    @cached_property
+    def cost(self) -> np.ndarray:
+        """The cost at which each run ended."""
+        value = np.where(self.table["feasible"], self.table["value"].to_numpy(float), np.nan)
+        return _as_cost(self.sign * value)
+
+    def course(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The evaluations and costs in the histories of some runs."""
+        if self.history is None:
+            raise ValueError("This sweep has no history; leave out history=False.")
+        history = self.history()
+        value = history.value[rows]
+        return history.evaluations[rows], _as_cost(value * self.sign[rows, None].astype(np.int8))
+
+    @cached_property
+    def budget(self) -> np.ndarray:
+        """For each run, the evaluations that every configuration was given on its problem."""
+        spent = self.table["evaluations"].astype(float)
+        cut_off = spent.mask(self.table["status"].isin(_OWN_STOPS))
+        problem = self.table["problem"].array
+        given = cut_off.groupby([problem, self.configurations.number], observed=True)
+        least = given.transform("max").groupby(problem, observed=True).transform("min")
+        most = spent.groupby(problem, observed=True).transform("max")
+        return least.fillna(most).to_numpy(np.int64)  # type: ignore[no-any-return]
+
+    @cached_property
+    def over_budget(self) -> np.ndarray:
+        """The rows of the runs that had more evaluations than another configuration."""
+        return np.flatnonzero(self.table["evaluations"].to_numpy() > self.budget)
+
+    @cached_property
+    def fair_cost(self) -> np.ndarray:
+        """Each run's cost within `budget`. A longer run is read at its last record within it."""
+        if not len(rows := self.over_budget):
+            return self.cost
+        if self.history is not None:
+            evaluations, costs = self.course(rows)
+            last = (evaluations <= self.budget[rows, None]).sum(axis=1) - 1
+            if last.min() >= 0:
+                cost = self.cost.copy()
+                cost[rows] = costs[np.arange(len(rows)), last]
+                return cost
+        raise ValueError(
+            "These configurations had different numbers of evaluations, and no history tells what "
+            "each had found at the smallest. Sweep with evaluations= in place of generations=."
+        )
+
+    def measured(self, cost: np.ndarray, of: str) -> tuple[np.ndarray, np.ndarray]:
+        """Costs for the column `of`, and the signs that turn them back into that column."""
+        if of not in ("value", "error"):
+            raise unknown("of=", of, ("value", "error"))
+        if of == "value":
+            return cost, self.sign
+        if len(lacking := self.table["problem"][np.isnan(self.best_cost)]):
+            raise ValueError(
+                f"Errors are measured from the optimum, and {lacking.iloc[0]!r} has none; give "
+                "its Problem an optimum=, or use values."
+            )
+        return cost - self.best_cost, np.ones_like(self.sign)
+
+    def comparable(self, cost: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
+        """Costs as errors where the optimum is known. A suite is solved at its last target."""
+        error = (cost.T - np.nan_to_num(self.best_cost[rows])).T
+        solved = self.targets.min() if self.is_suite and self.targets is not None else -np.inf
+        return np.maximum(error, solved)  # type: ignore[no-any-return]
+
+    @cached_property
+    def is_suite(self) -> bool:
+        """Whether the problems are instances of numbered functions, as BBOB's are."""
+        return all(
+            name in self.table and self.table[name].notna().all()
+            for name in ("function", "dim", "instance")
+        )
+
+    def columns(self, by: By, of: str = "error") -> list[str]:
+        """The columns that `by` names; by default the problem, or a suite's function.
+
+        Values of different problems mean nothing together, so they are always kept apart.
+        """
+        if by is None:
+            return ["function", "dim"] if self.is_suite and of == "error" else ["problem"]
+        for name in (names := [by] if isinstance(by, str) else list(by)):
+            if name not in self.table:
+                raise unknown("column", name, self.table.columns)
+        return list(dict.fromkeys(["problem", *names] if of == "value" else names))
+
+    def groups(self, by: By, of: str = "error") -> Groups:
+        """The runs of each configuration within each group of the columns `by`."""
+        return Groups(self.table, [*self.columns(by, of), "algorithm", *self.grid_keys])
+
+    @cached_property
+    def configurations(self) -> Groups:
+        """The runs of each algorithm at each of its grid points."""
+        return self.groups([])
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """What each configuration is called, such as "pso, inertia=0.4"."""
+
+        def label(algorithm: str, *values: Any) -> str:
+            settings = [
+                f"{key.removeprefix(f'{algorithm}.')}={shown(value, 12)}"
+                for key, value in zip(self.grid_keys, values, strict=True)
+                if not pd.isna(value)
+            ]
+            return ", ".join([algorithm, *settings])
+
+        return [label(*row) for row in self.configurations.keys.itertuples(False, None)]
+
+    def named(self, names: str | Sequence[str]) -> list[int]:
+        """The configurations with these labels, or of the algorithms with these names."""
+        algorithms, found = list(self.configurations.keys["algorithm"]), []
+        for name in [names] if isinstance(names, str) else names:
+            both = enumerate(zip(self.labels, algorithms, strict=True))
+            if not (matches := [number for number, known in both if name in known]):
+                raise unknown("algorithm", name, [*algorithms, *self.labels[:20]])
+            found += matches
+        return list(dict.fromkeys(found))
+
+    @cached_property
+    def subjects(self) -> dict[str, np.ndarray]:
+        """The rows of each problem, or of all instances of a suite's function, by its title."""
+        groups = Groups(self.table, self.columns(None))
+        title = "f{}, {}-D" if self.is_suite else "{}"
+        titles = [title.format(*key) for key in groups.keys.itertuples(False, None)]
+        return dict(zip(titles, groups.rows(), strict=True))
+
+    def _of_problem(self, facts: Mapping[str, Any]) -> np.ndarray:
+        problems = self.table["problem"].astype("category").cat
+        return np.array([facts[name] for name in problems.categories], float)[problems.codes]
+
+
+def _as_cost(signed: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(signed), np.inf, signed)
