@@ -15,7 +15,7 @@ COLOURS = (
     *("#0072b2", "#e1701a", "#009e73", "#c2388b", "#7a52c7", "#b59a00"),
     *("#3fb0e5", "#c62828", "#6d4c41", "#7cb342", "#37474f", "#ef8fb1"),
 )
-_DASHES = ("solid", (0, (4, 1.5)), (0, (1, 1.2)))
+_DASHES = ("solid", (0, (3, 2)), (0, (1, 1.2)))
 INK, FAINT = "#30363d", "#e4e7eb"
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Makes matplotlib draw a text as it is."""
@@ -39,7 +39,7 @@ def short(name: Any, most: int = 56) -> str:
 
 def stroke(place: int) -> dict[str, Any]:
     """The line of the `place`th curve. Dashes help where colours alone would not."""
-    colour, dashes = COLOURS[place % len(COLOURS)], _DASHES[place // 4 % len(_DASHES)]
+    colour, dashes = COLOURS[place % len(COLOURS)], _DASHES[place // 2 % len(_DASHES)]
     return {"color": colour, "linestyle": dashes, "linewidth": 2}
 
 
