@@ -5,8 +5,15 @@ import jax
 from jaxheur.core.algorithm import Algorithm, Context
 
 
-class RandomSearch(Algorithm):
-    """Every candidate is drawn uniformly from the space."""
+class _Blind(Algorithm):
+    """A search that learns nothing from its evaluations, and so has no state."""
+
+    def draw(self, key: jax.Array, context: Context) -> jax.Array:
+        """The genomes of any generation."""
+        raise TypeError(f"{type(self).__name__} must define draw(key, context).")
+
+    def start(self, key: jax.Array, context: Context) -> jax.Array:
+        return self.draw(key, context)
 
     def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> tuple[()]:
         return ()
@@ -14,9 +21,16 @@ class RandomSearch(Algorithm):
     def ask(
         self, key: jax.Array, state: tuple[()], context: Context
     ) -> tuple[jax.Array, tuple[()]]:
-        return context.space.sample(key, self.population), state
+        return self.draw(key, context), state
 
     def tell(
         self, key: jax.Array, state: tuple[()], x: jax.Array, cost: jax.Array, context: Context
     ) -> tuple[()]:
         return state
+
+
+class RandomSearch(_Blind):
+    """Every candidate is drawn uniformly from the space."""
+
+    def draw(self, key: jax.Array, context: Context) -> jax.Array:
+        return context.space.sample(key, self.population)

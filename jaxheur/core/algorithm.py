@@ -6,8 +6,20 @@ from typing import Any, ClassVar, Self
 
 import jax
 
+from jaxheur.core import draws, ordering
 from jaxheur.core.domain import Domain
 from jaxheur.core.struct import Named, Struct, size
+
+LARGEST_STRATIFIED = 16
+"""Up to this population, independent draws would often leave much of a gene's range empty."""
+
+
+def latin_hypercube(key: jax.Array, space: Domain, count: int) -> jax.Array:
+    """Uniform genomes that have, for each gene, one in each of `count` equal parts of its range."""
+    ordering_key, placing = draws.split(key)
+    parts = ordering.ranks(draws.bits(ordering_key, (space.dim, count))).T
+    share = (parts + draws.uniform(placing, (count, space.dim))) / count
+    return space.repair(space.lower + space.width * share)
 
 
 class Context(Struct):
@@ -73,7 +85,9 @@ class Algorithm(Named):
         return self.replace(population=min(self.usual_population, fitting))
 
     def start(self, key: jax.Array, context: Context) -> jax.Array:
-        """The first population."""
+        """The first population: uniform, and a Latin hypercube if it is small."""
+        if 1 < self.population <= LARGEST_STRATIFIED and context.space.kind != "permutation":
+            return latin_hypercube(key, context.space, self.population)
         return context.space.sample(key, self.population)
 
     def remembered(self, key: jax.Array, state: Any, context: Context) -> jax.Array:

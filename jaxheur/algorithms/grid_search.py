@@ -1,0 +1,122 @@
+"""Grid search: every combination of evenly spaced values."""
+
+import math
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxheur.algorithms.random_search import _Blind
+from jaxheur.core import draws
+from jaxheur.core.algorithm import Brief, Context
+from jaxheur.core.checks import is_traced, whole
+from jaxheur.core.domain import Domain
+from jaxheur.core.precision import real
+from jaxheur.core.struct import static
+from jaxheur.spaces import Space
+
+LAST_INDEX = 2**31 - 1
+
+
+class GridSearch(_Blind):
+    """The points of a grid that includes the bounds, and is geometric for log parameters.
+
+    They come in a fixed, scattered order, so a budget that ends early still covers the space. One
+    that outlasts the grid starts it again. The key plays no part.
+    """
+
+    points: int | tuple[int, ...] = static(None)
+    """How many values each number takes: one count for all, or one for each variable. By default,
+    as many as the budget allows. Every option of a choice, bit or permutation is always taken."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if np.ndim(self.points):
+            self._set(points=tuple(map(_checked_count, self.points)))  # type: ignore[arg-type]
+        elif self.points is not None:
+            self._set(points=_checked_count(self.points))
+
+    def configure(self, brief: Brief) -> Self:
+        sized, space = super().configure(brief), brief.space
+        if np.shape(self.points) not in ((), (space.dim,)):
+            raise ValueError(
+                f"GridSearch.points must be one count, or one for each of the {space.dim} "
+                f"variables; got {self.points}."
+            )
+        distinct = _distinct_values(space)
+        if self.points is None:
+            budget = brief.evaluations or (brief.generations or 1) * sized.population
+            points = _filling(budget, np.where(space.unordered, distinct, 1), distinct)
+        else:
+            points = np.where(space.unordered, distinct, np.minimum(self.points, distinct))
+        return sized.replace(points=points)
+
+    def draw(self, key: jax.Array, context: Context) -> jax.Array:
+        space, points = context.space, np.array(self.points)
+        first = context.generation.astype(jnp.uint32) * np.uint32(self.population)
+        digits = _digits(first + lax.iota(np.uint32, self.population), points)
+        if space.kind == "permutation":
+            return _from_lehmer_code(digits)
+        steps = digits.astype(real())
+        share = jnp.where(points > 1, steps / np.maximum(points - 1, 1).astype(real()), 0.5)
+        x = space.lower * (1 - share) + space.upper * share
+        if not isinstance(space, Space):
+            return x
+        # Even steps in the logarithm would skip some whole numbers, though there is room for all.
+        counted = space.discrete & np.array(space.logarithmic)
+        counted &= points > space.most - space.least
+        return jnp.where(counted, jnp.log((space.least + steps) / space.most), x)
+
+
+def _checked_count(count: Any) -> int:
+    return whole("GridSearch.points", count, most=LAST_INDEX)
+
+
+def _distinct_values(space: Domain) -> np.ndarray:
+    """How many values each gene can take; for a permutation, given those before it."""
+    if space.kind == "permutation":
+        return np.arange(space.dim, 0, -1)
+    if space.kind == "binary":
+        return np.full(space.dim, 2)
+    if is_traced(space) and not space.discrete.any():
+        return np.full(space.dim, LAST_INDEX)
+    if is_traced(space):
+        raise ValueError(
+            "GridSearch counts whole numbers and choices; build the Space outside jit."
+        )
+    width = np.asarray(space.most - space.least if isinstance(space, Space) else space.width)
+    counts = np.where(space.discrete | (width == 0), width + 1, LAST_INDEX)
+    return counts.astype(float).clip(max=LAST_INDEX).astype(int)
+
+
+def _filling(budget: int, fewest: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """The most even counts between these whose product fits the budget."""
+    points, room = fewest.copy(), budget // math.prod(fewest.tolist())
+    free = [gene for gene in np.argsort(most, kind="stable") if most[gene] > fewest[gene]]
+    for done, gene in enumerate(free):
+        even_share = int(room ** (1 / (len(free) - done)) * (1 + 1e-12))
+        points[gene] = np.clip(even_share, 1, most[gene])
+        room //= int(points[gene])
+    return points
+
+
+def _digits(index: jax.Array, bases: np.ndarray) -> jax.Array:
+    """Indices in mixed radix. Each digit is turned by a hash of the lower ones, which is 1 to 1."""
+    with np.errstate(over="ignore"):
+        strides = np.cumprod([1, *bases], dtype=float).clip(max=LAST_INDEX).astype(np.uint32)
+    higher, lower = jnp.divmod(index[:, None], strides[None, :-1])
+    radix, place = bases.astype(np.uint32)[None], np.arange(len(bases), dtype=np.uint32)[None]
+    turn, _ = draws.threefry(np.zeros(2, np.uint32), (lower, place))
+    return ((higher + turn % radix) % radix).astype(jnp.int32)
+
+
+def _from_lehmer_code(digits: jax.Array) -> jax.Array:
+    """Permutations, from the rank of each entry among those after it."""
+    places = jnp.arange(digits.shape[1])
+
+    def insert(order: jax.Array, place: jax.Array) -> tuple[jax.Array, None]:
+        return order + ((places > place) & (order >= order[:, place, None])), None
+
+    return lax.scan(insert, digits, places, reverse=True)[0]
