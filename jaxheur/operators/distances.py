@@ -1,0 +1,32 @@
+"""The hint `distances`, as ants and local search read it."""
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxheur.core.algorithm import Context
+from jaxheur.core.precision import real
+
+
+def distances_in(context: Context) -> jax.Array:
+    """The matrix of distances from each city to each other."""
+    distances, cities = jnp.asarray(context.hints["distances"], real()), context.space.dim
+    if distances.shape != (cities, cities):
+        raise ValueError(
+            f'hints["distances"] must be a {cities} by {cities} matrix, as the permutations have '
+            f"{cities} entries; got shape {distances.shape}."
+        )
+    return distances
+
+
+def is_asymmetric(distances: jax.Array) -> jax.Array:
+    """Whether some way is longer than the way back."""
+    return (distances > distances.T).any()
+
+
+def nearest(distances: jax.Array, count: int) -> jax.Array:
+    """Each city's candidate list: up to `count` other cities, the nearest first."""
+    # Only float32 has a quick top_k on a CPU.
+    closeness = jnp.maximum(-distances.astype(jnp.float32), jnp.finfo(jnp.float32).min)
+    others = jnp.where(jnp.eye(len(distances), dtype=bool), -jnp.inf, closeness)
+    return lax.top_k(others, min(count, len(distances) - 1))[1]
