@@ -1,0 +1,154 @@
+"""Restarts for any algorithm, inside the compiled loop and within the one budget."""
+
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+
+from jaxheur.core import draws, ordering
+from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.batching import when
+from jaxheur.core.domain import Domain
+from jaxheur.core.layout import take
+from jaxheur.core.schedules import Coefficient
+from jaxheur.core.struct import Struct, number, part
+
+
+class Watch(Struct):
+    """How long an attempt has gone without a gain."""
+
+    level: jax.Array
+    """The cost at its last gain."""
+    record: jax.Array
+    """The least cost of all attempts."""
+    idle: jax.Array
+
+    @classmethod
+    def first(cls, least: jax.Array) -> Self:
+        return cls(level=least, record=least, idle=jnp.zeros((), jnp.int32))
+
+    def after(self, least: jax.Array, tolerance: Any, begins: Any = False) -> Self:
+        """The watch after a generation whose least cost is `least`, and which may begin anew."""
+        record = jnp.minimum(self.record, least)
+        is_finite = jnp.isfinite(record) & jnp.isfinite(least)
+        cost, best = jnp.where(is_finite, least, 0), jnp.where(is_finite, record, 0)
+        rounding = 2 * jnp.finfo(cost.dtype).eps * jnp.abs(cost)
+        gains = begins | (least + (tolerance * (cost - best) + rounding) < self.level)
+        return self.replace(
+            level=jnp.where(gains, least, self.level),
+            record=record,
+            idle=jnp.where(gains, 0, self.idle + 1),
+        )
+
+
+class Attempt(Struct):
+    """The wrapped algorithm's state since its last restart."""
+
+    search: Any
+    watch: Watch
+    earlier: dict[str, jax.Array]
+    """The counts of the attempts before it."""
+
+
+class Restarts(Algorithm):
+    """Starts `algorithm` again from a new population whenever it stalls.
+
+    The result is the best of all attempts. Schedules span the whole budget, and do not restart.
+
+    >>> Restarts(algorithm={"type": "pso", "population": 20}, stall=30).population
+    20
+    """
+
+    algorithm: Algorithm = part(Algorithm, "pso")
+    stall: Coefficient = number(None, low=1)
+    """Restart after this many generations without a gain. By default 40 + 20 dim / population."""
+    tolerance: Coefficient = number(0.05, low=0, high=1)
+    """An attempt that trails an earlier one only gains by closing this share of the gap."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.algorithm is None:
+            raise ValueError("Restarts needs an algorithm, as in Restarts(algorithm=jh.PSO()).")
+        inner = self.algorithm.population
+        if self.population and inner and self.population != inner:
+            raise ValueError(
+                f"Restarts.population is {self.population}, and its algorithm's is {inner}. "
+                "They are one setting: give it once."
+            )
+        if population := self.population or inner:
+            algorithm = self.algorithm.replace(population=population)
+            self._set(population=population, algorithm=algorithm)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some fields changed. A new population, at either level, goes to both."""
+        algorithm = Algorithm.build(changes.get("algorithm", self.algorithm), "Restarts.algorithm")
+        population = changes.get("population", algorithm.population or self.population)
+        both = {"population": population, "algorithm": algorithm.replace(population=population)}
+        return super().replace(**changes | both)
+
+    def encoding(self, space: Domain) -> Domain:
+        return self.algorithm.encoding(space)
+
+    def configure(self, brief: Brief) -> Self:
+        algorithm = self.algorithm.configure(brief)
+        usual = 40 + 20 * brief.space.dim // algorithm.population
+        return self.replace(algorithm=algorithm, stall=usual if self.stall is None else self.stall)
+
+    def start(self, key: jax.Array, context: Context) -> jax.Array:
+        return self.algorithm.start(key, context)
+
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Attempt:
+        search = jax.tree.map(jnp.asarray, self.algorithm.init(key, x, cost, context))
+        counts = {"restarts": jnp.zeros((), jnp.int32), **self.algorithm.counts(search)}
+        earlier = jax.tree.map(jnp.zeros_like, counts)
+        return Attempt(search=search, watch=Watch.first(_least(cost)), earlier=earlier)
+
+    def ask(self, key: jax.Array, state: Attempt, context: Context) -> tuple[jax.Array, Attempt]:
+        x, search = self.algorithm.ask(key, state.search, context)
+
+        def fresh() -> jax.Array:
+            return self.start(_restarting(key), context).astype(x.dtype)
+
+        return when(self._stalled(state), fresh, x), state.replace(search=search)
+
+    def tell(
+        self, key: jax.Array, state: Attempt, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Attempt:
+        def anew() -> tuple[Any, dict[str, jax.Array]]:
+            counts = self.counts(state)
+            search = self.algorithm.init(_restarting(key), x, cost, context)
+            return search, counts | {"restarts": counts["restarts"] + 1}
+
+        stalled = self._stalled(state)
+        going_on = self.algorithm.tell(key, state.search, x, cost, context), state.earlier
+        search, earlier = when(stalled, anew, going_on)
+        watch = state.watch.after(_least(cost), self.tolerance, begins=stalled)
+        return Attempt(search=search, watch=watch, earlier=earlier)
+
+    def _stalled(self, state: Attempt) -> jax.Array:
+        # Both halves of a generation see the same state and schedule, so they agree.
+        return state.watch.idle >= self.stall
+
+    def remembered(self, key: jax.Array, state: Attempt, context: Context) -> jax.Array:
+        return self.algorithm.remembered(key, state.search, context)
+
+    def rescore(
+        self, key: jax.Array, state: Attempt, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Attempt:
+        search = self.algorithm.rescore(key, state.search, x, cost, context)
+        same_run = context.generation > 0
+        earlier = jax.tree.map(lambda count: count * same_run, state.earlier)
+        return Attempt(search=search, watch=Watch.first(_least(cost)), earlier=earlier)
+
+    def counts(self, state: Attempt) -> dict[str, jax.Array]:
+        now = self.algorithm.counts(state.search)
+        return {name: count + now.get(name, 0) for name, count in state.earlier.items()}
+
+
+def _least(cost: jax.Array) -> jax.Array:
+    return take(cost, ordering.argmin(cost))
+
+
+def _restarting(key: jax.Array) -> jax.Array:
+    """A stream apart from those into which the wrapped algorithm splits `key`."""
+    return draws.fold(key, 2**30)
