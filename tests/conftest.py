@@ -36,3 +36,12 @@ def compilations():
 def no_compilation_cache(monkeypatch):
     """The command's cache would outlive the test that ran it, and hide later compilations."""
     monkeypatch.setattr("jaxheur.cli.main._keep_compiled_programs", lambda: None)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share compiled programs go to one process: by file, or by algorithm."""
+    for item in items:
+        parameters = getattr(item, "callspec", None)
+        algorithm = parameters and item.path.parent.name == "contract" and parameters.params["make"]
+        item.add_marker(pytest.mark.xdist_group(algorithm or item.path.stem))

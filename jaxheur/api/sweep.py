@@ -127,13 +127,12 @@ def load(
     from jaxheur.sweeps.describing import request_for
 
     folder = Folder(path)
-    # Parts first: a running sweep updates its manifest before it adds the parts that need it.
-    parts, damaged = folder.parts()
-    if (manifest := folder.manifest()) is None:
+    manifest, parts, damaged = folder.contents()
+    if manifest is None:
         raise FileNotFoundError(f"{folder.path} holds no sweep: it has no manifest.json.")
     if damaged:
         warnings.warn(
-            f"Left out damaged parts: {', '.join(map(str, damaged))}. Run the sweep again to "
+            f"Left out parts that are damaged, or of another sweep: {', '.join(map(str, damaged))}. Run the sweep again to "
             "recompute their runs.",
             stacklevel=2,
         )

@@ -106,10 +106,11 @@ def _fraction(numerator: jax.Array, width: int) -> jax.Array:
 
 def uniform(key: jax.Array, shape: Shape = ()) -> jax.Array:
     """Uniform on [0, 1), at the full resolution of the working precision."""
+    coarse = _fraction(bits(key, shape) >> _WORD(8), 24)
     if real() == np.float32:
-        return _fraction(bits(key, shape) >> _WORD(8), 24)
-    high, low = (bits(half, shape) for half in split(key))
-    return _fraction(high >> _WORD(5), 27) + _fraction(low >> _WORD(6), 53)
+        return coarse
+    # The same leading bits, so that a seed draws the same points in both precisions.
+    return coarse + _fraction(bits(fold(key, 0), shape) >> _WORD(3), 53)
 
 
 def coefficient(key: jax.Array, shape: Shape = ()) -> jax.Array:

@@ -9,7 +9,16 @@ from jax.extend import core
 from jaxheur.core.tracing import Graph
 
 _REDUCTIONS = ("reduce_", "arg", "cum", "conv_", "sort")
-_FREE = {"reshape", "transpose", "broadcast_in_dim", "optimization_barrier", "layout_constraint"}
+_WEIGHTS = {
+    **dict.fromkeys(("reshape", "transpose", "broadcast_in_dim", "squeeze"), 0),
+    **dict.fromkeys(("optimization_barrier", "layout_constraint"), 0),
+    **dict.fromkeys(("exp", "log", "log1p", "expm1", "tanh", "logistic", "gather"), 20),
+    **dict.fromkeys(("sin", "cos", "tan", "pow", "atan2", "sort"), 200),
+    **dict.fromkeys(("cholesky", "eigh", "lu", "qr", "svd", "triangular_solve"), 1000),
+    "pure_callback": 10**6,
+}
+USUAL_ITERATIONS = 30
+"""A guess for loops whose length is not known until they run."""
 
 
 class Appetite(NamedTuple):
@@ -34,7 +43,7 @@ class Appetite(NamedTuple):
                 depth = math.prod(shape[a] for a in equation.params["dimension_numbers"][0][0])
                 cost = max(made, made * depth // 4)
                 longest = max(longest, cost)
-            work += 0 if name in _FREE else cost * repeats
+            work += _WEIGHTS.get(name, 1) * cost * repeats
             largest = max(largest, made)
         return cls(work, largest, longest)
 
@@ -45,8 +54,9 @@ def _equations(jaxpr: Any, repeats: int) -> Iterator[tuple[Any, int]]:
         inner = list(core.jaxprs_in_params(equation.params))
         if not inner or equation.primitive.name.startswith("scatter"):
             yield equation, repeats
+        usual = USUAL_ITERATIONS if equation.primitive.name == "while" else 1
         for child in inner:
-            yield from _equations(child, repeats * equation.params.get("length", 1))
+            yield from _equations(child, repeats * equation.params.get("length", usual))
 
 
 def _elements(atoms: Any) -> int:

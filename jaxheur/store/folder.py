@@ -24,14 +24,15 @@ class Folder:
         self.runs = self.path / "runs"
         self.checkpoints = self.path / "checkpoints"
 
-    def manifest(self) -> Manifest | None:
-        """The manifest, or None if no sweep is stored here."""
-        return Manifest.read(self.manifest_path) if self.manifest_path.is_file() else None
-
-    def parts(self) -> tuple[list[Part], list[Path]]:
-        """The sound parts, and the files of the damaged ones."""
-        read = {path: read_part(path) for path in sorted(self.runs.glob("[!._]*.parquet"))}
-        return [part for part in read.values() if part], [p for p in read if read[p] is None]
+    def contents(self) -> tuple[Manifest | None, list[Part], list[Path]]:
+        """The manifest, if a sweep is stored here; the sound parts; and the damaged files."""
+        # Listed first: a running sweep extends its manifest before it adds parts that need that.
+        paths = sorted(self.runs.glob("[!._]*.parquet"))
+        if not self.manifest_path.is_file():
+            return None, [], []
+        manifest = Manifest.read(self.manifest_path)
+        read = {path: read_part(path, manifest.id) for path in paths}
+        return manifest, list(filter(None, read.values())), [p for p in read if not read[p]]
 
     def saved_progress(self) -> Iterator[tuple[Rows, list[np.ndarray]]]:
         """The sound checkpoints. The runs of a damaged one simply start again."""
@@ -63,7 +64,7 @@ class Folder:
 
     def write_manifest(self, manifest: Manifest) -> None:
         """Store the manifest. It comes before any part that it describes."""
-        write_atomically(self.manifest_path, manifest.model_dump_json().encode())
+        write_atomically(self.manifest_path, manifest.encoded())
         self.runs.mkdir(exist_ok=True)
         self.checkpoints.mkdir(exist_ok=True)
 

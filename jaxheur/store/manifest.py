@@ -1,6 +1,8 @@
 """The manifest of a stored sweep: what was asked for, and what later requests must agree with."""
 
+import hashlib
 import json
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -81,6 +83,8 @@ class RequestEntry(_Model):
 
 class Manifest(_Model):
     format: int = FORMAT
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    """Every part carries it, so that one from another folder is never taken for its own."""
     settings: Settings
     cases: str
     """A hash of the data of all cases so far."""
@@ -89,36 +93,24 @@ class Manifest(_Model):
     groups: dict[str, GroupEntry]
     requests: list[RequestEntry] = Field(min_length=1)
 
-    @pydantic.model_validator(mode="after")
-    def _requests_name_what_exists(self) -> Self:
-        for request in self.requests:
-            for name, numbers in request.configurations.items():
-                count = len(self.algorithms[name].configurations) if name in self.algorithms else 0
-                if not numbers or min(numbers) < 0 or max(numbers) >= count:
-                    raise ValueError(f"a request names configurations that {name!r} lacks")
-            if strange := set(request.problems) - self.problems.keys():
-                raise ValueError(f"a request names the unknown problem {min(strange)!r}")
-        return self
-
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
             data = json.loads(path.read_bytes())
-            if (
-                isinstance(data, dict)
-                and isinstance(data.get("format"), int)
-                and data["format"] > FORMAT
-            ):
-                raise ValueError(
-                    f"its format, {data['format']}, is newer than this jaxheur; upgrade"
-                )
+            if not isinstance(data, dict) or not isinstance(data.get("format"), int):
+                raise ValueError("it is not a jaxheur manifest")
+            if data["format"] > FORMAT:
+                raise ValueError(f"its format, {data['format']}, needs a newer jaxheur")
+            if data.pop("checksum", None) != _checksum(data):
+                raise ValueError("it is damaged or has been edited. Restore it")
             return cls.model_validate(data)
-        except pydantic.ValidationError as error:
-            first = error.errors()[0]
-            cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
         except (ValueError, RecursionError) as error:
-            cause = str(error)
-        raise ValueError(f"Cannot read {path}: {cause}.")
+            raise ValueError(f"Cannot read {path}: {error}.") from None
+
+    def encoded(self) -> bytes:
+        """The content of `manifest.json`."""
+        data = self.model_dump()
+        return json.dumps(data | {"checksum": _checksum(data)}, allow_nan=False).encode()
 
     @property
     def scope(self) -> Scope:
@@ -194,6 +186,10 @@ class Manifest(_Model):
         for name in () if found else sorted(self.groups.keys() & asked.groups.keys()):
             old, new = (m.groups[name].model_dump(exclude={"block"}) for m in (self, asked))
             yield from _changes(f"{name}: algorithm ", old, new)
+
+
+def _checksum(data: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(data, separators=(",", ":")).encode()).hexdigest()
 
 
 def _identity(configuration: dict[str, Any]) -> Any:

@@ -37,7 +37,7 @@ def _matrix(table: pa.Table, name: str) -> Any:
     return table[name].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
 
 
-def write_part(folder: Path, part: Part, catalogue: Catalogue) -> Part:
+def write_part(folder: Path, store_id: str, part: Part, catalogue: Catalogue) -> Part:
     """Store `part`, and return it with its history left on disk."""
     summary, history = part.summary, part.history()
     frame = table_of([part], catalogue)
@@ -59,6 +59,7 @@ def write_part(folder: Path, part: Part, catalogue: Catalogue) -> Part:
         arrays["history_x"], arrays["history_value"] = history.population
     columns |= {name: _lists(array) for name, array in arrays.items() if array is not None}
     facts = {
+        "store": store_id,
         "problem": part.rows.problem,
         "algorithm": part.rows.algorithm,
         "block": part.block,
@@ -75,13 +76,15 @@ def write_part(folder: Path, part: Part, catalogue: Catalogue) -> Part:
     return dataclasses.replace(part, history=_HistoryReader(path, len(part.marks), part.population))
 
 
-def read_part(path: Path) -> Part | None:
-    """The part in a file, with its history left on disk; None if the file is damaged."""
+def read_part(path: Path, store_id: str) -> Part | None:
+    """The part in a file, with its history left on disk; None if it is damaged or foreign."""
     content = path.read_bytes()
     if _name(content) != path.name:
         return None
     file = pq.ParquetFile(pa.BufferReader(content))
     facts = json.loads(file.schema_arrow.metadata[b"jaxheur"])
+    if facts["store"] != store_id:
+        return None
     wanted = ["configuration", "case", "seed", "status", "x", "hits", *_NUMBERS, *facts["counts"]]
     table = file.read([name for name in wanted if name in file.schema_arrow.names])
     case = table["case"].to_numpy() if "case" in table.column_names else np.zeros(len(table), int)

@@ -29,12 +29,13 @@ def run_into(
         require_memory(request, groups, stored=True)
         workers = executor_for(executor)
         with folder.writing():
-            manifest = _agreed(folder, request, groups)
+            stored, parts, damaged = folder.contents()
+            manifest = _agreed(stored, request, groups)
+            folder.write_manifest(manifest)
             scope, catalogue = manifest.requests[-1].scope, manifest.catalogue
             for group in groups:
                 group.block = manifest.groups[group.name].block
                 group.configurations = scope.configurations[group.algorithm][group.variant.members]
-            parts, damaged = folder.parts()
             for path in damaged:
                 folder.set_aside(path)
             taken = np.zeros(len(scope) + 1, bool)  # The last entry stands for runs out of scope.
@@ -47,13 +48,13 @@ def run_into(
                 work.append((group, rows.select(~taken[scope.positions(rows)])))
             with executing(tasks + cut(work, workers.workers), workers, progress) as returned:
                 for task in returned:
-                    parts += _saved(folder, task, catalogue)
+                    parts += _saved(folder, manifest.id, task, catalogue)
     return parts, manifest
 
 
-def _agreed(folder: Folder, request: Request, groups: list[Group]) -> Manifest:
-    """The folder's manifest with this request in it, stored."""
-    manifest, stored = manifest_of(request, groups), folder.manifest()
+def _agreed(stored: Manifest | None, request: Request, groups: list[Group]) -> Manifest:
+    """The folder's manifest with this request in it."""
+    manifest = manifest_of(request, groups)
     if stored is not None:
         manifest, count = stored.extended(manifest), stored.scope.cases
         if request.case_count < count or cases_digest(request, count) != stored.cases:
@@ -61,7 +62,6 @@ def _agreed(folder: Folder, request: Request, groups: list[Group]) -> Manifest:
                 f"The folder holds a different experiment: its {count:,} cases (and their x0) are "
                 "not the first of these cases. Add new ones at the end, or use another folder."
             )
-    folder.write_manifest(manifest)
     return manifest
 
 
@@ -85,10 +85,10 @@ def _checkpointed(
     return tasks
 
 
-def _saved(folder: Folder, task: Task, catalogue: Catalogue) -> list[Part]:
+def _saved(folder: Folder, store_id: str, task: Task, catalogue: Catalogue) -> list[Part]:
     if not task.finished:
         write_checkpoint(folder.checkpoints, task.rows, jax.tree.leaves(task.progress))
         return []
-    part = write_part(folder.runs, task.part(), catalogue)
+    part = write_part(folder.runs, store_id, task.part(), catalogue)
     checkpoint_path(folder.checkpoints, task.rows).unlink(missing_ok=True)
     return [part]

@@ -67,8 +67,8 @@ def test_a_changed_global_in_a_users_algorithm_is_seen(monkeypatch):
 
 def test_it_works_inside_jit_and_vmap_and_traces_once():
     @jax.jit
-    @chex.assert_max_traces(1)
     @jax.vmap
+    @chex.assert_max_traces(1)
     def fit(key, centre):
         problem = jh.Problem(lambda x: jnp.sum((x - centre) ** 2), jh.Box(-5, centre + 1, dim=2))
         stop = jh.Target(1e-6)

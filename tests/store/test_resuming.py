@@ -122,6 +122,10 @@ def test_changed_args_and_algorithm_code_are_refused(tmp_path):
 def test_a_damaged_part_is_named_and_recomputed(tmp_path):
     whole = run(tmp_path, executor=2)
     assert whole.history
+    foreign = shutil.copy(min((FIXTURE / "runs").iterdir()), tmp_path / "runs")
+    with pytest.warns(UserWarning, match="another sweep"):
+        assert_same(jh.load(tmp_path), whole)
+    Path(foreign).unlink()
     victim = min((tmp_path / "runs").iterdir())
     content = bytearray(victim.read_bytes())
     content[len(content) // 2] ^= 1
@@ -178,7 +182,7 @@ def test_format_1_keeps_opening():
     assert runs.history.value.tolist() == expected["history"]
 
 
-def test_a_mangled_manifest_gives_a_clear_error_or_the_same_values(tmp_path):
+def test_a_mangled_manifest_gives_a_clear_error(tmp_path):
     def places(node):
         for key in node if isinstance(node, dict) else range(len(node)):
             yield node, key
@@ -186,14 +190,17 @@ def test_a_mangled_manifest_gives_a_clear_error_or_the_same_values(tmp_path):
                 yield from places(node[key])
 
     folder, chooser = shutil.copytree(FIXTURE, tmp_path / "copy"), random.Random(0)
-    text, values = (folder / "manifest.json").read_text(), set(jh.load(FIXTURE).table["value"])
+    text = (folder / "manifest.json").read_text()
+    resaved = "\ufeff" + json.dumps(json.loads(text), indent=2).replace("\n", "\r\n")
+    (folder / "manifest.json").write_bytes(resaved.encode())
+    assert jh.load(folder).complete
     mangled = [text[: chooser.randrange(len(text))] for _ in range(10)]
     for _ in range(200):
         data = json.loads(text)
         node, key = chooser.choice(list(places(data)))
         node[key] = chooser.choice([None, -1, 10**30, "x", [], {}, [[]], 0.5, {"type": 3}])
         mangled.append(json.dumps(data))
-    for content in mangled:
+    for content in set(mangled) - {text}:
         (folder / "manifest.json").write_text(content)
-        with pytest.raises(ValueError, match="manifest.json"):
+        with pytest.raises(ValueError, match=r"manifest\.json"):
             jh.load(folder)

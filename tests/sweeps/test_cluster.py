@@ -21,12 +21,6 @@ def client():
         yield client
 
 
-def compiled_programs():
-    from jaxheur.engine import compiling
-
-    return sum(len(code._compiled) for code in compiling._programs.values())
-
-
 def test_workers_give_the_same_bits_even_if_one_is_killed(client, monkeypatch, tmp_path):
     arguments = jh.problems.ackley(dim=10, shift=3), jh.PSO(population=50)
     options = {"seeds": 400, "generations": 70, "precision": "float64"}
@@ -45,6 +39,12 @@ def test_workers_give_the_same_bits_even_if_one_is_killed(client, monkeypatch, t
     pd.testing.assert_frame_equal(runs.table, expected.table, check_exact=True)
     np.testing.assert_array_equal(runs.history.value, expected.history.value)
     assert len(pd.read_parquet(tmp_path / "runs")) == 400
+
+    def compiled_programs():
+        from jaxheur.engine import compiling
+
+        return sum(len(code._compiled) for code in compiling._programs.values())
+
     assert max(client.run(compiled_programs).values()) == 1
 
 
