@@ -1,0 +1,84 @@
+"""Ant colony optimisation: ants build candidates from a shared memory, which the best reinforce."""
+
+from typing import Any, ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+
+from jaxheur.core import draws
+from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.domain import Domain
+from jaxheur.core.struct import Struct, part
+from jaxheur.operators.colonies import Colony, Continuous
+from jaxheur.operators.local_search import LocalSearch, tally
+from jaxheur.operators.trails import MaxMin
+
+
+class Nest(Struct):
+    """The colony's trails or archive, and the work that local search has done."""
+
+    memory: Any
+    work: jax.Array
+
+
+class ACO(Algorithm):
+    """An ant colony of `population` ants: `MaxMin` on permutations, and `Continuous` elsewhere.
+
+    >>> ACO(colony="ant_system", local_search="two_opt").local_search
+    TwoOpt(neighbours=10)
+    """
+
+    usual_population: ClassVar[int] = 25
+
+    colony: Colony = part(Colony, None)
+    local_search: LocalSearch = part(LocalSearch, None)
+
+    def encoding(self, space: Domain) -> Domain:
+        builds_boxes = "real" in self._colony_for(space).kinds
+        return space.relaxed() if builds_boxes else space
+
+    def _colony_for(self, space: Domain) -> Colony:
+        return self.colony or (MaxMin() if space.kind == "permutation" else Continuous())
+
+    def configure(self, brief: Brief) -> Self:
+        sized = super().configure(brief)
+        generations = brief.generations or (brief.evaluations or 0) // sized.population or None
+        colony = Colony.fitted(self._colony_for(brief.space), brief.space)
+        return sized.replace(
+            colony=colony.suited(brief, generations, polished=self.local_search is not None),
+            local_search=self.local_search and self.local_search.fitted_to(brief),
+        )
+
+    def start(self, key: jax.Array, context: Context) -> jax.Array:
+        x = self.colony.scout(key, self.population, context)
+        return super().start(key, context) if x is None else x
+
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Nest:
+        return Nest(memory=self.colony.first(key, x, cost, context), work=jnp.int32(0))
+
+    def ask(self, key: jax.Array, state: Nest, context: Context) -> tuple[jax.Array, Nest]:
+        building, searching = draws.split(key)
+        x = self.colony.construct(building, state.memory, self.population, context)
+        if self.local_search is None:
+            return x, state
+        x, work = self.local_search(searching, x, context)
+        return x, state.replace(work=tally(state.work, work))
+
+    def tell(
+        self, key: jax.Array, state: Nest, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Nest:
+        return state.replace(memory=self.colony.learn(key, state.memory, x, cost, context))
+
+    def remembered(self, key: jax.Array, state: Nest, context: Context) -> jax.Array:
+        return self.colony.recalled(key, state.memory, self.population, context)
+
+    def rescore(
+        self, key: jax.Array, state: Nest, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Nest:
+        return Nest(
+            memory=self.colony.rescored(key, state.memory, x, cost, context),
+            work=jnp.where(context.generation == 0, 0, state.work),
+        )
+
+    def counts(self, state: Nest) -> dict[str, jax.Array]:
+        return {} if self.local_search is None else {"local_search": state.work}

@@ -1,0 +1,188 @@
+"""Simulated annealing (Kirkpatrick, Gelatt and Vecchi 1983).
+
+    accept a proposal if  cost(proposal) - cost(x) ≤ -T · log(u),  with u uniform on (0, 1)
+    T = start temperature · cooling(progress)
+
+Each real gene has a step size, which follows the share of its moves that are accepted (after
+Corana et al. 1987).
+"""
+
+from typing import ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+
+from jaxheur.core import draws, ordering
+from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.batching import choose, when
+from jaxheur.core.domain import Domain
+from jaxheur.core.layout import hold, take
+from jaxheur.core.schedules import Coefficient, Exponential
+from jaxheur.core.struct import Struct, number, part, size
+from jaxheur.operators import BitFlip, Breeder, Inversion, Mutation
+from jaxheur.operators.base import NUMERIC
+
+CALIBRATION_MOVES = 100
+SMALLEST_STEP = 1e-30
+
+# For each kind of space: the move, the start acceptance, and the share of heat left at the end.
+_USUAL = {
+    "real": (Breeder(rate=1.0, scale=1.0, octaves=4.0), 0.3, 1e-12),
+    "mixed": (Breeder(rate=1.0, scale=1.0, octaves=4.0), 0.3, 1e-12),
+    "binary": (BitFlip(), 0.1, 0.02),
+    "permutation": (Inversion(), 0.01, 0.05),
+}
+
+
+class Calibration(Struct):
+    """The geometric mean of the first changes in cost that moves made, which outliers sway little."""
+
+    moves: jax.Array
+    mean_log: jax.Array
+
+    def including(self, old: jax.Array, new: jax.Array) -> "Calibration":
+        # Costs above this rank failed and infeasible points, and say nothing of the objective.
+        ceiling = 2.0 ** (jnp.finfo(new.dtype).maxexp * 3 // 4)
+        change = jnp.abs(new - old)
+        telling = (jnp.maximum(jnp.abs(old), jnp.abs(new)) < ceiling) & (change > 0)
+        moves = self.moves + telling.sum(dtype=jnp.int32)
+        surprise = jnp.where(telling, jnp.log(jnp.where(telling, change, 1)) - self.mean_log, 0)
+        return Calibration(
+            moves=moves, mean_log=self.mean_log + surprise.sum() / jnp.maximum(moves, 1)
+        )
+
+
+class Chains(Struct):
+    """Where each chain stands."""
+
+    x: jax.Array
+    cost: jax.Array
+    step: jax.Array | None
+    """Each gene's step, as a share of the mutation's own. None where genes have no size."""
+    calibration: Calibration
+
+
+class SA(Algorithm):
+    """Simulated annealing. `population` is the number of proposals a generation, over all chains.
+
+    Each proposal takes its own Metropolis test, and a chain goes to the best that passes.
+    `SA(population=1)` is the textbook algorithm, and `SA(population=8, chains=8)` is eight of it.
+    """
+
+    usual_population: ClassVar[int] = 4
+
+    chains: int = size(1)
+    mutation: Mutation = part(Mutation, None)
+    """The move. On real genes it is the longest, and shrinks as it must."""
+    cooling: Coefficient = number(None, low=0)
+    """The temperature as a share of the start temperature: a schedule, ours or optax's."""
+    start_temperature: Coefficient = number(None, low=0)
+    """In the objective's units. By default it follows from `start_acceptance`."""
+    start_acceptance: Coefficient = number(None, 0, 0.999)
+    """The probability, at the start, of accepting an uphill move of typical size."""
+    step_acceptance: Coefficient = number(0.4, 0, 1)
+    """A real gene's step grows while more than this share of its moves is accepted."""
+    step_rate: Coefficient = number(1.0, 0, 10)
+    """How quickly steps change. 0 leaves the mutation as it is."""
+
+    def configure(self, brief: Brief) -> Self:
+        if self.start_temperature is not None and self.start_acceptance is not None:
+            raise ValueError("SA takes start_temperature or start_acceptance; drop one of them.")
+        move, acceptance, end = _USUAL[brief.space.kind]
+        population = self.population or self.chains * super().configure(brief).population
+        if population % self.chains:
+            raise ValueError(
+                f"SA.population must be a multiple of chains={self.chains}, got {population}."
+            )
+        unset = self.start_temperature is None and self.start_acceptance is None
+        return self.replace(
+            population=population,
+            mutation=Mutation.fitted(self.mutation or move, brief.space),
+            cooling=Exponential(1.0, end) if self.cooling is None else self.cooling,
+            start_acceptance=acceptance if unset else self.start_acceptance,
+        )
+
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Chains:
+        best = self._best_of_each(cost)
+        steps = jnp.ones((self.chains, context.space.dim), cost.dtype)
+        return Chains(
+            x=take(x, best),
+            cost=take(cost, best),
+            step=steps if context.space.kind in NUMERIC else None,
+            calibration=Calibration(moves=jnp.int32(0), mean_log=jnp.zeros((), cost.dtype)),
+        )
+
+    def ask(self, key: jax.Array, state: Chains, context: Context) -> tuple[jax.Array, Chains]:
+        x = self._for_proposals(state.x)
+        moved = self.mutation(key, x, context.space)
+        if state.step is None:
+            return moved, state
+        shortened = x + self._for_proposals(state.step) * (moved - x)
+        return jnp.where(context.space.unordered, moved, shortened), state
+
+    def tell(
+        self, key: jax.Array, state: Chains, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Chains:
+        current, calibration = self._for_proposals(state.cost), state.calibration
+        if self.start_temperature is None:
+            unsettled = calibration.moves < CALIBRATION_MOVES
+            calibration = when(
+                unsettled, lambda: state.calibration.including(current, cost), calibration
+            )
+        allowance = -self._temperature(calibration) * jnp.log1p(-draws.uniform(key, cost.shape))
+        accepted = hold((cost <= current) | (cost - current < allowance))
+        # A level move comes last, or moves that change nothing would crowd out the uphill ones.
+        merit = jnp.where(cost == current, jnp.finfo(cost.dtype).max, cost)
+        merit = hold(jnp.where(accepted, merit, jnp.inf))
+        best = self._best_of_each(merit)
+        goes = take(accepted, best)
+        return Chains(
+            x=jnp.where(goes[:, None], take(x, best), state.x),
+            cost=jnp.where(goes, take(cost, best), state.cost),
+            step=self._adapted(state, x, accepted, context.space),
+            calibration=calibration,
+        )
+
+    def _temperature(self, calibration: Calibration) -> jax.Array:
+        start = self.start_temperature
+        if start is None:
+            start = jnp.exp(calibration.mean_log) / -jnp.log(self.start_acceptance)
+        return hold(start * self.cooling)
+
+    def _adapted(
+        self, state: Chains, x: jax.Array, accepted: jax.Array, space: Domain
+    ) -> jax.Array | None:
+        """The steps, each changed by how the proposals that moved its gene have fared."""
+        if state.step is None:
+            return None
+        moved = self._by_chain(x != self._for_proposals(state.x))
+        tried = moved.sum(axis=1, dtype=jnp.int32)
+        passed = (moved & self._by_chain(accepted)[..., None]).sum(axis=1, dtype=jnp.int32)
+        excess = (passed - self.step_acceptance * tried) / (tried + 1)
+        # A step too short to change its gene would never be tried again.
+        resolution = 8 * jnp.finfo(x.dtype).eps * jnp.abs(state.x)
+        least = jnp.maximum(resolution / jnp.where(space.width > 0, space.width, 1), SMALLEST_STEP)
+        return jnp.clip(state.step * jnp.exp(self.step_rate * excess), least, 1)
+
+    def _for_proposals(self, of_chains: jax.Array) -> jax.Array:
+        return jnp.repeat(of_chains, self.population // self.chains, axis=0)
+
+    def _by_chain(self, of_proposals: jax.Array) -> jax.Array:
+        return of_proposals.reshape(self.chains, -1, *of_proposals.shape[1:])
+
+    def _best_of_each(self, cost: jax.Array) -> jax.Array:
+        firsts = jnp.arange(0, self.population, self.population // self.chains, dtype=jnp.int32)
+        return firsts + ordering.argmin(self._by_chain(cost))
+
+    def remembered(self, key: jax.Array, state: Chains, context: Context) -> jax.Array:
+        """Each chain's point, with proposals in the spare places."""
+        own = jnp.arange(self.population) % (self.population // self.chains) == 0
+        proposals, _ = self.ask(key, state, context)
+        return jnp.where(own[:, None], self._for_proposals(state.x), proposals)
+
+    def rescore(
+        self, key: jax.Array, state: Chains, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Chains:
+        fresh = self.init(key, x, cost, context)
+        # A warm start may face another landscape, so it calibrates anew.
+        return choose(context.generation == 0, fresh, state.replace(x=fresh.x, cost=fresh.cost))

@@ -1,0 +1,245 @@
+"""Ants that build permutations along pheromone trails.
+
+An ant at i takes the unvisited candidate j with probability in proportion to
+
+    trail(i, j)^alpha / distance(i, j)^beta
+
+and the heaviest unvisited city of all once its candidates are used up. After each generation,
+
+    trail = (1 - evaporation) · trail + evaporation · Σ share(ant) · [the ant used it]
+
+where the shares sum to one. So trails lie in [0, 1] whatever the objective's units and sign, as in
+the hyper-cube framework (Blum and Dorigo 2004).
+"""
+
+from typing import Any, ClassVar, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxheur.core import draws, ordering
+from jaxheur.core.algorithm import Brief, Context
+from jaxheur.core.batching import choose, when
+from jaxheur.core.checks import unknown
+from jaxheur.core.layout import hold, take
+from jaxheur.core.precision import real
+from jaxheur.core.schedules import Coefficient
+from jaxheur.core.struct import number, size, static
+from jaxheur.operators.colonies import Colony
+from jaxheur.operators.distances import distances_in, is_asymmetric, nearest
+
+__all__ = ["AntSystem", "MaxMin"]
+
+FAINTEST = 1e-30
+"""Stands in for zero under a logarithm, as between two cities that coincide."""
+
+
+class Pheromone(NamedTuple):
+    """The trails, and the best permutation since they were last level."""
+
+    trail: jax.Array
+    best_x: jax.Array
+    best_cost: jax.Array
+    age: jax.Array
+    """Generations since the trails were level."""
+    stalled: jax.Array
+    """Generations since the best improved."""
+
+
+class _Trails(Colony):
+    kinds: ClassVar[tuple[str, ...]] = ("permutation",)
+
+    alpha: Coefficient = number(1.0, 0, 1000)
+    beta: Coefficient = number(3.0, 0, 1000)
+    evaporation: Coefficient = number(None, 0, 1)
+    candidates: int = size(15)
+    """How many of the nearest cities an ant chooses among. Without distances, all count."""
+    trails: str = static(None)
+    """"edges": which item follows which, around a closed tour; the default with distances.
+    "positions": which item stands where; the default without them."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.trails not in (None, "edges", "positions"):
+            raise unknown(f"{type(self).__name__}.trails", self.trails, ("edges", "positions"))
+
+    def suited(self, brief: Brief, generations: int | None, polished: bool) -> Self:
+        usual = "edges" if "distances" in brief.hints else "positions"
+        return self.replace(trails=self.trails or usual)
+
+    def scout(self, key: jax.Array, ants: int, context: Context) -> jax.Array:
+        return self._walk(key, _level(context), ants, context)
+
+    def first(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Pheromone:
+        return self._restarted(key, _level(context), x, cost, context)
+
+    def construct(
+        self, key: jax.Array, memory: Pheromone, ants: int, context: Context
+    ) -> jax.Array:
+        return self._walk(key, memory.trail, ants, context)
+
+    def recalled(self, key: jax.Array, memory: Pheromone, ants: int, context: Context) -> jax.Array:
+        return self.construct(key, memory, ants, context).at[-1].set(memory.best_x)
+
+    def rescored(
+        self, key: jax.Array, memory: Pheromone, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Pheromone:
+        return self._restarted(key, memory.trail, x, cost, context)
+
+    def _restarted(
+        self, key: jax.Array, trail: jax.Array, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Pheromone:
+        return self.learn(key, _unscored(trail, x[0]), x, cost, context)
+
+    def _has_distances(self, context: Context) -> bool:
+        return self.trails == "edges" and "distances" in context.hints
+
+    def _walk(self, key: jax.Array, trail: jax.Array, ants: int, context: Context) -> jax.Array:
+        """A permutation from each ant. Weights are logarithms, so none can overflow or vanish."""
+        cities, near = len(trail), None
+        weight = self.alpha * jnp.log(jnp.maximum(trail, FAINTEST))
+        if self._has_distances(context):
+            distances = distances_in(context)
+            weight -= self.beta * jnp.log(jnp.fmin(jnp.fmax(distances, FAINTEST), 1 / FAINTEST))
+            near = nearest(distances, self.candidates) if self.candidates < cities - 1 else None
+        # Single precision is ample for a choice, and twice as quick.
+        weight = hold(weight.astype(jnp.float32))
+        choice = _AmongAll(weight) if near is None else _AmongNearest.of(weight, near)
+        city = lax.iota(jnp.int32, cities)
+
+        def advance(walk: tuple[jax.Array, jax.Array], place: jax.Array) -> tuple[Any, jax.Array]:
+            here, visited = walk
+            row = here if self.trails == "edges" else jnp.full(ants, place)
+            there = choice.choose(draws.fold(key, place), row, visited)
+            return (there, visited | (there[:, None] == city)), there
+
+        if self.trails == "positions":
+            nowhere = jnp.zeros(ants, jnp.int32), jnp.zeros((ants, cities), bool)
+            return lax.scan(advance, nowhere, city)[1].T
+        home = draws.integers(draws.fold(key, 0), cities, (ants,))
+        _, rest = lax.scan(advance, (home, home[:, None] == city), city[1:])
+        return jnp.concatenate([home[None], rest]).T
+
+    def _laid(self, trail: jax.Array, x: jax.Array, share: Any, context: Context) -> jax.Array:
+        """The trails after evaporation and the deposits of the rows of `x`."""
+        amount = jnp.broadcast_to(self.evaporation * share, x.T.shape).T
+        places = lax.broadcasted_iota(jnp.int32, x.shape, 1)
+        origin = jnp.roll(x, 1, axis=1) if self.trails == "edges" else places
+        trail = ((1 - self.evaporation) * trail).at[origin, x].add(amount)
+        if not self._has_distances(context):
+            return trail
+        return trail.at[x, origin].add(jnp.where(is_asymmetric(distances_in(context)), 0, amount))
+
+
+class AntSystem(_Trails):
+    """Ant System (Dorigo, Maniezzo and Colorni 1996): each ant deposits in proportion to 1 / cost.
+
+    Where costs are not all positive, they are first shifted so that the best is its own magnitude.
+    """
+
+    evaporation: Coefficient = number(0.5, 0, 1)
+
+    def learn(
+        self, key: jax.Array, memory: Pheromone, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Pheromone:
+        memory, leader = _noting_best(memory, x, cost)
+        least = take(cost, leader)
+        merit = jnp.where(cost > least, jnp.abs(least) / (jnp.abs(least) + (cost - least)), 1)
+        return memory._replace(trail=self._laid(memory.trail, x, merit / merit.sum(), context))
+
+
+class MaxMin(_Trails):
+    """MAX-MIN Ant System (Stützle and Hoos 2000): one ant deposits, and no trail fades away.
+
+    That ant is the generation's best at first, and ever more often the best since the trails were
+    level. When the search stalls, they are levelled again.
+    """
+
+    aliases: ClassVar[tuple[str, ...]] = ("mmas",)
+
+    floor: Coefficient = number(None, 0, 1)
+    """The weakest a trail gets; the strongest is 1."""
+    patience: Coefficient = number(20.0, low=0)
+    """Trails are levelled after patience / evaporation generations with no better permutation."""
+    elitism: Coefficient = number(0.02, low=0)
+    """The best so far deposits with probability elitism · evaporation · the trails' age."""
+
+    def suited(self, brief: Brief, generations: int | None, polished: bool) -> Self:
+        colony, cities = super().suited(brief, generations, polished), brief.space.dim
+        if self.evaporation is None:
+            # Slow evaporation finds more, if the budget lets the trails converge.
+            timely = min(max(25 / (generations or 250), 0.02), 0.5)
+            colony = colony.replace(evaporation=max(timely, 0.2) if polished else timely)
+        if self.floor is None:
+            # On converged trails, one ant in twenty repeats the best permutation.
+            listed = colony.trails == "edges" and "distances" in brief.hints
+            rivals = max(min(self.candidates, cities) if listed else cities, 3) / 2
+            floor = 1 / (2 * cities) if polished else (20 ** (1 / cities) - 1) / rivals
+            colony = colony.replace(floor=min(floor, 0.5))
+        return colony
+
+    def learn(
+        self, key: jax.Array, memory: Pheromone, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Pheromone:
+        memory, leader = _noting_best(memory, x, cost)
+        elite = draws.bernoulli(key, self.elitism * self.evaporation * memory.age)
+        depositor = jnp.where(elite, memory.best_x, take(x, leader))
+        trail = jnp.clip(self._laid(memory.trail, depositor[None], 1, context), self.floor, 1)
+        stuck = memory.stalled * self.evaporation > self.patience
+        return choose(stuck, _unscored(_level(context), depositor), memory._replace(trail=trail))
+
+
+def _level(context: Context) -> jax.Array:
+    return jnp.ones((context.space.dim,) * 2, real())
+
+
+def _unscored(trail: jax.Array, x: jax.Array) -> Pheromone:
+    return Pheromone(trail, x, jnp.array(jnp.inf, real()), jnp.int32(0), jnp.int32(0))
+
+
+def _noting_best(memory: Pheromone, x: jax.Array, cost: jax.Array) -> tuple[Pheromone, jax.Array]:
+    """The memory a generation older, and which ant of that generation is best."""
+    leader = ordering.argmin(cost)
+    older = memory._replace(age=memory.age + 1, stalled=memory.stalled + 1)
+    better = older._replace(best_x=take(x, leader), best_cost=take(cost, leader), stalled=0)
+    return choose(better.best_cost < memory.best_cost, better, older), leader
+
+
+def _race(key: jax.Array, weight: jax.Array, closed: jax.Array) -> jax.Array:
+    """An open entry of each row, drawn in proportion to exp(weight), by the Gumbel-max trick."""
+    noise = jnp.log(-jnp.log(draws.coefficient(key, weight.shape).astype(weight.dtype)))
+    return ordering.argmin(hold(jnp.where(closed, jnp.inf, noise - weight)))
+
+
+class _AmongAll(NamedTuple):
+    weight: jax.Array
+
+    def choose(self, key: jax.Array, row: jax.Array, visited: jax.Array) -> jax.Array:
+        return _race(key, take(self.weight, row), visited)
+
+
+class _AmongNearest(NamedTuple):
+    weight: jax.Array
+    near: jax.Array
+    near_weight: jax.Array
+
+    @classmethod
+    def of(cls, weight: jax.Array, near: jax.Array) -> "_AmongNearest":
+        return cls(weight, near, jnp.take_along_axis(weight, near, axis=1))
+
+    def choose(self, key: jax.Array, row: jax.Array, visited: jax.Array) -> jax.Array:
+        near = take(self.near, row)
+        closed = _in_rows(visited, near)
+        drawn = _race(key, take(self.near_weight, row), closed)[:, None]
+        there, stranded = _in_rows(near, drawn)[:, 0], _in_rows(closed, drawn)[:, 0]
+
+        def with_heaviest() -> jax.Array:
+            open_weight = jnp.where(visited, -jnp.inf, take(self.weight, row))
+            return jnp.where(stranded, ordering.argmin(hold(-open_weight)), there)
+
+        return when(stranded.any(), with_heaviest, there)
+
+
+def _in_rows(array: jax.Array, columns: jax.Array) -> jax.Array:
+    return hold(jnp.take_along_axis(array, columns, axis=1, mode="promise_in_bounds"))
