@@ -27,15 +27,14 @@ SMALLEST_STEP = 1e-30
 
 # For each kind of space: the move, the start acceptance, and the share of heat left at the end.
 _USUAL = {
-    "real": (Breeder(rate=1.0, scale=1.0, octaves=4.0), 0.3, 1e-12),
-    "mixed": (Breeder(rate=1.0, scale=1.0, octaves=4.0), 0.3, 1e-12),
-    "binary": (BitFlip(), 0.1, 0.02),
-    "permutation": (Inversion(), 0.01, 0.05),
+    **dict.fromkeys(NUMERIC, (Breeder(rate=1.0, scale=1.0, octaves=8.0), 0.01, 1e-12)),
+    "binary": (BitFlip(), 0.1, 0.05),
+    "permutation": (Inversion(), 0.1, 0.08),
 }
 
 
 class Calibration(Struct):
-    """The geometric mean of the first changes in cost that moves made, which outliers sway little."""
+    """The typical change in cost among the first moves: a geometric mean, to tame outliers."""
 
     moves: jax.Array
     mean_log: jax.Array
@@ -80,9 +79,9 @@ class SA(Algorithm):
     """In the objective's units. By default it follows from `start_acceptance`."""
     start_acceptance: Coefficient = number(None, 0, 0.999)
     """The probability, at the start, of accepting an uphill move of typical size."""
-    step_acceptance: Coefficient = number(0.4, 0, 1)
+    step_acceptance: Coefficient = number(0.25, 0, 1)
     """A real gene's step grows while more than this share of its moves is accepted."""
-    step_rate: Coefficient = number(1.0, 0, 10)
+    step_rate: Coefficient = number(0.4, 0, 10)
     """How quickly steps change. 0 leaves the mutation as it is."""
 
     def configure(self, brief: Brief) -> Self:

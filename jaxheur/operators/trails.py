@@ -51,7 +51,7 @@ class _Trails(Colony):
     kinds: ClassVar[tuple[str, ...]] = ("permutation",)
 
     alpha: Coefficient = number(1.0, 0, 1000)
-    beta: Coefficient = number(3.0, 0, 1000)
+    beta: Coefficient = number(4.0, 0, 1000)
     evaporation: Coefficient = number(None, 0, 1)
     candidates: int = size(15)
     """How many of the nearest cities an ant chooses among. Without distances, all count."""
@@ -169,7 +169,7 @@ class MaxMin(_Trails):
         colony, cities = super().suited(brief, generations, polished), brief.space.dim
         if self.evaporation is None:
             # Slow evaporation finds more, if the budget lets the trails converge.
-            timely = min(max(25 / (generations or 250), 0.02), 0.5)
+            timely = min(max(20 / (generations or 250), 0.02), 0.5)
             colony = colony.replace(evaporation=max(timely, 0.2) if polished else timely)
         if self.floor is None:
             # On converged trails, one ant in twenty repeats the best permutation.
