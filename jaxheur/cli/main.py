@@ -69,7 +69,8 @@ def report(
     with terminal.reporting_errors(traceback):
         from jaxheur.api.sweep import load
 
-        terminal.say(f"The report is {load(folder).export(folder / 'report')}")
+        page, *_ = load(folder).export(folder / "report")
+        terminal.say(f"The report is {page}, with its tables and figures beside it.")
 
 
 def _keep_compiled_programs() -> None:

@@ -10,14 +10,17 @@ import gc
 import hashlib
 import inspect
 import re
+import weakref
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import jax
 import numpy as np
 from jax.extend import core
 
 from jaxheur.core.struct import Struct, static
+
+T = TypeVar("T")
 
 
 def digest(tree: Any) -> str:
@@ -58,9 +61,26 @@ class Graph:
 
     @classmethod
     def of(cls, jaxpr: Any) -> Self:
-        callbacks: list[Any] = []
-        text = "\n".join(_words(jaxpr, callbacks))
-        return cls(jaxpr, hashlib.sha256(text.encode()).hexdigest()[:24], tuple(callbacks))
+        return cls(jaxpr, *_identity(jaxpr))
+
+
+def per_jaxpr(function: Callable[[Any], T]) -> Callable[[Any], T]:
+    """Remember results while their jaxpr lives. JAX reuses those of a user's jitted helpers."""
+    known: weakref.WeakKeyDictionary[Any, T] = weakref.WeakKeyDictionary()
+
+    def remembering(jaxpr: Any) -> T:
+        if jaxpr not in known:
+            known[jaxpr] = function(jaxpr)
+        return known[jaxpr]
+
+    return remembering
+
+
+@per_jaxpr
+def _identity(jaxpr: Any) -> tuple[str, tuple[Any, ...]]:
+    callbacks: list[Any] = []
+    text = "\n".join(_words(jaxpr, callbacks))
+    return hashlib.sha256(text.encode()).hexdigest()[:24], tuple(callbacks)
 
 
 def _words(jaxpr: Any, callbacks: list[Any]) -> Iterator[str]:
@@ -72,11 +92,10 @@ def _words(jaxpr: Any, callbacks: list[Any]) -> Iterator[str]:
         return f"{numbers.setdefault(atom, len(numbers))}:{atom.aval.dtype}{atom.aval.shape}"
 
     def setting(value: Any) -> Iterator[str]:
-        if isinstance(value, core.ClosedJaxpr):
-            yield digest(value.consts)
-            yield from _words(value.jaxpr, callbacks)
-        elif isinstance(value, core.Jaxpr):
-            yield from _words(value, callbacks)
+        if isinstance(value, core.ClosedJaxpr | core.Jaxpr):
+            text, inner_callbacks = _identity(getattr(value, "jaxpr", value))
+            callbacks.extend(inner_callbacks)
+            yield text + digest(getattr(value, "consts", []))
         elif isinstance(value, np.ndarray | jax.Array):
             yield digest(value)
         elif isinstance(value, tuple | list):

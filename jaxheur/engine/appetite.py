@@ -1,12 +1,11 @@
 """An estimate of what a traced computation needs, from its jaxpr alone."""
 
 import math
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from jax.extend import core
 
-from jaxheur.core.tracing import Graph
+from jaxheur.core.tracing import Graph, per_jaxpr
 
 _REDUCTIONS = ("reduce_", "arg", "cum", "conv_", "sort")
 _WEIGHTS = {
@@ -31,32 +30,32 @@ class Appetite(NamedTuple):
 
     @classmethod
     def of(cls, graph: Graph) -> "Appetite":
-        work, largest, longest = 1, 1, 1
-        for equation, repeats in _equations(graph.jaxpr, 1):
-            name = equation.primitive.name
-            cost = made = _elements(equation.outvars)
-            if name.startswith(_REDUCTIONS):
-                cost = max(made, _elements(equation.invars))
-                longest = max(longest, cost)
-            elif name == "dot_general":
-                shape = equation.invars[0].aval.shape
-                depth = math.prod(shape[a] for a in equation.params["dimension_numbers"][0][0])
-                cost = max(made, made * depth // 4)
-                longest = max(longest, cost)
-            work += _WEIGHTS.get(name, 1) * cost * repeats
-            largest = max(largest, made)
-        return cls(work, largest, longest)
+        return _of_jaxpr(graph.jaxpr)
 
 
-def _equations(jaxpr: Any, repeats: int) -> Iterator[tuple[Any, int]]:
-    """Each operation at any depth, with how often its scans repeat it."""
-    for equation in jaxpr.eqns:
-        inner = list(core.jaxprs_in_params(equation.params))
-        if not inner or equation.primitive.name.startswith("scatter"):
-            yield equation, repeats
-        usual = USUAL_ITERATIONS if equation.primitive.name == "while" else 1
-        for child in inner:
-            yield from _equations(child, repeats * equation.params.get("length", usual))
+@per_jaxpr
+def _of_jaxpr(jaxpr: Any) -> Appetite:
+    work, largest, longest = zip(Appetite(1, 1, 1), *map(_of_equation, jaxpr.eqns), strict=True)
+    return Appetite(sum(work), max(largest), max(longest))
+
+
+def _of_equation(equation: Any) -> Appetite:
+    name, made = equation.primitive.name, _elements(equation.outvars)
+    if inner := [_of_jaxpr(jaxpr) for jaxpr in core.jaxprs_in_params(equation.params)]:
+        work, largest, longest = zip(*inner, strict=True)
+        repeats = USUAL_ITERATIONS if name == "while" else equation.params.get("length", 1)
+        total = max(work) if name == "cond" else repeats * sum(work)
+        return Appetite(total, max(made, *largest), max(longest))
+    reduced = 0
+    if name.startswith(_REDUCTIONS):
+        reduced = _elements(equation.invars)
+    elif name == "dot_general":
+        shape, contracted = (
+            equation.invars[0].aval.shape,
+            equation.params["dimension_numbers"][0][0],
+        )
+        reduced = made * math.prod(shape[axis] for axis in contracted) // 4
+    return Appetite(_WEIGHTS.get(name, 1) * max(made, reduced), made, reduced)
 
 
 def _elements(atoms: Any) -> int:

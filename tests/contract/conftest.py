@@ -9,6 +9,7 @@ ALGORITHMS = {
     "ga_adaptive": lambda **size: jh.GA.adaptive(**size),
     "pso": lambda **size: jh.PSO(**size),
     "pso_adaptive": lambda **size: jh.PSO.adaptive(**size),
+    "restarts": lambda **size: jh.Restarts(algorithm=jh.PSO(), **size),
     "sa": lambda **size: jh.SA(**size),
     "aco": lambda **size: jh.ACO(**size),
     "de": lambda **size: jh.DE(**size),
