@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import ticker
+from matplotlib import colors, ticker
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
@@ -22,10 +22,12 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def axes_or_new(ax: Axes | None, height: float = 4.2, width: float = 7.2, **kind: Any) -> Any:
+def axes_or_new(ax: Axes | None, height: float = 4.2, width: float = 7.2, **kind: Any) -> Axes:
     """The given axes, or those of a new pyplot figure."""
-    if ax is not None:
+    if isinstance(ax, Axes):
         return ax
+    if ax is not None:
+        raise ValueError(f"ax must be matplotlib axes, got {ax!r}. Pass other arguments by name.")
     from matplotlib import pyplot
 
     return pyplot.figure(figsize=(width, height), layout="constrained").add_subplot(**kind)
@@ -43,9 +45,13 @@ def stroke(place: int) -> dict[str, Any]:
     return {"color": colour, "linestyle": dashes, "linewidth": 2}
 
 
+def entitle(ax: Axes, title: str, most: int = 70) -> None:
+    ax.set_title(short(title, most), loc="left", size=11, weight="bold", color=INK, **LITERAL)
+
+
 def dress(ax: Axes, title: str, x: str, y: str, grid: Any = "both") -> None:
     """Give axes their texts, light spines and a faint grid."""
-    ax.set_title(short(title, 80), loc="left", fontsize=11, fontweight="bold", color=INK, **LITERAL)
+    entitle(ax, title)
     ax.set_xlabel(short(x, 80), color=INK, **LITERAL)
     ax.set_ylabel(short(y, 80), color=INK, **LITERAL)
     ax.spines[["top", "right"]].set_visible(False)
@@ -83,7 +89,7 @@ def scale(ax: Axes, which: str, drawn: np.ndarray, logarithmic: bool) -> tuple[f
     within a factor of 30 gain nothing from logarithms.
     """
     axis = getattr(ax, f"{which}axis")
-    finite = drawn[np.isfinite(drawn)] if np.isfinite(drawn).any() else np.zeros(1)
+    finite = _finite(drawn)
     ends, sizes = np.array([finite.min(), finite.max()]), np.abs(finite[finite != 0])
     if logarithmic and len(sizes) and sizes.max() / 30 > sizes.min():
         high = math.ceil(math.log10(sizes.max()))
@@ -103,3 +109,26 @@ def scale(ax: Axes, which: str, drawn: np.ndarray, logarithmic: bool) -> tuple[f
     margin = 0.05 * (on_page[1] - on_page[0]) or 0.05 * abs(on_page[0]) or 1.0
     limits = axis.get_transform().inverted().transform(on_page + np.array([-margin, margin]))
     return getattr(ax, f"set_{which}lim")(*limits)  # type: ignore[no-any-return]
+
+
+def colour_scale(drawn: np.ndarray) -> colors.Normalize:
+    """Colours for the finite numbers drawn; logarithmic if none is negative and they range far."""
+    finite = _finite(drawn)
+    least = max(finite[finite > 0].min(initial=np.inf), finite.max() * 1e-40)
+    if finite.min() < 0 or finite.max() / 100 < least:
+        return colors.Normalize(finite.min(), finite.max())
+    if finite.min() >= least:
+        return colors.LogNorm(least, finite.max())
+    return colors.SymLogNorm(least, vmin=0, vmax=finite.max())
+
+
+def colour_bar(ax: Axes, painted: Any, label: str) -> None:
+    """A colour bar beside the axes."""
+    bar = ax.figure.colorbar(painted, ax=ax)
+    bar.set_label(label, color=INK)
+    bar.ax.spines["outline"].set_visible(False)
+    bar.ax.tick_params(labelsize=9, labelcolor=INK)
+
+
+def _finite(drawn: np.ndarray) -> np.ndarray:
+    return drawn[np.isfinite(drawn)].astype(float) if np.isfinite(drawn).any() else np.zeros(1)

@@ -9,7 +9,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jaxheur.analysis import drawing, panels
+from jaxheur.analysis import charts, drawing, panels
 from jaxheur.analysis.panels import Panel
 from jaxheur.analysis.study import Study
 
@@ -27,11 +27,13 @@ def sheet(study: Study, draw: Callable[[Axes, Panel, Sequence[int]], None], key:
     width, height = {1: (8, 4.2), 2: (10, 3.6 * down)}.get(across, (3.4 * across, 2.5 * down))
     labels = [study.labels[configuration] for configuration in chosen]
     columns = max(1, int(width / (0.8 + 0.075 * max(len(drawing.short(x)) for x in labels))))
+    if draw is panels.distribution:
+        height = down * (1.1 + 0.28 * len(labels))
     figure = Figure((width, height + 0.4 + 0.22 * len(labels) / columns), layout="constrained")
     for place, (title, rows) in enumerate(subjects):
         ax, panel = figure.add_subplot(down, across, place + 1), Panel(study, title, rows)
         draw(ax, panel, chosen)
-        ax.set_title(drawing.short(title, int(9 * width / across)), loc="left", **_TITLE)
+        drawing.entitle(ax, title, int(8 * width / across))
         if place % across and draw is panels.distribution:
             ax.tick_params(labelleft=False)
     drawing.legend(figure, labels, loc="outside upper center", ncols=columns)
@@ -42,9 +44,6 @@ def sheet(study: Study, draw: Callable[[Axes, Panel, Sequence[int]], None], key:
     return figure
 
 
-_TITLE = {"fontsize": 11, "fontweight": "bold", "color": drawing.INK}
-
-
 def convergence(study: Study) -> Figure:
     outer = " and 10% to 90% of runs" if len(study.labels) <= 4 else ""
     return sheet(study, panels.convergence, f"Line: median. Shaded: quartiles{outer}")
@@ -52,6 +51,15 @@ def convergence(study: Study) -> Figure:
 
 def distribution(study: Study) -> Figure:
     return sheet(study, panels.distribution, "Bar: median. Box: quartiles. Dots: up to 150 runs")
+
+
+def ecdf(study: Study) -> Figure:
+    return sheet(study, charts.ecdf, "The share of (run, target) pairs reached")
+
+
+def single(height: float = 4.2) -> Axes:
+    """The axes of a figure of their own."""
+    return Figure((8, height), layout="constrained").add_subplot()
 
 
 def rendered(figure: Figure, kind: str) -> bytes:

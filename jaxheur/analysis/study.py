@@ -24,6 +24,7 @@ class Study:
     table: pd.DataFrame
     maximize: Mapping[str, bool]
     optimum: Mapping[str, float | None]
+    dims: Mapping[str, int]
     grid_keys: Sequence[str]
     targets: np.ndarray | None
     hits: Callable[[], np.ndarray]
@@ -109,7 +110,7 @@ class Study:
     @cached_property
     def is_suite(self) -> bool:
         """Whether the problems are instances of numbered functions, as BBOB's are."""
-        return all(
+        return len(self.table) > 0 and all(
             name in self.table and self.table[name].notna().all()
             for name in ("function", "dim", "instance")
         )

@@ -5,6 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+_COARSE = {
+    *("feasible", "failed", "success_rate", "success_low", "success_high", "share", "a12"),
+    *("rank_biserial", "p_value", "p_holm", "mean_rank", "critical_difference"),
+}
+
 
 def printable(name: Any) -> str:
     r"""A name on one line, with control characters spelled out.
@@ -23,3 +28,14 @@ def shown(value: Any, digits: int = 6) -> str:
         return printable(value)
     number = float(value) + 0.0
     return f"{number:.0f}" if 10**digits <= abs(number) < 1e9 else f"{number:.{digits}g}"
+
+
+def is_numeric(column: pd.Series) -> bool:
+    return column.dtype.kind in "biuf"
+
+
+def cells(table: pd.DataFrame, digits: int = 6) -> list[list[str]]:
+    """The rows of a table as text. Shares and p-values need fewer digits than results do."""
+    wanted = [3 if name in _COARSE else digits for name in table.columns]
+    rows = table.astype(object).itertuples(False, None)
+    return [list(map(shown, row, wanted)) for row in rows]

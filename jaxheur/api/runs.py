@@ -11,9 +11,11 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jaxheur.analysis import summary as summaries
-from jaxheur.analysis.study import By, Study
+from jaxheur.analysis import overview
+from jaxheur.analysis.study import Study
 from jaxheur.api.result import Result, result_of
+from jaxheur.api.run_exports import Exports
+from jaxheur.api.run_statistics import Statistics
 from jaxheur.core import precision
 from jaxheur.core.checks import whole
 from jaxheur.engine import memory
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
     from jaxheur.api.run_plots import RunPlots
 
 
-class Runs:
+class Runs(Statistics, Exports):
     """The results of a sweep. `table` has one row a run, and row numbers index everything else.
 
     Attributes:
@@ -97,7 +99,8 @@ class Runs:
         """For each run and target, the evaluation that first reached it, or -1."""
         if self.targets is None:
             raise ValueError("This sweep recorded no first hits; pass targets= to it.")
-        return self._joined([part.summary.hits for part in self._parts])
+        none = np.zeros((0, len(self.targets)), np.int32)
+        return self._joined([part.summary.hits for part in self._parts] or [none])
 
     @functools.cached_property
     def x(self) -> Any:
@@ -146,18 +149,6 @@ class Runs:
             population_value=joined(lambda _, snapshot: snapshot.population[1]) if kept else None,
         )
 
-    def summary(self, by: By = None, *, of: str = "value") -> pd.DataFrame:
-        """One row a configuration, or a group of the columns `by`, with the spread of its values.
-
-        Failed and infeasible runs count as infinitely bad. With `of="error"` it is of errors,
-        and problems are pooled unless `by` tells them apart.
-        """
-        return summaries.summary(self._study, by, of)
-
-    def best(self, by: str | Sequence[str] = "problem") -> pd.DataFrame:
-        """The best row of each problem and each group of the columns `by`, with its row number."""
-        return summaries.best(self._study, by)
-
     @property
     def plot(self) -> "RunPlots":
         """The plots of this sweep, as in `runs.plot.convergence()`."""
@@ -172,6 +163,7 @@ class Runs:
             table=self.table,
             maximize=self.maximize,
             optimum={name: facts.optimum for name, facts in self._catalogue.problems.items()},
+            dims={name: facts.space.dim for name, facts in self._catalogue.problems.items()},
             grid_keys=self.grid_keys,
             targets=self.targets,
             hits=lambda: self.hits,
@@ -218,15 +210,11 @@ class Runs:
     def __len__(self) -> int:
         return int(self._starts[-1]) if isinstance(self._order, slice) else len(self._order)
 
-    def _headline(self) -> str:
-        state = "" if self.complete else f" (partial: {self.missing:,} are missing)"
-        return f"{len(self):,} runs{state}"
-
     def __repr__(self) -> str:
-        return f"{self._headline()}\n{self.summary().to_string(index=False, max_rows=30)}"
+        return overview.as_text(self._study, self.missing)
 
     def _repr_html_(self) -> str:
-        return f"<p>{self._headline()}</p>{self.summary().to_html(index=False, max_rows=30)}"
+        return overview.as_html(self._study, self.missing)
 
     def _joined(self, arrays: list[np.ndarray]) -> np.ndarray:
         return np.concatenate(arrays)[self._order]  # type: ignore[no-any-return]

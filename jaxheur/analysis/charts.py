@@ -1,0 +1,106 @@
+"""Plots of statistics: the runtime ECDF, ranks, and a heat map over two grid axes."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps, ticker
+from matplotlib.axes import Axes
+
+from jaxheur.analysis import drawing
+from jaxheur.analysis.groups import Groups
+from jaxheur.analysis.panels import Panel
+from jaxheur.analysis.study import Study
+from jaxheur.analysis.text import shown
+
+MOST_RANKS = 24
+MOST_NUMBERED_CELLS = 9
+"""A heat map prints its numbers if neither side has more cells than this."""
+
+
+def ecdf(ax: Axes, panel: Panel, chosen: Sequence[int]) -> None:
+    """The share of targets reached, against evaluations."""
+    from jaxheur.analysis.runtimes import reached_shares
+
+    marks, curves = reached_shares(panel.study, panel.rows)
+    for place, configuration in enumerate(chosen):
+        if configuration in curves:
+            ax.plot(marks, curves[configuration], **drawing.stroke(place))
+    ax.set(xscale="log", xlim=(1, max(marks[-1], 10) * 1.1), ylim=(-0.02, 1.02))
+    ax.xaxis.set_major_formatter(drawing.tick_text)
+    ax.xaxis.set_minor_locator(ticker.NullLocator())
+    drawing.dress(ax, panel.title, "evaluations", "share of targets")
+
+
+def ranks(ax: Axes, study: Study, ranked: pd.DataFrame, chosen: Sequence[int]) -> None:
+    """Mean ranks, best on top. Bars that do not overlap differ by the critical difference."""
+    if not ranked["mean_rank"].notna().any():
+        raise ValueError("No problem has runs of every configuration yet, so none can be ranked.")
+    top, facts = ranked.head(MOST_RANKS), ranked.iloc[0]
+    reach = np.nan_to_num(facts["critical_difference"] / 2)
+    for row, (configuration, rank) in enumerate(top["mean_rank"].items()):
+        known = configuration in chosen
+        colour = drawing.stroke(chosen.index(configuration))["color"] if known else "#8b949e"
+        ax.plot([rank - reach, rank + reach], [row, row], color=colour, linewidth=4, alpha=0.35)
+        ax.plot(rank, row, "o", color=colour)
+        ax.annotate(
+            f"{rank:.2f}", (rank, row), (0, 5), "data", "offset points", ha="center", size=8
+        )
+    labels = [drawing.short(study.labels[configuration]) for configuration in top.index]
+    ax.set_yticks(range(len(top)), labels, **drawing.LITERAL)
+    ax.set_ylim(len(top) - 0.5, -0.8)
+    title = f"Mean rank over {facts['problems']:,} problem{'s' * int(facts['problems'] > 1)}"
+    title += f" (Friedman p = {facts['p_value']:.2g})" if reach else ""
+    rest = f"; the best {len(top)} of {len(ranked):,}" if len(top) < len(ranked) else ""
+    key = "; bars that do not overlap differ significantly" if reach else ""
+    drawing.dress(ax, title, f"1 is best{rest}{key}", "", grid="x")
+
+
+def varied_keys(study: Study, rows: np.ndarray) -> list[str]:
+    """The grid keys that take several values in these runs."""
+    keys = study.configurations.keys.iloc[np.unique(study.configurations.number[rows])]
+    return [key for key in study.grid_keys if keys[key].nunique() > 1]
+
+
+def heatmap(ax: Axes, panel: Panel, x: str, y: str) -> None:
+    """The median result at each pair of values of two grid keys. Brighter is better."""
+    study, rows = panel.study, panel.rows
+    cells = Groups(study.table.iloc[rows], [x, y])
+    cost = cells.quantile(cells.sort(study.comparable(study.fair_cost[rows], rows)), 0.5)
+    heights = panel.heights(cost)
+    higher_is_better = not panel.of_errors and study.sign[rows[0]] < 0
+    palette = colormaps["viridis" if higher_is_better else "viridis_r"]
+    paint: dict[str, Any] = {"norm": drawing.colour_scale(heights), "cmap": palette}
+    numeric = all(cells.keys[key].dtype.kind in "fi" for key in (x, y))
+    if numeric and cells.keys[x].nunique() * cells.keys[y].nunique() > 5 * len(cells):
+        across, up = cells.keys[x].to_numpy(), cells.keys[y].to_numpy()
+        painted: Any = ax.scatter(across, up, 18, heights, **paint)
+    else:
+        across, up = _levels(ax.xaxis, cells.keys[x]), _levels(ax.yaxis, cells.keys[y])
+        image = np.full((up.max() + 1, across.max() + 1), np.nan)
+        image[up, across] = heights
+        painted = ax.imshow(image, origin="lower", aspect="auto", interpolation="nearest", **paint)
+        numbered = np.flatnonzero(np.isfinite(heights) & (max(image.shape) <= MOST_NUMBERED_CELLS))
+        for cell in numbered:
+            ink = "black" if painted.to_rgba(heights[cell])[1] > 0.6 else "white"
+            number = shown(heights[cell], 2 if panel.of_errors else 4)
+            ax.text(across[cell], up[cell], number, ha="center", va="center", size=8, color=ink)
+    ax.plot(
+        across[cost == np.inf], up[cost == np.inf], "x", color="#b3261e", scalex=False, scaley=False
+    )
+    pooled = ", other settings pooled" if set(varied_keys(study, rows)) - {x, y} else ""
+    drawing.colour_bar(ax, painted, f"median {panel.quantity}{pooled}")
+    drawing.dress(ax, panel.title, x, y, grid=None)
+
+
+def _levels(axis: Any, column: pd.Series) -> np.ndarray:
+    """Give each value of a grid key a place on an axis, and return the place of each row."""
+    places, values = pd.factorize(column, sort=column.dtype.kind in "fi", use_na_sentinel=False)
+    ticks = range(0, len(values), math.ceil(len(values) / 12))
+    labels = [drawing.short(shown(values[tick], 4) or "unset", 32) for tick in ticks]
+    crowded = axis.axis_name == "x" and max(map(len, labels)) * len(labels) > 60
+    slant = {"rotation": 30, "ha": "right"} if crowded else {}
+    axis.set_ticks(ticks, labels, **slant, **drawing.LITERAL)
+    return places  # type: ignore[no-any-return]

@@ -1,0 +1,56 @@
+"""A sweep at a glance, for a terminal or a notebook."""
+
+import html
+
+import pandas as pd
+
+from jaxheur.analysis.study import Study
+from jaxheur.analysis.summary import summary
+from jaxheur.analysis.text import cells, printable
+
+MOST_ROWS = 30
+
+
+def headline(study: Study, missing: int) -> str:
+    """How many runs there are, on what, and whether any are missing."""
+    table = study.table
+    text = f"{len(table):,} run{'s' * (len(table) != 1)}"
+    if len(problems := table["problem"].unique()):
+        text += (
+            f" on {printable(problems[0]) if len(problems) == 1 else f'{len(problems):,} problems'}"
+        )
+    if len(spent := table["evaluations"].unique()) == 1:
+        text += f", {spent[0]:,} evaluations each"
+    return text + (f" (partial: {missing:,} are missing)" if missing else "")
+
+
+def informative(study: Study, table: pd.DataFrame) -> pd.DataFrame:
+    """A table without the columns that say nothing, or only what the headline does."""
+    silent = [name for name in ("problem", "evaluations") if study.table[name].nunique() == 1]
+    usual = {"feasible": 1, "failed": 0}
+    silent += [name for name in usual if name in table and (table[name] == usual[name]).all()]
+    return table.drop(columns=silent, errors="ignore")
+
+
+def as_text(study: Study, missing: int) -> str:
+    title, table = _glance(study, missing)
+    return title if table.empty else f"{title}\n{table.to_string(index=False)}"
+
+
+def as_html(study: Study, missing: int) -> str:
+    title, table = _glance(study, missing)
+    # The classes stop notebooks from reading dollar signs in names as formulas.
+    page = f"<p>{html.escape(title)}</p>{'' if table.empty else table.to_html(index=False)}"
+    return f'<div class="tex2jax_ignore mathjax_ignore">{page}</div>'
+
+
+def _glance(study: Study, missing: int) -> tuple[str, pd.DataFrame]:
+    title, of = headline(study, missing), "error" if study.is_suite else "value"
+    table = informative(study, summary(study, None, of))
+    if of == "value" and len(table) and (table["runs"] == 1).all():
+        table = table.drop(columns=["runs", "best", "q1", "q3", "worst"])
+        table = table.rename(columns={"median": "value"})
+    title += "; errors by function" if study.is_suite else ""
+    title += f"; the first {MOST_ROWS} of {len(table):,} rows" if len(table) > MOST_ROWS else ""
+    rows = cells(table.head(MOST_ROWS), 4 if study.is_suite else 7)
+    return title, pd.DataFrame(rows, columns=[printable(name) for name in table.columns])

@@ -1,0 +1,148 @@
+"""The report: one HTML page that needs no other file, and the folder of exports around it."""
+
+import base64
+import collections
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from jaxheur.analysis import formats, overview, text
+from jaxheur.analysis.sections import Section, sections
+from jaxheur.analysis.study import Study
+from jaxheur.store import codec
+from jaxheur.store.files import write_atomically
+
+MOST_ROWS = 200
+MOST_EXPORTED_HISTORIES = 100_000
+RECEIPT = ".jaxheur-export"
+"""Lists the files that an export wrote, with their hashes."""
+
+
+def page(
+    study: Study,
+    title: str,
+    settings: Mapping[str, Any],
+    missing: int,
+    parts: Sequence[Section] | None = None,
+) -> bytes:
+    """The page. `settings` is a stored sweep's manifest, or empty."""
+    pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    pages.filters |= {
+        "base64": lambda content: base64.b64encode(content).decode(),
+        "cells": text.cells,
+        "informative": lambda table: overview.informative(study, table),
+        "printable": text.printable,
+    }
+    pages.tests["numeric"] = text.is_numeric
+    source = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
+    return (
+        pages.from_string(source)
+        .render(
+            title=title,
+            headline=overview.headline(study, missing),
+            missing=missing,
+            sections=list(sections(study)) if parts is None else parts,
+            settings=_settings(settings) if settings else {},
+            most_rows=MOST_ROWS,
+        )
+        .encode()
+    )
+
+
+def _settings(manifest: Mapping[str, Any]) -> dict[str, list[tuple[str, Any]]]:
+    """A manifest as lists of names and descriptions, by heading."""
+    manifest = json.loads(json.dumps(manifest), parse_float=lambda x: float(f"{float(x):.7g}"))
+    shared, asked = manifest["settings"], manifest["requests"][-1]
+
+    def listed(values: Mapping[str, Any]) -> str:
+        return ", ".join(f"{k}={codec.label(v)}" for k, v in values.items() if v is not None)
+
+    def problem(entry: Mapping[str, Any]) -> str:
+        facts = {"space": entry["space"], "maximize": entry["maximize"] or None}
+        return listed(entry["budget"] | facts | {"optimum": entry["optimum"]})
+
+    def algorithm(entry: Mapping[str, Any]) -> str:
+        grid = entry["configurations"]
+        keys = ", ".join(dict.fromkeys(key for values in grid for key in values))
+        return f"{codec.label(entry['settings'])}" + (
+            keys and f"; {len(grid):,} grid points of {keys}"
+        )
+
+    filled = collections.defaultdict(list)
+    for name, group in manifest["groups"].items():
+        filled[codec.label(group["settings"])].append(name)
+    general = {
+        "seeds": codec.label(asked["seeds"]),
+        "cases": shared["has_cases"] and asked["cases"],
+        "stop": " | ".join(str(codec.label(rule)) for rule in shared["stop"]),
+        "x0": codec.label(shared["x0"]),
+        "precision": shared["precision"],
+        "versions": f"jaxheur {asked['jaxheur']}, JAX {shared['jax']}",
+        "device": f"{asked['device']}, {asked['cores']} cores",
+    }
+    return {
+        "Sweep": [(name, value) for name, value in general.items() if value],
+        "Algorithms": [(name, algorithm(entry)) for name, entry in manifest["algorithms"].items()],
+        "Algorithms with their defaults filled in": [
+            (names[0] + (f" and {len(names) - 1:,} more" if names[1:] else ""), described)
+            for described, names in filled.items()
+        ],
+        "Problems": [(name, problem(entry)) for name, entry in manifest["problems"].items()],
+    }
+
+
+def files(study: Study, title: str, settings: Mapping[str, Any], missing: int) -> dict[str, bytes]:
+    """The page, its tables in three formats, its figures, and the runs; by file name."""
+    parts = list(sections(study))
+    made = {"report.html": page(study, title, settings, missing, parts)}
+    made["runs.csv"] = formats.csv(study.table)
+    if len(study.table) <= MOST_EXPORTED_HISTORIES:
+        made["iohanalyzer.csv"] = formats.csv(formats.iohanalyzer(study))
+    for part in parts:
+        if part.table is not None:
+            brief = overview.informative(study, part.table)
+            made[f"{part.name}.csv"] = formats.csv(part.table)
+            made[f"{part.name}.md"] = formats.markdown(brief, part.digits).encode()
+            made[f"{part.name}.tex"] = formats.latex(brief, part.digits).encode()
+        for number, figure in enumerate(part.figures, 1):
+            made[f"{part.name}{f'-{number}' if number > 1 else ''}.svg"] = figure
+    return made
+
+
+def write_folder(folder: Path, made: Mapping[str, bytes]) -> list[Path]:
+    """Write an export in place of the last one. Any other file, or an edited one, is left alone."""
+
+    def entry(name: str, content: bytes) -> str:
+        return f"{hashlib.sha256(content).hexdigest()} {name}\n"
+
+    if folder.is_file():
+        raise ValueError(f"{folder} is a file; name a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    receipt, present = folder / RECEIPT, list(folder.iterdir())
+    before = receipt.read_text(encoding="utf-8") if receipt.is_file() else ""
+    ours = [
+        path
+        for path in present
+        if f" {path.name}\n" in before
+        and path.is_file()
+        and entry(path.name, path.read_bytes()) in before
+    ]
+    if clashes := [path for path in present if path.name.lower() in made and path not in ours]:
+        raise ValueError(
+            f"{min(clashes)} would be overwritten, and is not from an earlier export or has been "
+            "edited since. Move it, or export to another folder."
+        )
+    now = "".join(entry(name, content) for name, content in made.items())
+    # Both are listed meanwhile, so that an export that is cut short can be run again.
+    write_atomically(receipt, (before + now).encode())
+    for path in ours:
+        path.unlink()
+    for name, content in made.items():
+        write_atomically(folder / name, content)
+    write_atomically(receipt, now.encode())
+    return [folder / name for name in made]

@@ -1,0 +1,132 @@
+"""What a report holds: the tables and figures that suit a sweep."""
+
+import dataclasses
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from jaxheur.analysis import charts, comparisons, drawing, panels, runtimes, sheets
+from jaxheur.analysis.groups import Groups
+from jaxheur.analysis.intervals import intervals
+from jaxheur.analysis.panels import Panel
+from jaxheur.analysis.study import Study
+from jaxheur.analysis.summary import summary
+
+MOST_HEATMAPS = 6
+MOST_TESTS = 5000
+
+
+@dataclasses.dataclass(frozen=True)
+class Section:
+    name: str
+    """Its anchor, and the stem of its files."""
+    title: str
+    note: str
+    table: pd.DataFrame | None = None
+    figures: tuple[bytes, ...] = ()
+    """SVG files."""
+    digits: int = 6
+
+
+def sections(study: Study) -> Iterator[Section]:
+    """The sections in order. What a sweep did not record is left out."""
+    if not len(study.table):
+        return
+    of = "value" if np.isnan(study.best_cost).any() else "error"
+    digits = 3 if of == "error" else 6
+    pooled = " A function's instances are pooled." if study.is_suite else ""
+    note = f"Final {of}s. Failed and infeasible runs count as infinitely bad.{pooled}"
+    yield Section("summary", "Summary", note, summary(study, None, of), digits=digits)
+    if study.history is not None:
+        note, figures = "The best result so far.", _drawn(sheets.convergence(study))
+        yield Section("convergence", "Convergence", note, figures=figures)
+    if study.targets is not None:
+        yield from _runtimes(study)
+    try:
+        study.fair_cost  # noqa: B018
+    except ValueError as error:
+        yield Section("comparisons", "Comparisons", str(error))
+        return
+    note = (
+        f"The median and the interquartile mean (iqm) of the {of}s, with 95% bootstrap intervals."
+    )
+    if len(study.over_budget):
+        note += (
+            " Budgets differed, so from here on a longer run is read at its last record within "
+            "the smallest budget on its problem."
+        )
+    table = intervals(study, None, of, 0.95, 0)
+    table = table.drop(columns=[q + end for q in ("q1", "q3") for end in ("", "_low", "_high")])
+    figures = _drawn(sheets.distribution(study))
+    yield Section("intervals", "Distributions", note, table, figures, digits)
+    if figures := _drawn(*_heatmaps(study)):
+        note = "Brighter is better. A cross marks where most runs failed or were infeasible."
+        yield Section("grid", "Grid", note, figures=figures)
+    if len(study.labels) > 1:
+        yield from _comparisons(study)
+
+
+def _runtimes(study: Study) -> Iterator[Section]:
+    targets, chosen = np.sort(np.asarray(study.targets))[::-1], panels.leading(study)
+    figures = [sheets.ecdf(study)]
+    if len(study.subjects) > 1:
+        ax, title = sheets.single(), "All problems" + panels.omitted(study, chosen)
+        charts.ecdf(ax, Panel(study, title, np.arange(len(study.table))), chosen)
+        drawing.legend(ax, [study.labels[configuration] for configuration in chosen])
+        figures.insert(0, ax.figure)  # type: ignore[arg-type]
+    curves, names = runtimes.ecdf(study, None), list(study.configurations.keys)
+    ends = curves.drop_duplicates(names, keep="last").reset_index(drop=True)
+    note = f"The share of the {len(targets)} targets, {targets[0]:g} to {targets[-1]:g}, reached."
+    yield Section("targets", "Targets reached", note, ends, _drawn(*figures))
+    some = targets[np.unique(np.linspace(0, len(targets) - 1, 6).round().astype(int))]
+    times = runtimes.ert(study, some, None)
+    columns = {
+        f"ert {target:g}": times["ert"].to_numpy()[place :: len(some)].round()
+        for place, target in enumerate(some)
+    }
+    table = runtimes.success_rate(study, None, None, None, 0.95).assign(**columns)
+    note = (
+        f"A success reaches an error of {targets[-1]:g}; the interval is 95%. The expected running "
+        "time (ert) of an error is all evaluations spent on it, over the runs that reached it."
+    )
+    yield Section("runtimes", "Running times", note, table)
+
+
+def _comparisons(study: Study) -> Iterator[Section]:
+    chosen, ranked = panels.leading(study), comparisons.ranks(study, None, 0.05)
+    if ranked["problems"].iloc[0] > 1:
+        ax = sheets.single(1.3 + 0.32 * min(len(ranked), charts.MOST_RANKS))
+        charts.ranks(ax, study, ranked, chosen)
+        note = "Ranks of the medians, with Friedman's test and Nemenyi's critical difference at 5%."
+        yield Section("ranks", "Ranks", note, ranked, _drawn(ax.figure))  # type: ignore[arg-type]
+    note = (
+        f"Wilcoxon's signed-rank test{panels.omitted(study, chosen)}, paired by seed and case. "
+        "One is called better if Holm's p-value over the whole table is at most 0.05. a12 is the "
+        "chance that a run of the first beats a run of the second."
+    )
+    if len(study.subjects) * len(chosen) * (len(chosen) - 1) > 2 * MOST_TESTS:
+        yield Section("tests", "Paired tests", "There are too many to list; use runs.compare().")
+    else:
+        yield Section(
+            "tests", "Paired tests", note, comparisons.compare(study, None, chosen, None, 0.05)
+        )
+
+
+def _heatmaps(study: Study) -> list[Figure]:
+    """For the first problems, each algorithm over the first two of its grid keys."""
+    figures: list[Figure] = []
+    for title, rows in study.subjects.items() if len(study.grid_keys) > 1 else ():
+        algorithms = Groups(study.table.iloc[rows], ["algorithm"])
+        for name, own in zip(algorithms.keys["algorithm"], algorithms.rows(), strict=True):
+            keys = charts.varied_keys(study, rows[own])
+            if len(keys) > 1 and len(figures) < MOST_HEATMAPS:
+                ax = sheets.single()
+                charts.heatmap(ax, Panel(study, f"{name} on {title}", rows[own]), *keys[:2])
+                figures.append(ax.figure)  # type: ignore[arg-type]
+    return figures
+
+
+def _drawn(*figures: Figure) -> tuple[bytes, ...]:
+    return tuple(sheets.rendered(figure, "svg") for figure in figures)

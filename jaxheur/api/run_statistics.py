@@ -1,0 +1,111 @@
+"""The statistics of `Runs`. SciPy is imported when one is first asked for."""
+
+import abc
+from collections.abc import Sequence
+
+import pandas as pd
+
+from jaxheur.analysis import summary as summaries
+from jaxheur.analysis.study import By, Study
+from jaxheur.core.checks import whole, within
+
+
+class Statistics(abc.ABC):
+    """Tables about a sweep, in which failed and infeasible runs count as infinitely bad.
+
+    All but `summary` and `best` compare configurations at equal evaluations. Their `by` names the
+    columns that split the runs: by default the problem, or for BBOB the function and dimension.
+    """
+
+    @property
+    @abc.abstractmethod
+    def _study(self) -> Study: ...
+
+    def summary(self, by: By = None, *, of: str = "value") -> pd.DataFrame:
+        """One row a configuration, or a group of the columns `by`, with the spread of its values.
+
+        With `of="error"` it is of errors, and problems are pooled unless `by` tells them apart.
+        """
+        return summaries.summary(self._study, by, of)
+
+    def best(self, by: str | Sequence[str] = "problem") -> pd.DataFrame:
+        """The best row of each problem and each group of the columns `by`, with its row number."""
+        return summaries.best(self._study, by)
+
+    def intervals(
+        self, by: By = None, *, of: str = "value", confidence: float = 0.95, seed: int = 0
+    ) -> pd.DataFrame:
+        """The median, interquartile mean and quartiles, each with a bootstrap interval."""
+        from jaxheur.analysis.intervals import intervals
+
+        seed = whole("seed", seed, least=0)
+        return intervals(self._study, by, of, level("confidence", confidence), seed)
+
+    def success_rate(
+        self,
+        error: float | None = None,
+        *,
+        value: float | None = None,
+        by: By = None,
+        confidence: float = 0.95,
+    ) -> pd.DataFrame:
+        """The share of runs that reach an `error` or a `value`; by default the last target."""
+        from jaxheur.analysis.runtimes import success_rate
+
+        for name, goal in {"error": error, "value": value}.items():
+            if goal is not None:
+                within(name, goal)
+        return success_rate(self._study, error, value, by, level("confidence", confidence))
+
+    def ert(self, targets: float | Sequence[float] | None = None, *, by: By = None) -> pd.DataFrame:
+        """The expected running time, in evaluations, to reach each recorded target or some."""
+        from jaxheur.analysis.runtimes import ert
+
+        if targets is not None:
+            within("targets", targets, low=0)
+        return ert(self._study, targets, by)
+
+    def ecdf(self, by: By = None) -> pd.DataFrame:
+        """The share of targets reached against evaluations, by default over all problems."""
+        from jaxheur.analysis.runtimes import ecdf
+
+        return ecdf(self._study, by)
+
+    def compare(
+        self,
+        algorithms: Sequence[str] | None = None,
+        *,
+        baseline: str | None = None,
+        by: By = None,
+        alpha: float = 0.05,
+    ) -> pd.DataFrame:
+        """Wilcoxon tests of configurations, paired by seed and case, with Holm's correction.
+
+        Args:
+            algorithms: Names, or labels such as "pso, inertia=0.4". By default, all.
+            baseline: Test each against this one, and not every pair.
+            by: The columns that split the runs; [] pools all problems.
+            alpha: The chance of any false entry in the column `better`.
+        """
+        from jaxheur.analysis.comparisons import compare
+
+        study = self._study
+        among = range(len(study.labels)) if algorithms is None else study.named(algorithms)
+        base, *more = [None] if baseline is None else study.named(baseline)
+        if more:
+            raise ValueError(
+                f"baseline must be one configuration, as in {study.labels[more[0]]!r}."
+            )
+        return compare(study, by, among, base, level("alpha", alpha))
+
+    def ranks(self, by: By = None, *, alpha: float = 0.05) -> pd.DataFrame:
+        """Mean ranks across problems and cases, best first, with Friedman's test."""
+        from jaxheur.analysis.comparisons import ranks
+
+        return ranks(self._study, by, level("alpha", alpha)).reset_index(drop=True)
+
+
+def level(name: str, value: float) -> float:
+    """A confidence or significance level."""
+    within(name, value, 1e-9, 1 - 1e-9)
+    return float(value)
