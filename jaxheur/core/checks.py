@@ -27,7 +27,7 @@ def unknown(what: str, name: object, known: Iterable[str]) -> ValueError:
 
 
 def called_with(maker: Callable[..., T], settings: Mapping[str, Any]) -> T:
-    """`maker(**settings)` for settings from a file: their case is free, and a wrong one is named."""
+    """`maker(**settings)` for settings from a file, whose case is free. Names a wrong one."""
     signature = inspect.signature(maker).parameters.values()
     named = {p.name: p for p in signature if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in signature)

@@ -125,7 +125,7 @@ def checked_targets(targets: Any) -> Any:
         return jnp.atleast_1d(jnp.asarray(targets, precision.real()))
     errors = np.atleast_1d(targets)
     usable = errors.dtype.kind in "fiu" and errors.ndim == 1 and 0 < errors.size <= MOST_TARGETS
-    if not usable or not (errors >= 0).all():
+    if not usable or not (np.isfinite(errors) & (errors >= 0)).all():
         raise ValueError(
             f"targets must be 1 to {MOST_TARGETS} errors of at least 0, as in [1e-2, 1e-4]; got "
             f"{targets!r}."

@@ -65,6 +65,9 @@ class Folder:
     def write_manifest(self, manifest: Manifest) -> None:
         """Store the manifest. It comes before any part that it describes."""
         write_atomically(self.manifest_path, manifest.encoded())
+
+    def make_subfolders(self) -> None:
+        """Only once there is a manifest, without which the folder would look like a stranger's."""
         self.runs.mkdir(exist_ok=True)
         self.checkpoints.mkdir(exist_ok=True)
 

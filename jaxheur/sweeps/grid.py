@@ -34,7 +34,7 @@ class Axis:
 
     @property
     def data(self) -> list[Any]:
-        return [v if type(v) in (int, float) else codec.settings_data(v) for v in self.values]
+        return [(codec.to_data if _is_number(v) else codec.settings_data)(v) for v in self.values]
 
 
 @dataclasses.dataclass(frozen=True)

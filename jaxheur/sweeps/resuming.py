@@ -31,7 +31,9 @@ def run_into(
         with folder.writing():
             stored, parts, damaged = folder.contents()
             manifest = _agreed(stored, request, groups)
-            folder.write_manifest(manifest)
+            if manifest != stored:
+                folder.write_manifest(manifest)
+            folder.make_subfolders()
             scope, catalogue = manifest.requests[-1].scope, manifest.catalogue
             for group in groups:
                 group.block = manifest.groups[group.name].block
