@@ -1,5 +1,6 @@
 """The result of one run."""
 
+import functools
 from typing import Any
 
 import jax
@@ -13,6 +14,10 @@ from jaxheur.engine.history import History, Recording
 from jaxheur.engine.loop import Snapshot
 from jaxheur.engine.record import Summary
 from jaxheur.engine.setup import Setup
+from jaxheur.host.search import Search
+from jaxheur.host.trials import Trials
+
+HISTORY_POINTS = 1000
 
 
 class State(Struct):
@@ -53,6 +58,17 @@ class Result(Struct):
     code: Any
     """`status` as an array."""
     space: Domain
+    log: Trials | None = static(None)
+
+    @functools.cached_property
+    def trials(self) -> Any:
+        """A DataFrame of every evaluation of an `AskTell` or a `PythonObjective`; else None."""
+        return None if self.log is None else self.log.table(self.state.population)
+
+    @property
+    def calls(self) -> Any:
+        """How many evaluations called the objective, and were not answered from earlier ones."""
+        return self.counts.get("calls", self.evaluations)
 
     @property
     def x(self) -> Any:
@@ -119,3 +135,16 @@ def result_of(
         space=space,
         **fields,
     )
+
+
+def hosted_result(search: Search, recording: Recording, **counts: int) -> Result:
+    """The result of a search on the host, so far."""
+    setup, summary = search.setup, search.summary()
+    assert search.run is not None
+    summary = summary._replace(counts=summary.counts | counts)
+    snapshots = search.snapshots(recording.marks(int(setup.generations)), recording.populations)
+    result = result_of(search.space, setup, summary, search.run.search, snapshots, recording)
+    if history := result.history:  # A time limit can end a generation early.
+        spent = history.evaluations.clip(max=result.evaluations)
+        result = result.replace(history=history.replace(evaluations=spent))
+    return result.replace(log=Trials(search.space, search.trials.blocks))

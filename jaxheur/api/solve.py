@@ -1,16 +1,18 @@
 """One run."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
 
-from jaxheur.algorithms.ga import GA
-from jaxheur.algorithms.pso import PSO
-from jaxheur.api.result import Result, State, result_of
+from jaxheur.api import defaults
+from jaxheur.api.result import HISTORY_POINTS, Result, State, hosted_result, result_of
 from jaxheur.core import precision
 from jaxheur.core.algorithm import Algorithm
+from jaxheur.core.checks import within
+from jaxheur.core.progress_bar import progress_bar
 from jaxheur.engine import compiling, generation, memory
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
@@ -19,9 +21,8 @@ from jaxheur.engine.loop import advance
 from jaxheur.engine.objective import Objective
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import Setup, prepare
-
-HISTORY_POINTS = 1000
-EVALUATIONS_PER_VARIABLE = 10_000
+from jaxheur.host.python_objective import is_hosted
+from jaxheur.host.search import PRECISION, Search, prepare_hosted
 
 
 def solve(
@@ -36,8 +37,11 @@ def solve(
     state: State | None = None,
     history: bool | int | str = True,
     targets: Any = None,
+    out: str | os.PathLike[str] | None = None,
+    time_limit: float | None = None,
+    progress: bool | None = None,
 ) -> Result:
-    """Run `algorithm` once on `problem`. Works inside `jit`, `vmap` and `scan`.
+    """Run `algorithm` once on `problem`. With a JAX objective, works in `jit`, `vmap` and `scan`.
 
     Args:
         key: A JAX key, or a seed.
@@ -50,12 +54,28 @@ def solve(
         history: True for the best value at each generation, up to 1,000 of them; a number of
             points; "full"; "populations" for every candidate too; or False.
         targets: Errors for which `result.hits` gives the evaluation that first reached them.
+        out: For a `PythonObjective`, a folder that keeps each evaluation as it finishes. The same
+            call then resumes an interrupted search.
+        time_limit: For a `PythonObjective`, seconds after which no more evaluations are started.
+        progress: For a `PythonObjective`, whether to show a bar. By default, on a terminal.
     """
     if not isinstance(problem, Problem):
         raise ValueError(f"problem must be a jh.Problem(objective, space), got {problem!r}.")
     budget, recording = Budget.of(generations, evaluations), Recording.of(history, HISTORY_POINTS)
     if isinstance(state, State) and getattr(algorithm, "population", 0) is None:
         algorithm = algorithm.replace(population=state.population)
+    if is_hosted(problem):
+        setup = prepare_hosted(problem, algorithm, budget, stop=stop, targets=targets, x0=x0)
+        with precision.using(PRECISION):
+            warm = _warm_search(state, setup)
+        search = Search.start(problem.space, setup, key_words(key), x0, warm)
+        calls = _evaluate_in_python(search, problem, out, time_limit, progress)
+        return hosted_result(search, recording, calls=calls)
+    if out is not None or time_limit is not None:
+        raise ValueError(
+            f"{'time_limit' if out is None else 'out'}= is for a jh.PythonObjective, since a JAX "
+            "objective runs as one compiled call. Wrap it in one, or store runs with jh.sweep."
+        )
     with precision.using(_precision_for(problem)):
         setup = prepare(
             problem,
@@ -80,6 +100,17 @@ def solve(
         program = compiling.cached(identity, lambda: compiling.jit(_run, setup))
         summary, search, snapshots = program(setup, key_words(key), warm, marks)
         return result_of(problem.space, setup, summary, search, snapshots, recording)
+
+
+def _evaluate_in_python(
+    search: Search, problem: Problem, out: Any, time_limit: float | None, progress: bool | None
+) -> int:
+    from jaxheur.host.evaluating import finish  # Brings joblib, which a traced run does without.
+
+    if time_limit is not None:
+        within("time_limit", time_limit, low=0)
+    with progress_bar(int(search.setup.evaluations), "evaluations", progress) as report:
+        return finish(search, problem, out=out, time_limit=time_limit, report=report)
 
 
 def _run(setup: Setup, words: jax.Array, warm: Any, marks: jax.Array) -> tuple[Any, ...]:
@@ -124,7 +155,9 @@ def minimize(
     """Minimise `objective` within `bounds`: SciPy's (lower, upper) pairs, or a space.
 
     The default algorithm is `PSO()` on a box and `GA()` elsewhere. The default budget is 10,000
-    evaluations a variable, and at most a million. Other options are those of `solve`.
+    evaluations a variable, and at most a million. For a `PythonObjective` they are
+    `SurrogateSearch()`, up to 2,000 evaluations and 30 variables, and 50 evaluations a variable,
+    from 100 to 1,000. Other options are those of `solve`.
     """
     problem = Problem(
         objective,
@@ -136,7 +169,10 @@ def minimize(
         maximize=maximize,
     )
     if options.get("generations") is None and options.get("evaluations") is None:
-        options["evaluations"] = EVALUATIONS_PER_VARIABLE * min(problem.space.dim, 100)
-    if algorithm is None:
-        algorithm = PSO() if problem.space.kind == "real" else GA()
+        options["evaluations"] = defaults.usual_evaluations(problem.space, is_hosted(problem))
+    if algorithm is None and is_hosted(problem):
+        budget = Budget.of(options.get("generations"), options.get("evaluations"))
+        algorithm = defaults.tuning_algorithm(problem.space, budget, options.get("x0"))
+    elif algorithm is None:
+        algorithm = defaults.usual_algorithm(problem.space)
     return solve(problem, algorithm, key=key, **options)

@@ -1,0 +1,218 @@
+"""A surrogate-assisted evolution strategy, for budgets of tens or hundreds of evaluations.
+
+Each generation breeds a large pool of offspring from the best points so far. A Gaussian process,
+fitted to the ranks of the costs, screens the pool (Emmerich et al. 2002), and only those with the
+lowest `mean - exploration · deviation` are evaluated. Each pick lowers the deviation around it, so
+that a generation spreads out (Desautels et al. 2014).
+"""
+
+import math
+from typing import Any, ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxheur.core import draws, ordering
+from jaxheur.core.algorithm import Algorithm, Brief, Context, latin_hypercube
+from jaxheur.core.domain import Domain
+from jaxheur.core.precision import real
+from jaxheur.core.schedules import Coefficient
+from jaxheur.core.struct import Struct, number, size
+from jaxheur.spaces import Space
+
+MODELS_TRIED = 4
+USUAL_LENGTH, USUAL_NOISE, LEAST_NOISE = 3.0, 0.02, 1e-3
+WIDEST_STEP, NARROWEST_STEP = 0.3, 0.003
+
+
+class Archive(Struct):
+    """The best points so far, best first, of which `count` are real; and the model's settings."""
+
+    x: jax.Array
+    cost: jax.Array
+    count: jax.Array
+    model: jax.Array
+    """The logarithms of each gene's length scale and of the noise, relative to the usual ones."""
+
+
+class SurrogateSearch(Algorithm):
+    """Spends milliseconds a generation on choosing well, which pays if evaluations are slow."""
+
+    usual_population: ClassVar[int] = 16
+
+    memory: int = size(128, least=2)
+    """How many of the best points the model is fitted to."""
+    pool: int = size(512)
+    """How many offspring the model screens in a generation."""
+    warmup: float = number(0.12, low=0, high=1)
+    """The share of the budget, or of the memory if that is less, that is spread blindly."""
+    exploration: Coefficient = number(2.0, low=0)
+    """The weight of the model's uncertainty. It falls to zero by the end of the budget."""
+    pessimism: Coefficient = number(0.5)
+    """How bad the model takes unexplored regions to be, in standard deviations of the ranks."""
+
+    def encoding(self, space: Domain) -> Domain:
+        return space.relaxed() if space.kind == "permutation" else space
+
+    def configure(self, brief: Brief) -> Self:
+        if self.population is not None or brief.evaluations is None:
+            return super().configure(brief)
+        fitting = max(math.isqrt(brief.evaluations) // 2, min(4, brief.evaluations))
+        return self.replace(population=min(self.usual_population, fitting))
+
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Archive:
+        empty = Archive(
+            x=jnp.broadcast_to(x[0], (self.memory, x.shape[1])),
+            cost=jnp.full(self.memory, jnp.inf, cost.dtype),
+            count=jnp.int32(0),
+            model=jnp.zeros(x.shape[1] + 1, real()),
+        )
+        return self.tell(key, empty, x, cost, context)
+
+    def ask(self, key: jax.Array, state: Archive, context: Context) -> tuple[jax.Array, Archive]:
+        fitting, breeding, spreading = draws.split(key, 3)
+        space, known = context.space, jnp.arange(self.memory) < state.count
+        pool = _offspring(breeding, state, space, max(self.pool, 2 * self.population))
+        features = _features(state.x, known, space)
+        seen, unseen = features(state.x), features(pool)
+        targets = jnp.where(known, _normal_scores(state.cost, known) - self.pessimism, 0)
+        model, whitener, whitened = _refitted(fitting, state.model, seen, known, targets, space)
+
+        between = _kernel(model, seen, unseen, space) * known[:, None]
+        explained = whitener @ between
+        picks = self._picks(
+            mean=whitened @ explained,
+            weight=self.exploration * (1 - context.progress),
+            explained=explained,
+            repeats=between.max(axis=0) == 1,
+            kernel_with=lambda pick: _kernel(model, unseen[:, pick, None], unseen, space)[0],
+        )
+        early = (context.progress < self.warmup) & (state.count < self.warmup * self.memory)
+        blind = latin_hypercube(spreading, space, self.population)
+        return jnp.where(early, blind, pool[picks]), state.replace(model=model)
+
+    def _picks(
+        self,
+        mean: jax.Array,
+        weight: Any,
+        explained: jax.Array,
+        repeats: jax.Array,
+        kernel_with: Any,
+    ) -> jax.Array:
+        """One offspring after another, each as if those before it had been evaluated."""
+
+        def pick(carry: Any, slot: jax.Array) -> tuple[Any, jax.Array]:
+            variance, repeats, updates = carry
+            bound = jnp.nan_to_num(mean - weight * jnp.sqrt(jnp.maximum(variance, 0)))
+            best = ordering.argmin(jnp.where(repeats, jnp.inf, bound))
+            prior = kernel_with(best)
+            shared = prior - explained[:, best] @ explained - updates[:, best] @ updates
+            update = shared / jnp.sqrt(jnp.maximum(variance[best], 0) + LEAST_NOISE)
+            return (
+                variance - update**2,
+                repeats | (prior == 1),
+                updates.at[slot].set(update),
+            ), best
+
+        updates = jnp.zeros((self.population, len(mean)), mean.dtype)
+        start = 1 - (explained**2).sum(axis=0), repeats, updates
+        return lax.scan(pick, start, jnp.arange(self.population))[1]
+
+    def tell(
+        self, key: jax.Array, state: Archive, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Archive:
+        # The newest come first, so that they win ties, also with the archive's empty places.
+        x, cost = jnp.concatenate([x, state.x]), jnp.concatenate([cost, state.cost])
+        kept, count = ordering.order(cost, self.memory), state.count + self.population
+        return state.replace(x=x[kept], cost=cost[kept], count=jnp.minimum(count, self.memory))
+
+    def remembered(self, key: jax.Array, state: Archive, context: Context) -> jax.Array:
+        return jnp.resize(state.x, (self.population, context.space.dim))
+
+
+def _offspring(key: jax.Array, state: Archive, space: Domain, count: int) -> jax.Array:
+    """Good points, moved by noise of any scale or along the line between two, or partly redrawn."""
+    choosing, stepping, redrawing, sampling = draws.split(key, 4)
+    first, second, third, scale, kind = draws.coefficient(choosing, (5, count, 1))
+    parent, ahead, behind = (
+        state.x[(share[:, 0] * state.count).astype(jnp.int32)]
+        for share in (first**6, second**3, third**3)
+    )
+    width = space.width * WIDEST_STEP * (NARROWEST_STEP / WIDEST_STEP) ** scale
+    noise = width * draws.normal(stepping, parent.shape)
+    step = jnp.where(kind < 0.25, (ahead - behind) * scale, noise)
+    moved = parent + jnp.where(space.unordered, 0, step)
+    rate = jnp.where(kind > 0.8, 1, 0.7 / (space.dim + 1))
+    redrawn = draws.coefficient(redrawing, parent.shape) < rate
+    return space.repair(jnp.where(redrawn, space.sample(sampling, count), moved))
+
+
+def _features(archive: jax.Array, known: jax.Array, space: Domain) -> Any:
+    """A function from genomes to (dim, count) coordinates, in units of the archive's spread."""
+    unit = jnp.where(space.width > 0, space.width, 1)
+    spread = unit * jnp.maximum(((archive - archive[0]) / unit).std(0, where=known[:, None]), 1e-6)
+
+    def features(x: jax.Array) -> jax.Array:
+        if isinstance(space, Space):  # All genes that stand for one whole number are one point.
+            x = jnp.where(space.discrete, space._genes(space.values(x)), x)
+        return ((x - archive[0]) / spread).T
+
+    return features
+
+
+def _normal_scores(cost: jax.Array, known: jax.Array) -> jax.Array:
+    """Ranks as quantiles of a normal distribution, so that no outlier or scale matters."""
+    below = ((cost < cost[:, None]) & known).sum(axis=1)
+    equal = ((cost == cost[:, None]) & known).sum(axis=1)
+    return math.sqrt(2) * lax.erf_inv(((2 * below + equal) / known.sum() - 1).astype(real()))
+
+
+def _kernel(model: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
+    """Matérn 5/2, with a length scale for each gene. Choices are all equally far apart."""
+    gaps = (a[:, :, None] - b[:, None, :]) ** 2
+    if space.unordered.any():
+        gaps = jnp.where(space.unordered[:, None, None], 4 * (gaps > 1e-6), gaps)
+    weights = jnp.exp(-2 * model[:-1]) * (5 * 4 / USUAL_LENGTH**2 / space.dim)
+    distance = jnp.sqrt((gaps * weights[:, None, None]).sum(axis=0))
+    return (1 + distance + distance**2 / 3) * jnp.exp(-distance)
+
+
+def _whitener(covariance: jax.Array, count: jax.Array) -> jax.Array:
+    """The inverse of the Cholesky factor of the first `count` rows, built row by row.
+
+    LAPACK's threads spin against those of the objective, which made it twenty times slower.
+    """
+
+    def add_row(row: jax.Array, inverse: jax.Array) -> jax.Array:
+        shared = inverse @ covariance[row]
+        new = (jnp.arange(len(inverse)) == row) - shared @ inverse
+        return inverse.at[row].set(new * lax.rsqrt(covariance[row, row] - shared @ shared))
+
+    return lax.fori_loop(0, count, add_row, jnp.zeros_like(covariance))  # type: ignore[no-any-return]
+
+
+def _refitted(
+    key: jax.Array,
+    model: jax.Array,
+    seen: jax.Array,
+    known: jax.Array,
+    targets: jax.Array,
+    space: Domain,
+) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """The likeliest of the model and some mutants, its whitener and the whitened targets."""
+
+    def fit(model: jax.Array) -> tuple[jax.Array, ...]:
+        noise = LEAST_NOISE + USUAL_NOISE * jnp.exp(2 * model[-1])
+        covariance = _kernel(model, seen, seen, space) + noise * jnp.eye(len(known), dtype=real())
+        whitener = _whitener(covariance, known.sum())
+        whitened = whitener @ targets
+        misfit = known.sum() * jnp.log(whitened @ whitened + 1e-3) / 2
+        surprise = misfit - jnp.log(jnp.diag(whitener)).sum(where=known) + model @ model / 2
+        return jnp.where(jnp.isnan(surprise), jnp.inf, surprise), model, whitener, whitened
+
+    steps = draws.normal(key, (MODELS_TRIED, len(model))) * (np.arange(MODELS_TRIED) > 0)[:, None]
+    surprise, *fitted = lax.map(fit, model + steps * (0.8 / math.sqrt(len(model))))
+    best = ordering.argmin(surprise)
+    return fitted[0][best], fitted[1][best], fitted[2][best]

@@ -1,0 +1,135 @@
+"""Calling a user's functions, on whichever worker gets the task. No JAX, so it starts quickly."""
+
+import concurrent.futures
+import contextlib
+import multiprocessing
+import queue
+import time
+import traceback
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import cloudpickle
+import numpy as np
+
+IDLE_SECONDS = 30
+
+
+class Call(NamedTuple):
+    """One function, and the inputs of each call that it takes to cover some candidates."""
+
+    role: str
+    function: Callable[..., Any]
+    batch: bool
+    inputs: list[tuple[tuple[Any, ...], dict[str, Any]]]
+
+
+class Failure(NamedTuple):
+    """An exception. One that cannot be sent back from a worker arrives as a RuntimeError."""
+
+    error: BaseException
+
+    @property
+    def message(self) -> str:
+        return f"{type(self.error).__name__}: {self.error}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        try:
+            error = cloudpickle.loads(cloudpickle.dumps(self.error))
+        except Exception:
+            error = RuntimeError(self.message)
+        error.add_note(f"On the worker:\n{''.join(traceback.format_tb(self.error.__traceback__))}")
+        return Failure, (error,)
+
+
+class Reply(NamedTuple):
+    """For each role, a row of numbers a candidate; or why there are none."""
+
+    scores: dict[str, np.ndarray] | Failure
+    seconds: float
+
+
+def run(calls: list[Call], count: int) -> Reply:
+    """Evaluate `count` candidates. An exception is a failure, but a wrong return type is raised."""
+    began = time.perf_counter()
+    try:
+        returned = [[call.function(*a, **k) for a, k in call.inputs] for call in calls]
+    except Exception as error:
+        return Reply(Failure(error), time.perf_counter() - began)
+    scores = {c.role: _rows(c, pieces, count) for c, pieces in zip(calls, returned, strict=True)}
+    return Reply(scores, time.perf_counter() - began)
+
+
+def labelled(rows: list[int], how: Callable[..., Reply], calls: list[Call]) -> tuple[Any, Reply]:
+    """A reply with the rows that it is for, since replies come back in any order."""
+    return rows, how(calls, len(rows))
+
+
+def _rows(call: Call, pieces: list[Any], count: int) -> np.ndarray:
+    returned = pieces[0] if call.batch else pieces
+    try:
+        rows = np.array(returned)
+        rows = rows.astype(float) if rows.dtype.kind in "biuf" else None  # type: ignore[assignment]
+    except (TypeError, ValueError):
+        rows = None  # type: ignore[assignment]
+    if rows is None:
+        raise ValueError(
+            f"The {call.role} must return real numbers, or NaN for a failure, but returned "
+            f"{pieces[0]!r}."
+        )
+    if rows.shape[:1] != (count,) or (call.role == "objective" and rows.size != count):
+        wanted = f"each of its batch of {count}" if call.batch else "one candidate"
+        raise ValueError(
+            f"The {call.role} must return one {'number' if call.role == 'objective' else 'row'} "
+            f"for {wanted}, but returned shape {np.shape(pieces[0])}. Reduce it, as with np.sum."
+        )
+    return rows.reshape(count, -1)
+
+
+_idle_children: queue.SimpleQueue[Any] = queue.SimpleQueue()
+_staged: list[Any] = []
+
+
+def run_within(timeout: float, calls: list[Call], count: int) -> Reply:
+    """`run`, in a child process that is killed after `timeout` seconds, whatever it is doing."""
+    from joblib.externals import loky
+
+    late = Reply(Failure(TimeoutError(f"no result within {timeout:g} s")), timeout)
+    if multiprocessing.current_process().daemon:  # As Dask's workers are. It may have no child.
+        return _run_on_thread(timeout, calls, count) or late
+    try:
+        child = _idle_children.get_nowait()
+    except queue.Empty:
+        child = loky.ProcessPoolExecutor(1, timeout=IDLE_SECONDS)
+    with contextlib.ExitStack() as unless_finished:
+        unless_finished.callback(child.shutdown, kill_workers=True)
+        # Starting the child and importing what the function needs do not count as its time.
+        child.submit(_stage, cloudpickle.dumps((calls, count))).result()
+        began, future = time.perf_counter(), child.submit(_run_staged)
+        try:
+            reply: Reply = future.result(timeout)
+        except TimeoutError:
+            return late
+        except loky.BrokenProcessPool as crash:
+            return Reply(Failure(crash), time.perf_counter() - began)
+        unless_finished.pop_all()
+    _idle_children.put(child)
+    return reply
+
+
+def _stage(parcel: bytes) -> None:
+    _staged[:] = cloudpickle.loads(parcel)
+
+
+def _run_staged() -> Reply:
+    return run(*_staged)
+
+
+def _run_on_thread(timeout: float, calls: list[Call], count: int) -> Reply | None:
+    """A thread cannot be killed, so a late one is left behind."""
+    pool = concurrent.futures.ThreadPoolExecutor(1)
+    future = pool.submit(run, calls, count)
+    pool.shutdown(wait=False)
+    with contextlib.suppress(TimeoutError):
+        return future.result(timeout)
+    return None

@@ -1,0 +1,87 @@
+"""Objectives that JAX cannot trace."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from jaxheur.core.checks import whole, within
+from jaxheur.core.tracing import source_digest
+from jaxheur.engine.problem import Problem
+
+ROLES = ("objective", "inequality", "equality")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class PythonObjective:
+    """Any Python function, as an objective or a constraint. It gets plain Python or NumPy values.
+
+    An exception is a failed evaluation. Unless the problem is `noisy`, a search never calls it
+    twice for one candidate.
+
+    Args:
+        function: Takes one candidate and returns one number.
+        n_jobs: How many candidates are evaluated at once, through joblib; -1 is all cores. By
+            default one, or what `joblib.parallel_config` says, as for its Dask backend.
+        batch: The function takes all new candidates of a generation at once, stacked along a first
+            axis, and returns a number for each.
+        timeout: Seconds after which a call is killed and has failed. Calls then run in a child
+            process.
+        version: Stored evaluations are known by the function's source and by this. Change it when
+            the data, or code that the function calls, has changed.
+    """
+
+    function: Callable[..., Any]
+    _: dataclasses.KW_ONLY
+    n_jobs: int | None = None
+    batch: bool = False
+    timeout: float | None = None
+    version: str | int | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise ValueError(f"PythonObjective takes a function, got {self.function!r}.")
+        if self.n_jobs is not None:
+            object.__setattr__(self, "n_jobs", whole("n_jobs", self.n_jobs, -4096, 4096))
+        if self.n_jobs == 0:
+            raise ValueError("n_jobs must not be 0. Give a number of workers, or -1 for all cores.")
+        if self.batch and self.n_jobs not in (None, 1):
+            raise ValueError("batch=True makes one call a generation, so leave out n_jobs.")
+        if self.timeout is not None:
+            within("timeout", self.timeout, low=1e-3)
+
+    @property
+    def __name__(self) -> str:
+        return getattr(self.function, "__name__", "<lambda>")
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.function(*arguments, **keywords)
+
+
+def is_hosted(problem: Problem) -> bool:
+    """Whether the problem is evaluated in Python, as it is if any of its functions must be."""
+    return any(isinstance(getattr(problem, role), PythonObjective) for role in ROLES)
+
+
+def functions_of(problem: Problem) -> dict[str, PythonObjective]:
+    """The problem's functions by role, each as a `PythonObjective`."""
+    return {
+        role: function if isinstance(function, PythonObjective) else PythonObjective(function)
+        for role in ROLES
+        if (function := getattr(problem, role)) is not None
+    }
+
+
+def fingerprint(problem: Problem) -> str:
+    """Identifies the problem's functions in any process, by their source and `version`."""
+    import joblib
+
+    known = {role: (_code(f.function), str(f.version)) for role, f in functions_of(problem).items()}
+    return f"python-{joblib.hash((known, bool(problem.noisy)))}"
+
+
+def _code(function: Any) -> Any:
+    if isinstance(function, functools.partial):
+        return _code(function.func), function.args, function.keywords
+    is_instance = not hasattr(function, "__name__")
+    return source_digest(type(function) if is_instance else function)

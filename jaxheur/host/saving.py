@@ -1,0 +1,144 @@
+"""A search that is under way as the contents of a file, and back."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxheur import algorithms as built_in_algorithms  # noqa: F401  (so that they are known by name)
+from jaxheur.core import precision
+from jaxheur.core.algorithm import Algorithm
+from jaxheur.core.domain import Domain
+from jaxheur.engine.budget import Budget
+from jaxheur.engine.history import Recording
+from jaxheur.engine.problem import Problem, as_space
+from jaxheur.host.search import PRECISION, Search, prepare_hosted
+from jaxheur.host.trials import Trials
+from jaxheur.spaces import Choice, Space
+from jaxheur.store import codec
+from jaxheur.store.searches import Header, damaged, read_search, write_search
+
+
+class Saved(NamedTuple):
+    """A search, with the settings that it does not hold itself."""
+
+    search: Search
+    budget: Budget
+    recording: Recording
+    asked: bool
+
+
+def save(path: Path, saved: Saved) -> None:
+    """Write everything that `load` needs, but for the user's own code."""
+    search, setup, trials = saved.search, saved.search.setup, saved.search.trials
+    space = codec.space_data(search.space)
+    header = Header(
+        space=space,
+        space_is_complete=codec.is_complete(space)
+        and _outline(codec.space_from_data(space)) == _outline(search.space),
+        algorithm=codec.to_data(setup.algorithm),
+        stop=codec.to_data(list(setup.rules)),
+        budget={name: count for name, count in vars(saved.budget).items() if count},
+        history=dataclasses.asdict(saved.recording),
+        maximize=setup.sign < 0,
+        optimum=None if np.isnan(setup.optimum) else float(setup.optimum),
+        tolerance=float(setup.tolerance),
+        asked=saved.asked,
+        done=search.done,
+    )
+    if search.run is None:  # The first proposal holds x0, which is then needed no more.
+        search.propose()
+    groups: dict[str, dict[Any, Any]] = {
+        "search": {"key": search.key, "starts": search.starts, "bests": search.bests},
+        "hints": setup.hints,
+        "trials": {name: trials.column(name) for name in next(iter(trials.blocks), ())},
+        "run": dict(enumerate(jax.tree.leaves(search.run))),
+        "pending": dict(enumerate(jax.tree.leaves(search.pending))),
+    }
+    arrays = {
+        f"{group}/{name}": np.asarray(jax.random.key_data(array) if _is_key(array) else array)
+        for group, members in groups.items()
+        for name, array in members.items()
+    }
+    write_search(path, header, arrays)
+
+
+def load(path: Path, space: Any, algorithm: Any, stop: Any) -> Saved:
+    """The inverse of `save`. What a file cannot hold must be given, and is checked against it."""
+    header, arrays = read_search(path)
+    complete = {
+        "space": space is not None or header.space_is_complete,
+        "algorithm": algorithm is not None or codec.is_complete(header.algorithm),
+        "stop": stop is not None or codec.is_complete(header.stop),
+    }
+    if lacking := [f"{name}=" for name, known in complete.items() if not known]:
+        raise ValueError(
+            f"A saved search holds no code or objects, so loading {path} needs "
+            f"{' and '.join(lacking)}, as the search was given."
+        )
+    try:
+        return _restored(path, header, arrays, space, algorithm, stop)
+    except (LookupError, TypeError, AttributeError) as error:
+        raise damaged(path, error) from None
+
+
+def _restored(
+    path: Path, header: Header, arrays: dict[str, np.ndarray], space: Any, algorithm: Any, stop: Any
+) -> Saved:
+    def group(name: str) -> dict[str, np.ndarray]:
+        prefix = f"{name}/"
+        return {key.removeprefix(prefix): a for key, a in arrays.items() if key.startswith(prefix)}
+
+    def refilled(name: str, layout: Any) -> Any:
+        stored, (shapes, structure) = group(name), jax.tree.flatten(layout)
+        with precision.using(PRECISION):
+            leaves = [
+                jax.random.wrap_key_data(jax.numpy.asarray(leaf)) if _is_key(like) else leaf
+                for leaf, like in zip(stored.values(), shapes, strict=False)
+            ]
+        forms = [[(leaf.shape, leaf.dtype) for leaf in side] for side in (leaves, shapes)]
+        if len(stored) != len(shapes) or forms[0] != forms[1]:
+            raise damaged(path, "its state does not fit its algorithm in this jaxheur")
+        return jax.tree.unflatten(structure, leaves)
+
+    problem = Problem(
+        float,
+        codec.space_from_data(header.space) if space is None else as_space(space),
+        maximize=header.maximize,
+        optimum=header.optimum,
+        tolerance=header.tolerance,
+        hints=group("hints"),
+    )
+    budget = Budget.of(header.budget.get("generations"), header.budget.get("evaluations"))
+    algorithm = algorithm or Algorithm.build(codec.from_data(header.algorithm), "algorithm")
+    stop = codec.from_data(header.stop) if stop is None else stop
+    setup = prepare_hosted(problem, algorithm, budget, stop=stop)
+    for name, now, then in (
+        ("space", codec.space_data(problem.space), header.space),
+        ("algorithm", codec.to_data(setup.algorithm), header.algorithm),
+        ("stop", codec.to_data(list(setup.rules)), header.stop),
+    ):
+        if now != then:
+            raise ValueError(f"{name} differs from that of the search in {path}, which was {then}.")
+    key, starts, bests = (arrays[f"search/{name}"] for name in ("key", "starts", "bests"))
+    trials = Trials(problem.space, [group("trials")] if len(bests) else [])
+    search = Search(problem.space, setup, key, starts, trials, bests=bests.tolist())
+    run, pending = search.layout()
+    search.run, search.done = refilled("run", run), header.done
+    if header.asked or group("pending") or run is None:
+        search.pending = refilled("pending", pending)
+        search.propose()
+    return Saved(search, budget, Recording(**header.history), header.asked)
+
+
+def _is_key(array: Any) -> bool:
+    return hasattr(array, "dtype") and jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
+
+
+def _outline(space: Domain) -> Any:
+    """The containers in a space's candidates, which JSON may change, as it does a dict's keys."""
+    if not isinstance(space, Space):
+        return jax.tree.structure(space.candidate(np.zeros(space.dim)))
+    return jax.tree.structure([kind.options for kind in space.types if isinstance(kind, Choice)])

@@ -1,0 +1,197 @@
+"""A run whose candidates are evaluated outside JAX: the engine's two halves, called in turn.
+
+It works in float64 whatever JAX's setting, because Python's numbers do. Evaluations happen outside
+that setting, so an objective that uses JAX keeps its own precision.
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, Self
+
+import jax
+import numpy as np
+
+from jaxheur.core import precision
+from jaxheur.core.algorithm import Algorithm
+from jaxheur.core.domain import Domain
+from jaxheur.core.status import Status
+from jaxheur.engine import compiling, generation, memory, record
+from jaxheur.engine.budget import Budget
+from jaxheur.engine.generation import Run
+from jaxheur.engine.loop import Snapshot
+from jaxheur.engine.objective import Outcome
+from jaxheur.engine.problem import Problem
+from jaxheur.engine.record import Summary
+from jaxheur.engine.setup import Setup, prepare
+from jaxheur.host.trials import Trials
+from jaxheur.spaces import Real, Space
+
+PRECISION = "float64"
+
+
+def prepare_hosted(problem: Problem, algorithm: Algorithm, budget: Budget, **options: Any) -> Setup:
+    """Check the settings of a run on the host, and fill in the defaults."""
+    if not compiling.at_top_level():
+        raise ValueError(
+            "A search that is evaluated in Python cannot run inside jit, vmap or scan. Call it "
+            "outside them, or write the objective with jax.numpy."
+        )
+    with precision.using(PRECISION):
+        setup = prepare(problem, None, algorithm, budget, **options)
+        memory.require_run(setup)
+    return setup
+
+
+@dataclasses.dataclass
+class Search:
+    """A run on the host. Call `propose` and `absorb` in turn until it is `done`."""
+
+    space: Domain
+    setup: Setup
+    key: np.ndarray
+    starts: np.ndarray
+    """The values of `x0` as they were decoded, stacked on the same as they were typed."""
+    trials: Trials
+    warm: Any = None
+    run: Run | None = None
+    """The state after the last generation that was absorbed."""
+    pending: tuple[Any, Run | None] | None = None
+    """The genomes that have been proposed and not absorbed, and the state after proposing them."""
+    bests: list[float] = dataclasses.field(default_factory=list)
+    """The best value after each generation."""
+    done: bool = False
+    proposed: np.ndarray = dataclasses.field(init=False)
+    """What `propose` last returned."""
+
+    def __post_init__(self) -> None:
+        self._later = self.setup.replace(x0=None)  # So that x0 compiles only the first proposal.
+        with precision.using(PRECISION):
+            identity = ("host", compiling.program_key(self._later))
+        self._programs = compiling.cached(
+            identity, lambda: {half: compiling.jit(half, self.setup) for half in _PROGRAMS}
+        )
+
+    @classmethod
+    def start(cls, space: Domain, setup: Setup, words: Any, x0: Any, warm: Any = None) -> Self:
+        """A search from a prepared `setup`. `x0` is the user's own form of `setup.x0`."""
+        with precision.using(PRECISION):
+            key = np.asarray(jax.jit(generation.run_key)(words))
+        return cls(space, setup, key, _starts(space, x0), Trials(space), warm)
+
+    def propose(self) -> np.ndarray:
+        """The values of the candidates to evaluate now. The budget's surplus is left out."""
+        if self.pending is None:
+            if self.run is None:
+                self.pending = self._call(_propose_first, self.setup, self.key, self.warm)
+            else:
+                self.pending = self._call(_propose, self._later, self.run)
+        left = int(self.setup.evaluations) - len(self.trials)
+        values = self.space.values(np.array(self.pending[0][1][:left], float))
+        for decoded, typed in zip(*self.starts, strict=True):
+            values = np.where(values == decoded, typed, values)
+        self.proposed = values
+        return values  # type: ignore[no-any-return]
+
+    def absorb(self, outcome: Outcome, **details: np.ndarray) -> None:
+        """Take in what the proposed candidates scored. The run ends if only the first few did."""
+        assert self.pending is not None
+        (x, _), asked = self.pending
+        setup, count = self._later, len(outcome.value)
+        if cut_short := count < len(self.proposed):
+            setup = setup.replace(evaluations=np.int32(len(self.trials) + count))
+        padded = outcome if count == len(x) else jax.tree.map(lambda a: _padded(a, len(x)), outcome)
+        if asked is None:
+            self.run, report = self._call(_absorb_first, setup, self.key, x, padded, self.warm)
+        else:
+            self.run, report = self._call(_absorb, setup, asked, x, padded)
+        best, status = np.asarray(report).tolist()
+        self.trials.add(self.proposed[:count], outcome, **details)
+        self.bests.append(best)
+        self.pending = None
+        self.done = cut_short or status != Status.RUNNING or self._spent
+
+    def summary(self) -> Summary:
+        """What the run has come to. A run that is done with budget left has run out of time."""
+        assert self.run is not None
+        run = self.run
+        if self.done and not self._spent and int(run.record.status) == Status.RUNNING:
+            run = run.replace(record=run.record.replace(status=np.int32(Status.TIME_LIMIT)))
+        summary = jax.tree.map(np.asarray, self._call(generation.summary, self._later, run))
+        values = self.trials.nearest(summary.values, summary.value)
+        return summary._replace(  # type: ignore[no-any-return]
+            values=values.astype(summary.values.dtype), evaluations=np.int32(len(self.trials))
+        )
+
+    def snapshots(self, marks: np.ndarray, populations: bool) -> Snapshot:
+        """The run after these generations. Those that it has not reached repeat its last."""
+        rows = np.minimum(marks, len(self.bests)) - 1
+        if not populations:
+            return Snapshot(np.array(self.bests)[rows], None)
+        shape = len(self.bests), self.setup.algorithm.population
+        values, value = (
+            _padded(column, shape[0] * shape[1]).reshape(shape + column.shape[1:])[rows]
+            for column in (self.trials.column("values"), self.trials.column("value"))
+        )
+        return Snapshot(np.array(self.bests)[rows], (values, value))
+
+    def layout(self) -> tuple[Run | None, Any]:
+        """The shapes of `run` and of `pending`, given the constraints that have been told."""
+        setup, population = self._later, self.setup.algorithm.population
+        with precision.using(PRECISION):
+            pending = jax.eval_shape(_propose_first, setup, self.key, None)
+            if not self.bests:
+                return None, pending
+            told = jax.tree.map(lambda a: np.zeros((population, *a.shape[1:])), self.trials.outcome)
+            run, _ = jax.eval_shape(_absorb_first, setup, self.key, pending[0][0], told, None)
+        return run, (pending[0], run)
+
+    @property
+    def _spent(self) -> bool:
+        return len(self.trials) >= int(self.setup.evaluations)
+
+    def _call(self, half: Any, *inputs: Any) -> Any:
+        with precision.using(PRECISION):
+            return self._programs[half](*inputs)
+
+
+def _propose_first(setup: Setup, key: jax.Array, warm: Any) -> Any:
+    x = generation.propose_first(setup, key, warm)
+    return (x, setup.space.unrelaxed(x)), None
+
+
+def _propose(setup: Setup, run: Run) -> Any:
+    x, asked = generation.propose(setup, run, run.record.generations)
+    return (x, setup.space.unrelaxed(x)), asked
+
+
+def _absorb_first(setup: Setup, key: jax.Array, x: jax.Array, outcome: Outcome, warm: Any) -> Any:
+    return _with_report(generation.absorb_first(setup, key, x, outcome, warm))
+
+
+def _absorb(setup: Setup, run: Run, x: jax.Array, outcome: Outcome) -> Any:
+    return _with_report(generation.absorb(setup, run, run.record.generations, x, outcome))
+
+
+def _with_report(run: Run) -> tuple[Run, jax.Array]:
+    """The run, and in one array all that the host reads of it each generation."""
+    best = record.reported_best(run.record)
+    return run, jax.numpy.stack([best, run.record.status.astype(best.dtype)])
+
+
+_PROGRAMS = (_propose_first, _propose, _absorb_first, _absorb, generation.summary)
+
+
+def _padded(column: np.ndarray, length: int) -> np.ndarray:
+    return np.concatenate([column, np.full((length - len(column), *column.shape[1:]), np.nan)])
+
+
+def _starts(space: Domain, x0: Any) -> np.ndarray:
+    """A log gene decodes to a neighbour of what was typed, such as 0.09999999999999999."""
+    if x0 is None or not isinstance(space, Space):
+        return np.zeros((2, 0, space.dim))
+    decoded = space.values(space.encode(x0))
+    typed = decoded.copy()
+    for row, point in zip(typed, [x0] if isinstance(x0, Mapping) else x0, strict=True):
+        for index in np.flatnonzero([kind is Real for kind in space.types]):
+            row[index] = point[space.names[index]]
+    return np.stack([decoded, typed.clip(space.least, space.most)])

@@ -1,0 +1,99 @@
+"""Every evaluation of a search on the host."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxheur.core.domain import Domain
+from jaxheur.engine.objective import Outcome
+from jaxheur.spaces import Space
+
+
+def candidates(space: Domain, values: np.ndarray) -> list[Any]:
+    """What an objective takes, for each row of values. It may change them: they are copies."""
+    stack = None if isinstance(space, Space) else space.candidate(values.copy())
+    if isinstance(stack, np.ndarray):
+        return list(stack)
+    return [space.candidate(row) for row in values.copy()]
+
+
+def told_rows(role: str, rows: Any, earlier: Outcome | None) -> np.ndarray:
+    """Constraint values as (candidates, constraints). A failed candidate's row may be None."""
+    try:
+        given = {i: np.array(row, float).ravel() for i, row in enumerate(rows) if row is not None}
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"{role} must be a number or a vector a candidate, got {rows!r}."
+        ) from None
+    if not given and earlier is None:
+        raise ValueError(f"{role} is all None, which hides how many there are. Give NaN for each.")
+    widths = {len(row) for row in given.values() if len(row) != 1 or not np.isnan(row[0])}
+    widths |= set() if earlier is None else {getattr(earlier, role).shape[1]}
+    if len(widths) > 1 or 0 in widths:
+        raise ValueError(
+            f"{role} must give the same number of values, at least one, for every candidate; got "
+            f"{' and '.join(map(str, sorted(widths)))}."
+        )
+    table = np.full((len(rows), max(widths, default=1)), np.nan)
+    for index, row in given.items():
+        table[index] = row
+    return table
+
+
+class Trials:
+    """Columns with a row for each evaluation, kept as a block for each generation."""
+
+    def __init__(self, space: Domain, blocks: Sequence[dict[str, Any]] = ()) -> None:
+        self.space, self.blocks = space, list(blocks)
+        self._count = sum(len(block["value"]) for block in blocks)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def add(self, values: np.ndarray, outcome: Outcome, **details: np.ndarray) -> None:
+        """Append a generation, with any further columns."""
+        told = {name: column for name, column in outcome._asdict().items() if column is not None}
+        self.blocks.append({"values": values, **told, **details})
+        self._count += len(values)
+
+    def column(self, name: str) -> np.ndarray:
+        """One column, over all generations."""
+        return np.concatenate([block[name] for block in self.blocks])
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """The first block's outcome, which fixes how many constraints there are."""
+        return Outcome(*map(self.blocks[0].get, Outcome._fields)) if self.blocks else None
+
+    def nearest(self, values: np.ndarray, value: Any) -> np.ndarray:
+        """The very values that were evaluated, given the engine's own rounding of them."""
+        tried, scored = self.column("values"), self.column("value")
+        tried = tried[np.isnan(scored) if np.isnan(value) else scored == value]
+        return tried[np.abs(tried - values).sum(axis=1).argmin()]  # type: ignore[no-any-return]
+
+    def table(self, population: int) -> Any:
+        """A DataFrame: generation, the parameters of a `Space` or else `x`, value and the rest."""
+        import pandas as pd
+
+        columns = {name: self.column(name) for name in self.blocks[0]}
+        points = candidates(self.space, columns.pop("values"))
+        scores = {
+            name: column.ravel() if column.size == len(self) else list(column)
+            for name, column in columns.items()
+        }
+        shown = {"x": points}
+        if isinstance(self.space, Space):
+            taken = {"generation", *scores}
+            shown = {
+                f"x.{name}" if name in taken else name: _series([p[name] for p in points])
+                for name in self.space.names
+            }
+        return pd.DataFrame({"generation": np.arange(len(self)) // population + 1} | shown | scores)
+
+
+def _series(options: list[Any]) -> Any:
+    """Left to itself, pandas would turn the options None and 3 into NaN and 3.0."""
+    import pandas as pd
+
+    return pd.Series(options, dtype=object if len(set(map(type, options))) > 1 else None)

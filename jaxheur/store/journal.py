@@ -1,0 +1,113 @@
+"""The evaluations of a Python objective, written as each finishes, so that none is repeated.
+
+A journal is JSON Lines: a header that says what was evaluated, then one line an evaluation.
+"""
+
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from jaxheur.store.files import write_atomically
+
+FILE_NAME = "evaluations.jsonl"
+FORMAT = {"format": "jaxheur evaluations", "version": 1}
+
+
+class Evaluation(NamedTuple):
+    """What one candidate scored."""
+
+    value: float
+    inequality: list[float] | None
+    equality: list[float] | None
+    error: str | None
+    seconds: float
+
+    def cut_off_before(self, timeout: float | None) -> bool:
+        """Whether it timed out, and would now be given longer."""
+        timed_out = (self.error or "").startswith("TimeoutError")
+        return timed_out and (timeout is None or timeout > self.seconds)
+
+
+class Journal:
+    """The journal in a folder. Entering it takes the folder's lock and checks its identity."""
+
+    def __init__(self, folder: Any, identity: dict[str, str]) -> None:
+        self.path, self.header = Path(folder) / FILE_NAME, FORMAT | identity
+
+    def __enter__(self) -> Self:
+        import filelock
+
+        if self.path.parent.is_file():
+            raise ValueError(f"out must be a folder, but {self.path.parent} is a file.")
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._lock = filelock.FileLock(self.path.with_name(".evaluations.lock"))
+        try:
+            self._lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise ValueError(
+                f"Another search is writing to {self.path.parent}. Wait for it, or change out=."
+            ) from None
+        try:
+            if not self.path.exists():
+                write_atomically(self.path, json.dumps(self.header).encode() + b"\n")
+            self._check_header()
+            self._file = self.path.open("r+b")
+        except BaseException:
+            self._lock.release()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            self._file.close()
+        finally:
+            self._lock.release()
+
+    def read(self) -> Iterator[tuple[bytes, Evaluation]]:
+        """Each candidate's name and evaluation. Read them all before appending."""
+        end = len(self._file.readline())
+        for number, line in enumerate(self._file, 2):
+            if not line.endswith(b"\n"):  # The write that a kill cut short.
+                break
+            try:
+                checksum, entry = json.loads(line)
+                if checksum != _checksum(entry):
+                    raise ValueError
+                yield bytes.fromhex(entry[0]), Evaluation(*entry[1:])
+            except (ValueError, TypeError, LookupError):
+                raise ValueError(
+                    f"Line {number} of {self.path} is damaged. Delete that line, and its candidate "
+                    "is evaluated again."
+                ) from None
+            end += len(line)
+        self._file.truncate(self._file.seek(end))
+
+    def append(self, evaluations: list[tuple[bytes, Evaluation]]) -> None:
+        """Put these on the disk."""
+        entries = ([name.hex(), *evaluation] for name, evaluation in evaluations)
+        self._file.write("".join(f"{json.dumps([_checksum(e), e])}\n" for e in entries).encode())
+        self._file.flush()
+        os.fsync(self._file.fileno())
+
+    def _check_header(self) -> None:
+        try:
+            with self.path.open("rb") as file:
+                found = dict(json.loads(file.readline()))
+        except (ValueError, TypeError):
+            found = {}
+        if any(found.get(key) != value for key, value in FORMAT.items()):
+            raise ValueError(
+                f"{self.path} is not a journal that this jaxheur can read. Change out=."
+            )
+        if changed := [key for key, value in self.header.items() if found.get(key) != value]:
+            raise ValueError(
+                f"{self.path.parent} holds evaluations of another problem: its "
+                f"{' and '.join(changed)} changed. Change out=, or delete that folder."
+            )
+
+
+def _checksum(entry: Any) -> int:
+    return zlib.crc32(json.dumps(entry).encode())

@@ -1,0 +1,76 @@
+"""Runs of a job whose objective is Python's: one after another, each on the host loop."""
+
+import concurrent.futures
+import dataclasses
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from jaxheur.core import precision
+from jaxheur.core.tracing import digest, without_addresses
+from jaxheur.engine.generation import Run
+from jaxheur.engine.loop import Snapshot
+from jaxheur.engine.problem import Problem
+from jaxheur.engine.record import Summary
+from jaxheur.host.evaluating import finish
+from jaxheur.host.search import PRECISION, Search, prepare_hosted
+from jaxheur.sweeps.job import Inputs, Job
+
+
+class Hosted(NamedTuple):
+    """Finished runs. Every array has a leading axis of runs, and `calls` is among the counts."""
+
+    summary: Summary
+    history: Snapshot
+    state: Run
+
+
+def run_hosted(
+    job: Job,
+    inputs: Inputs,
+    journals: Path | None = None,
+    cancelled: threading.Event | None = None,
+) -> Hosted:
+    """Finish these runs, in float64.
+
+    With `journals`, each keeps its evaluations in a folder of its own under that one, and does not
+    repeat them if it is run again. `cancelled` ends the work at the next finished evaluation.
+    """
+
+    def check(done: float) -> None:
+        if cancelled is not None and cancelled.is_set():
+            raise concurrent.futures.CancelledError
+
+    def one(row: int) -> Hosted:
+        own = jax.tree.map(lambda column: column[row], inputs)
+        search, problem = start_hosted(job, own)
+        name = digest([problem.name, without_addresses(job.algorithm), own])
+        calls = finish(search, problem, out=journals and journals / name, report=check)
+        summary = search.summary()
+        marks = job.recording.marks(int(search.setup.generations))
+        return Hosted(
+            summary._replace(counts=summary.counts | {"calls": np.int32(calls)}),
+            search.snapshots(marks, job.recording.populations),
+            search.run,  # type: ignore[arg-type]
+        )
+
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *map(one, range(len(inputs.words))))
+
+
+def start_hosted(job: Job, own: Inputs) -> tuple[Search, Problem]:
+    """The search and the problem of one run, whose inputs have no leading axis."""
+    problem, x0 = job.problem, job.x0
+    options = {"stop": job.rules, "targets": job.targets, "x0": x0}
+    setup = prepare_hosted(problem, job.algorithm, job.budget, **options)
+    algorithm = jax.tree.unflatten(jax.tree.structure(setup.algorithm), own.numbers)
+    if own.x0 is not None:
+        setup, x0 = setup.replace(x0=own.x0), None
+    if own.args is not None:
+        args = jax.tree.unflatten(jax.tree.structure(problem.args), own.args)
+        problem = dataclasses.replace(problem, args=args)
+    with precision.using(PRECISION):
+        setup = precision.arrays(setup.replace(algorithm=algorithm))
+    return Search.start(problem.space, setup, own.words, x0), problem
