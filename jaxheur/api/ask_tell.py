@@ -21,11 +21,11 @@ from jaxheur.host.trials import candidates, told_rows
 class AskTell:
     """Ask for candidates, evaluate them in any way, and tell what they scored.
 
-    >>> search = AskTell([(-5, 5)], key=0, evaluations=40)
+    >>> search = AskTell([(-5, 5), (-5, 5)], jh.PSO(population=8), key=0, evaluations=400)
     >>> while not search.done:
-    ...     search.tell([(x[0] - 1) ** 2 for x in search.ask()])
-    >>> round(float(search.result().x[0]), 1)
-    1.0
+    ...     search.tell([(x - 1) ** 2 + (y - 2) ** 2 for x, y in search.ask()])
+    >>> search.result().x.round(1)
+    array([1., 2.])
 
     The arguments are those of `Problem` and `solve`. The default algorithm is that of `minimize`
     for a `PythonObjective`.

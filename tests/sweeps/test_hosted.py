@@ -19,7 +19,7 @@ def test_each_run_equals_a_solve_with_its_seed_numbers_and_data(tmp_path):
     budget, inertias, centres = Budget(evaluations=30), np.array([0.2, 0.9]), np.array([1.0, 2.0])
     job = Job(problem, swarm, budget, (), None, None, Recording(None), "float64")
     leaves = leaves_by_path(prepare_hosted(problem, swarm, budget).algorithm)
-    numbers = [inertias if path == "inertia" else np.stack([v, v]) for path, v in leaves.items()]
+    numbers = [inertias if path == ("inertia",) else np.stack([v, v]) for path, v in leaves.items()]
     inputs = Inputs(seed_words(np.arange(2)), numbers, [centres], None)
     summary, history, _ = run_hosted(job, inputs, tmp_path)
     for seed in range(2):
