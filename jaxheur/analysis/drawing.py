@@ -22,7 +22,7 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def axes_or_new(ax: Axes | None, height: float = 4.2, width: float = 7.2, **kind: Any) -> Axes:
+def axes_or_new(ax: Axes | None, height: float = 4.2, width: float = 8.4, **kind: Any) -> Axes:
     """The given axes, or those of a new pyplot figure."""
     if isinstance(ax, Axes):
         return ax
@@ -33,10 +33,15 @@ def axes_or_new(ax: Axes | None, height: float = 4.2, width: float = 7.2, **kind
     return pyplot.figure(figsize=(width, height), layout="constrained").add_subplot(**kind)
 
 
-def short(name: Any, most: int = 56) -> str:
+def short(name: Any, most: int = 48) -> str:
     """A name on one line, without its middle if it is long."""
     text = printable(name)
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
+
+
+def spread(count: int, most: int) -> np.ndarray:
+    """Up to `most` indices below `count`, evenly spaced, with both ends."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def stroke(place: int) -> dict[str, Any]:
@@ -111,15 +116,18 @@ def scale(ax: Axes, which: str, drawn: np.ndarray, logarithmic: bool) -> tuple[f
     return getattr(ax, f"set_{which}lim")(*limits)  # type: ignore[no-any-return]
 
 
-def colour_scale(drawn: np.ndarray) -> colors.Normalize:
-    """Colours for the finite numbers drawn; logarithmic if none is negative and they range far."""
+def colour_scale(drawn: np.ndarray, span: float = 100, depth: float = 1e-40) -> colors.Normalize:
+    """Colours for the finite numbers drawn; logarithmic if none is negative and they `span` so far.
+
+    Numbers below `depth` times the largest all look alike.
+    """
     finite = _finite(drawn)
-    least = max(finite[finite > 0].min(initial=np.inf), finite.max() * 1e-40)
-    if finite.min() < 0 or finite.max() / 100 < least:
+    least = max(finite[finite > 0].min(initial=np.inf), finite.max() * depth)
+    if finite.min() < 0 or finite.max() / span < least:
         return colors.Normalize(finite.min(), finite.max())
     if finite.min() >= least:
         return colors.LogNorm(least, finite.max())
-    return colors.SymLogNorm(least, vmin=0, vmax=finite.max())
+    return colors.SymLogNorm(least, linscale=1.5, vmin=0, base=10, vmax=finite.max())
 
 
 def colour_bar(ax: Axes, painted: Any, label: str) -> None:

@@ -120,9 +120,9 @@ def distribution(ax: Axes, panel: Panel, chosen: Sequence[int]) -> None:
     for place, configuration in enumerate(chosen):
         if len(rows := panel.rows_of(configuration)):
             results[place] = np.sort(study.comparable(study.fair_cost[rows], rows))
-    # Evenly spaced order statistics look like the whole sample, and include both its ends.
+    # Evenly spaced order statistics look like the whole sample.
     dots = {
-        place: panel.heights(cost[np.linspace(0, len(cost) - 1, min(len(cost), 150)).astype(int)])
+        place: panel.heights(cost[drawing.spread(len(cost), 150)])
         for place, cost in results.items()
     }
     drawn = np.concatenate([[], *dots.values()])

@@ -80,18 +80,18 @@ def _runtimes(study: Study) -> Iterator[Section]:
     ends = curves.drop_duplicates(names, keep="last").reset_index(drop=True)
     note = f"The share of the {len(targets)} targets, {targets[0]:g} to {targets[-1]:g}, reached."
     yield Section("targets", "Targets reached", note, ends, _drawn(*figures))
-    some = targets[np.unique(np.linspace(0, len(targets) - 1, 6).round().astype(int))]
+    some = targets[drawing.spread(len(targets), 6)]
     times = runtimes.ert(study, some, None)
     columns = {
         f"ert {target:g}": times["ert"].to_numpy()[place :: len(some)].round()
         for place, target in enumerate(some)
     }
-    table = runtimes.success_rate(study, None, None, None, 0.95).assign(**columns)
+    table = runtimes.success_rate(study, None, None, None, 0.95).drop(columns="successes")
     note = (
         f"A success reaches an error of {targets[-1]:g}; the interval is 95%. The expected running "
         "time (ert) of an error is all evaluations spent on it, over the runs that reached it."
     )
-    yield Section("runtimes", "Running times", note, table)
+    yield Section("runtimes", "Running times", note, table.assign(**columns))
 
 
 def _comparisons(study: Study) -> Iterator[Section]:

@@ -59,7 +59,7 @@ def ecdf(study: Study) -> Figure:
 
 def single(height: float = 4.2) -> Axes:
     """The axes of a figure of their own."""
-    return Figure((8, height), layout="constrained").add_subplot()
+    return Figure((9, height), layout="constrained").add_subplot()
 
 
 def rendered(figure: Figure, kind: str) -> bytes:
