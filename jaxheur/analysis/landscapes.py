@@ -61,7 +61,7 @@ def top_view(ax: Axes, land: Landscape, marks: Marks) -> None:
 
 
 def cross_section(ax: Axes, land: Landscape, along: int, marks: Marks) -> None:
-    """A landscape of one row or column, dotted where infeasible. Points stand at their own value."""
+    """A landscape of one row or column, dotted where infeasible. Points keep their own value."""
     places, at = (land.y, land.x[0]) if along else (land.x, land.y[0])
     value, feasible = land.value.ravel(), land.feasible.ravel()
     ax.plot(places, np.where(feasible, value, np.nan), color=drawing.INK, linewidth=1.3)

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import jaxheur as jh
+from jaxheur import plots
 from jaxheur.analysis import drawing, sheets
 
 NAMES = ["$a$", "_hidden", "<b>", r"$\frac$", "two\nlines"]
@@ -92,9 +93,9 @@ def test_mistakes(made):
         (lambda: runs.plot.distribution("p", problem="p"), "ax must be"),
         (lambda: runs.plot.convergence(problem="p"), "no history"),
         (lambda: runs.plot.heatmap(problem="p"), "varies two settings"),
-        (lambda: jh.plots.surface(jh.problems.sphere(dim=3)), "two free variables"),
-        (lambda: jh.plots.top_view(jh.problems.sphere(), points=[9, 9]), "points is outside"),
-        (lambda: jh.plots.tour(jh.problems.sphere(), [0, 1]), "no coordinates"),
+        (lambda: plots.surface(jh.problems.sphere(dim=3)), "two free variables"),
+        (lambda: plots.top_view(jh.problems.sphere(), points=[9, 9]), "points is outside"),
+        (lambda: plots.tour(jh.problems.sphere(), [0, 1]), "no coordinates"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()
@@ -107,17 +108,17 @@ def slope(x):
 @pytest.mark.parametrize("wrap", [lambda f: f, jh.PythonObjective])
 def test_views_show_the_objective_the_right_way_round(wrap):
     problem = jh.Problem(wrap(slope), [(0, 1), (2, 4)], inequality=lambda x: x[0] - 0.5)
-    top = jh.plots.top_view(problem, points={"_a": [1, 2]}, resolution=2)
+    top = plots.top_view(problem, points={"_a": [1, 2]}, resolution=2)
     assert top.collections[0].get_array().tolist() == [[20, 21], [40, 41]]
     assert "_a" in drawn_texts(top)
-    cut = jh.plots.cross_section(problem, along=1, at=1, points=[0, 3], resolution=2)
+    cut = plots.cross_section(problem, along=1, at=1, points=[0, 3], resolution=2)
     _, infeasible, point = (line.get_xydata().tolist() for line in cut.lines)
     assert (infeasible, point) == ([[2, 21], [4, 41]], [[3, 30]])
 
 
 def test_surface_marks_a_sweeps_points(made):
     problem = jh.Problem(lambda x: jnp.sum(x) + 7, jh.Box(0, 1, dim=2))
-    ax = jh.plots.surface(problem, points=made({("p", "a"): [7, 7]}), resolution=3)
+    ax = plots.surface(problem, points=made({("p", "a"): [7, 7]}), resolution=3)
     assert ax.lines[0].get_data_3d()[2].tolist() == [7, 7]
     assert "a" in drawn_texts(ax)
 
@@ -128,7 +129,7 @@ def test_animation_has_a_frame_for_each_generation(tmp_path):
     problem, key = jh.problems.sphere(), jax.random.key(0)
     result = jh.solve(problem, jh.RandomSearch(), key=key, generations=3, history="populations")
     ax = Figure((2, 2)).add_subplot()
-    jh.plots.animation(problem, result, ax, resolution=5).save(tmp_path / "a.gif", "pillow")
+    plots.animation(problem, result, ax, resolution=5).save(tmp_path / "a.gif", "pillow")
     assert np.array_equal(ax.lines[0].get_xydata(), result.history.population[-1])
     with Image.open(tmp_path / "a.gif") as gif:
         assert gif.n_frames == 3
@@ -136,8 +137,8 @@ def test_animation_has_a_frame_for_each_generation(tmp_path):
 
 def test_a_tour_is_closed_and_titled_with_its_length():
     problem = jh.problems.tsp([(0, 0), (3, 0), (3, 4), (0, 4)])
-    ax = jh.plots.tour(problem, [0, 2, 1, 3])
+    ax = plots.tour(problem, [0, 2, 1, 3])
     assert ax.lines[0].get_xydata().tolist() == [[0, 0], [3, 4], [3, 0], [0, 4], [0, 0]]
     assert ax.get_title("left") == "tsp: 18"
     with pytest.raises(ValueError, match="once each"):
-        jh.plots.tour(problem, [0, 1, 1, 2])
+        plots.tour(problem, [0, 1, 1, 2])

@@ -232,7 +232,15 @@ def test_mistakes(made, call, message):
 def test_printing_drops_silent_columns_and_keeps_names_as_text(made):
     runs = made({("p", "<i>\x1b[2J"): [1, 3]})
     assert repr(runs).splitlines()[0] == "2 runs on p, 100 evaluations each"
-    assert repr(runs).split("\n")[1].split() == "algorithm runs best q1 median q3 worst".split()
+    assert repr(runs).split("\n")[1].split() == [
+        "algorithm",
+        "runs",
+        "best",
+        "q1",
+        "median",
+        "q3",
+        "worst",
+    ]
     assert "\x1b" not in repr(runs)
     assert "&lt;i&gt;" in runs._repr_html_()
 

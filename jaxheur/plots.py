@@ -76,7 +76,7 @@ def animation(
     fps: float = 8,
     resolution: int = 201,
 ) -> FuncAnimation:
-    """A run's population over the top view, in at most 200 frames. Keep it with `.save("a.gif")`."""
+    """A run's population over the top view, in at most 200 frames. `.save("a.gif")` keeps it."""
     sides, history = _sides(problem, resolution), getattr(result, "history", None)
     within("fps", fps, 0.01, 1000)
     if history is None or np.ndim(history.population) != 3 or history.population.shape[2] != 2:
