@@ -82,7 +82,9 @@ def _parsed(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"it is not valid TOML: {error}. Text needs straight quotes.") from None
+        raise ValueError(
+            f"it is not valid TOML: {error}. Look for stray characters or curly quotes."
+        ) from None
 
 
 def _lowered(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -53,8 +53,8 @@ def run(
         arguments = read_experiment(experiment)
         with _cluster(scheduler) as client:
             runs = sweep(**arguments, out=out or Path("results", experiment.stem), executor=client)
-        terminal.show_summary(runs)
-        terminal.say(f"{len(runs):,} runs are in {runs.path}")
+        terminal.say(f"{runs!r}\n")
+        terminal.say(f"The runs are in {runs.path}")
         if runs.path and arguments.get("history", True):
             runs.plot.save_convergence(runs.path / "convergence.png")
             terminal.say(f"Their convergence is in {runs.path / 'convergence.png'}")

@@ -6,20 +6,15 @@ import traceback as tracebacks
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import typer
 
-MOST_ROWS = 60
-
-
-def printable(text: object) -> str:
-    """`text` with control characters spelt out, so that a name cannot steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text))
+from jaxheur.core.text import printable
 
 
 def say(text: str, error: bool = False) -> None:
-    typer.echo(printable(text), err=error)
+    """Print `text` with control characters spelt out, so that a name cannot steer the terminal."""
+    typer.echo("\n".join(map(printable, text.split("\n"))), err=error)
 
 
 @contextlib.contextmanager
@@ -56,36 +51,3 @@ def described(error: BaseException) -> str:
     if frames or not isinstance(error, ValueError | OSError):
         text = f"{type(error).__name__}: {text}"
     return f"{frames[-1].filename}, line {frames[-1].lineno}: {text}" if frames else text
-
-
-def show_summary(runs: Any) -> None:
-    """Print one line for each configuration."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
-    summary = runs.summary()
-    # A column that says nothing, such as `feasible` without constraints, is left out.
-    quiet = [
-        name for name, usual in (("feasible", 1), ("failed", 0)) if (summary[name] == usual).all()
-    ]
-    summary = summary.drop(columns=quiet)
-    numeric = set(summary.select_dtypes("number"))
-    columns = [
-        Column(Text(printable(name)), justify="right" if name in numeric else "left", no_wrap=True)
-        for name in summary
-    ]
-    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
-    for row in summary.head(MOST_ROWS).itertuples(index=False):
-        table.add_row(*(Text(_cell(value)) for value in row))
-    # Wide enough never to cut a number short; the terminal wraps what does not fit.
-    Console(width=1000).print(table, crop=False)
-    if len(summary) > MOST_ROWS:
-        say(f"... and {len(summary) - MOST_ROWS:,} more rows; `jaxheur report` shows them all.")
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return "" if value != value else f"{value:.7g}"
-    return printable(value).replace("\n", "\\n")

@@ -63,6 +63,11 @@ class Graph:
     def of(cls, jaxpr: Any) -> Self:
         return cls(jaxpr, *_identity(jaxpr))
 
+    @property
+    def primitives(self) -> frozenset[str]:
+        """The names of its operations, at any depth."""
+        return _primitives(self.jaxpr)
+
 
 def per_jaxpr(function: Callable[[Any], T]) -> Callable[[Any], T]:
     """Remember results while their jaxpr lives. JAX reuses those of a user's jitted helpers."""
@@ -81,6 +86,12 @@ def _identity(jaxpr: Any) -> tuple[str, tuple[Any, ...]]:
     callbacks: list[Any] = []
     text = "\n".join(_words(jaxpr, callbacks))
     return hashlib.sha256(text.encode()).hexdigest()[:24], tuple(callbacks)
+
+
+@per_jaxpr
+def _primitives(jaxpr: Any) -> frozenset[str]:
+    own = frozenset(equation.primitive.name for equation in jaxpr.eqns)
+    return own.union(*map(_primitives, core.subjaxprs(jaxpr)))
 
 
 def _words(jaxpr: Any, callbacks: list[Any]) -> Iterator[str]:

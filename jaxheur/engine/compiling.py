@@ -57,9 +57,12 @@ def trace_code(setup: Setup, warm: Any = None) -> Function:
 
 def program_key(setup: Setup, warm: Any = None) -> Hashable:
     """What a program for `setup` depends on. A user's classes can change, so they are traced."""
-    own = not all(is_built_in(type(node)) for node in structs((setup.algorithm, setup.rules)))
-    code = trace_code(setup, warm) if own else None
+    code = trace_code(setup, warm) if _has_users_classes(setup) else None
     return signature((setup, warm)), code and (code.graph, code.fingerprint)
+
+
+def _has_users_classes(setup: Setup) -> bool:
+    return not all(is_built_in(type(node)) for node in structs((setup.algorithm, setup.rules)))
 
 
 def cached(key: Hashable, make: Callable[[], Any]) -> Any:
@@ -81,11 +84,15 @@ def jit(function: Callable[..., Any], setup: Setup) -> Any:
 
 
 def _cpu_options(setup: Setup) -> dict[str, Any]:
-    options: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+    options: dict[str, Any] = {}
     # A small run is quickest on one thread. A large one must not be compiled as one serial kernel.
     small = elements_in_run(setup) < SHARED_OUT_FROM
     skipped = ["cpu-parallel-task-assigner" if small else "small-while-loop-hoisting"]
-    if jax.__version_info__ < (0, 12):
+    before_0_12 = jax.__version_info__ < (0, 12)
+    # Before 0.12, XLA computes a wrong arctangent in 512-bit vectors.
+    if not (before_0_12 and _users_primitives(setup) & {"atan", "atan2"}):
+        options["xla_cpu_prefer_vector_width"] = 512
+    if before_0_12:
         # The first pass drops optimisation barriers before fusion; the second fails on them.
         skipped += ["cse_barrier_expander", "small-while-loop-hoisting"]
     if not setup.objective or setup.objective.appetite.longest_reduction <= LONGEST_PLAIN_SUM:
@@ -93,3 +100,9 @@ def _cpu_options(setup: Setup) -> dict[str, Any]:
         options["xla_cpu_experimental_ynn_fusion_type"] = ""
         skipped.append("tree_reduction_rewriter")
     return {**options, "xla_disable_hlo_passes": ",".join(skipped)}
+
+
+def _users_primitives(setup: Setup) -> frozenset[str]:
+    """The operations in the objective, and in whatever else the user wrote."""
+    written = [trace_code(setup)] if _has_users_classes(setup) else structs(setup)
+    return frozenset().union(*(f.graph.primitives for f in written if isinstance(f, Function)))

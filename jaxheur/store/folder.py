@@ -23,6 +23,7 @@ class Folder:
         self.manifest_path = self.path / "manifest.json"
         self.runs = self.path / "runs"
         self.checkpoints = self.path / "checkpoints"
+        self.evaluations = self.path / "evaluations"
 
     def contents(self) -> tuple[Manifest | None, list[Part], list[Path]]:
         """The manifest, if a sweep is stored here; the sound parts; and the damaged files."""

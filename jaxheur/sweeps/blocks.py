@@ -28,6 +28,8 @@ def seconds_per_generation(job: Job) -> float:
 
 def block_size(job: Job, runs: int, groups: int, case_bytes: int) -> int:
     """The block for a group of `runs`, one of `groups` in its sweep. A power of two."""
+    if job.hosted:
+        return 1
     largest = max(job.code.appetite.largest * real().itemsize, case_bytes)
     history = memory.history_bytes(job.setup, job.recording)
     if jax.default_backend() != "cpu":

@@ -27,6 +27,7 @@ from jaxheur.store.manifest import (
 )
 from jaxheur.sweeps.executors import cores
 from jaxheur.sweeps.grid import Grid, leaves_by_path
+from jaxheur.sweeps.job import Job
 from jaxheur.sweeps.plan import Group, has_x0_per_case
 from jaxheur.sweeps.request import Request, checked_cases, named_algorithms, named_problems
 
@@ -85,19 +86,26 @@ def cases_digest(request: Request, count: int) -> str:
 
 def _problem_entry(group: Group) -> ProblemEntry:
     problem, setup = group.job.problem, group.job.setup
-    assert setup.objective is not None
     return ProblemEntry(
         space=codec.space_data(problem.space),
         maximize=bool(problem.maximize),
         optimum=None if problem.optimum is None else float(problem.optimum),
         tolerance=float(problem.tolerance),
         budget={name: count for name, count in vars(group.job.budget).items() if count},
-        objective=setup.objective.function.fingerprint,
-        args=digest(None if group.case_args else setup.objective.args),
+        objective=group.job.objective_fingerprint,
+        args=digest(None) if group.case_args else _args_digest(group.job),
         hints=digest(setup.hints),
         recipe=codec.to_data(problem.origin.recipe),
         columns=dict(problem.origin.columns),
     )
+
+
+def _args_digest(job: Job) -> str:
+    if job.setup.objective is not None:
+        return digest(job.setup.objective.args)
+    import joblib
+
+    return str(joblib.hash(job.problem.args))
 
 
 def _group_entry(group: Group) -> GroupEntry:

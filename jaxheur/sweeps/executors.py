@@ -5,7 +5,7 @@ import functools
 import os
 import queue
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, Protocol
 
 import jax
@@ -39,8 +39,10 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def executor_for(executor: Any) -> Executor:
+def executor_for(executor: Any, jobs: Iterable[Job]) -> Executor:
     """The executor that an `executor=` argument stands for."""
+    if executor is None and any(job.hosted for job in jobs):
+        executor = 1  # A user's function need not be safe in threads; it has n_jobs= for that.
     if hasattr(executor, "scheduler_info"):
         return Cluster(executor)
     if executor is not None and not isinstance(executor, int):
@@ -114,7 +116,8 @@ class Cluster:
 
 
 def _identity(job: Job) -> tuple[str, str]:
-    return jax.__version__, job.code.fingerprint + job.setup.objective.function.fingerprint  # type: ignore[union-attr]
+    # A worker cannot read the source of a function that was sent to it.
+    return jax.__version__, job.code.fingerprint + ("" if job.hosted else job.objective_fingerprint)
 
 
 @functools.lru_cache(maxsize=64)

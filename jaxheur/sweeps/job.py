@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import threading
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -23,6 +24,7 @@ from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import Summary
 from jaxheur.engine.setup import Setup, prepare
 from jaxheur.engine.stopping import Stop
+from jaxheur.host.python_objective import fingerprint, is_hosted
 
 
 class Inputs(NamedTuple):
@@ -49,15 +51,27 @@ class Job:
     precision: str
     objective: Objective | None = None
     """The problem, traced. It does not travel: a worker traces for itself."""
+    journals: Path | None = None
+    """Where a Python objective's evaluations are kept. Nor does this: workers share no disk."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Job, tuple(getattr(self, field.name) for field in dataclasses.fields(self)[:-1])
+        return Job, tuple(getattr(self, field.name) for field in dataclasses.fields(self)[:-2])
+
+    @property
+    def hosted(self) -> bool:
+        """Whether it is evaluated in Python, one run at a time."""
+        return is_hosted(self.problem)
+
+    @property
+    def objective_fingerprint(self) -> str:
+        traced = self.setup.objective
+        return fingerprint(self.problem) if traced is None else traced.function.fingerprint
 
     @functools.cached_property
     def setup(self) -> Setup:
         return prepare(
             self.problem,
-            self.objective or Objective.trace(self.problem),
+            None if self.hosted else self.objective or Objective.trace(self.problem),
             self.algorithm,
             self.budget,
             stop=self.rules,

@@ -13,6 +13,7 @@ from jaxheur.engine import memory
 from jaxheur.engine.keys import seed_words
 from jaxheur.engine.objective import Objective
 from jaxheur.engine.problem import Problem
+from jaxheur.host.python_objective import is_hosted
 from jaxheur.store.catalogue import Rows, find
 from jaxheur.sweeps.blocks import block_size
 from jaxheur.sweeps.grid import Variant, leaves_by_path
@@ -95,7 +96,7 @@ def _groups(request: Request, name: str) -> Iterator[Group]:
         first_case = jax.tree.map(lambda data: data[0], request.cases)
         problem = dataclasses.replace(problem, args=first_case)
         case_args = precision.arrays(jax.tree.leaves(request.cases))
-    objective = Objective.trace(problem)
+    objective = None if is_hosted(problem) else Objective.trace(problem)
     x0, x0_of_cases = _start_points(request, problem)
     for label, algorithm in request.algorithms.items():
         for variant in request.grids[label].variants(algorithm, problem, budget):

@@ -18,6 +18,8 @@ from jaxheur.engine.objective import is_data
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import checked_targets
 from jaxheur.engine.stopping import Stop, rules_of
+from jaxheur.host.python_objective import is_hosted
+from jaxheur.host.search import PRECISION as HOST_PRECISION
 from jaxheur.store.catalogue import Catalogue, ProblemFacts, Scope
 from jaxheur.sweeps.grid import Grid
 
@@ -181,11 +183,9 @@ def _targets(targets: Any, problems: Iterable[Problem]) -> np.ndarray | None:
 
 def _precision(asked: str | None, problems: Iterable[Problem]) -> str:
     for problem in problems:
-        if needed := problem.origin.precision:
+        if needed := HOST_PRECISION if is_hosted(problem) else problem.origin.precision:
             if asked not in (None, needed):
-                raise ValueError(
-                    f"{problem.name!r} is only right in {needed}; leave precision out."
-                )
+                raise ValueError(f"{problem.name!r} always runs in {needed}; leave precision out.")
             return needed
     with precisions.using(asked or precisions.real().name):
         return precisions.real().name

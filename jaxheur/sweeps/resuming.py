@@ -1,5 +1,6 @@
 """Running a request into a folder, which may hold some of its runs already."""
 
+import dataclasses
 from typing import Any
 
 import jax
@@ -27,7 +28,7 @@ def run_into(
     with precision.using(request.precision):
         groups = plan(request)
         require_memory(request, groups, stored=True)
-        workers = executor_for(executor)
+        workers = executor_for(executor, (group.job for group in groups))
         with folder.writing():
             stored, parts, damaged = folder.contents()
             manifest = _agreed(stored, request, groups)
@@ -36,6 +37,8 @@ def run_into(
             folder.make_subfolders()
             scope, catalogue = manifest.requests[-1].scope, manifest.catalogue
             for group in groups:
+                if group.job.hosted:
+                    group.job = dataclasses.replace(group.job, journals=folder.evaluations)
                 group.block = manifest.groups[group.name].block
                 group.configurations = scope.configurations[group.algorithm][group.variant.members]
             for path in damaged:

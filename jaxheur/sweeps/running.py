@@ -18,7 +18,7 @@ def run(request: Request, executor: Any, progress: bool | None) -> list[Part]:
     with precision.using(request.precision):
         groups = plan(request)
         require_memory(request, groups, stored=False)
-        workers = executor_for(executor)
+        workers = executor_for(executor, (group.job for group in groups))
         work = [(group, group.rows(request.case_count, request.seeds)) for group in groups]
         with executing(cut(work, workers.workers), workers, progress) as returned:
             return [task.part() for task in returned if task.finished]

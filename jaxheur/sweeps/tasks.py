@@ -62,7 +62,7 @@ def cut(work: list[tuple[Group, Rows]], workers: int) -> list[Task]:
         size += sum(data[0].nbytes for data in group.case_args or ())
         longest = max(TASK_SECONDS / seconds, BLOCKS_TO_REPACK if job.rules else 1)
         longest = max(min(longest, TASK_BYTES / (size * group.block)), 1)
-        count = math.ceil(blocks / longest)
+        count = blocks if job.hosted else math.ceil(blocks / longest)
         if len(work) < 2 * workers:
             count = min(blocks, -(-count // workers) * workers)
         edges = np.arange(count + 1) * blocks // max(count, 1) * group.block

@@ -72,6 +72,13 @@ def work(
 
     With `keep_state`, the result has the state of the last runs to finish.
     """
+    if job.hosted:
+        from jaxheur.sweeps.hosted import run_hosted  # Brings joblib.
+
+        summary, history, state = run_hosted(job, inputs, job.journals, cancelled)
+        return Progress(
+            job.setup.generations, np.zeros(0, int), state if keep_state else None, summary, history
+        )
     device = device or jax.local_devices()[0]
     with precision.using(job.precision), jax.default_device(device):
         progress = progress or Progress.fresh(job, len(inputs.words))

@@ -198,3 +198,22 @@ def test_a_run_that_cannot_fit_is_refused_with_its_size():
         jh.minimize(
             bowl, jh.Box(0, 1, dim=10**6), key=0, generations=2, algorithm=jh.PSO(population=10**7)
         )
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "arctan",
+        "sin cos tan arcsin arccos sinh cosh tanh arcsinh arctanh exp expm1 log log1p sqrt cbrt",
+    ],
+)
+def test_compiler_options_leave_elementary_functions_right(names, precision):
+    def total(library, x):
+        return sum(getattr(library, name)(x) for name in names.split())
+
+    problem = jh.Problem(lambda x: total(jnp, x[0]), [(0.1, 0.9)])
+    options = {"key": 0, "generations": 2, "history": "populations"}
+    seen = jh.solve(problem, jh.RandomSearch(population=160), **options).history
+    np.testing.assert_allclose(
+        seen.population_value, total(np, seen.population[..., 0]), 1e-5, 1e-5
+    )

@@ -204,3 +204,22 @@ def test_mistakes_raise_before_any_work(options, message, compilations):
     with compilations() as compiled, pytest.raises(ValueError, match=message):
         jh.sweep(PROBLEM, PSO, **{"generations": 40} | options)
     assert compiled == []
+
+
+def test_a_python_objective_is_swept_stored_resumed_and_replayed(tmp_path):
+    calls = []
+
+    def slow(x, centre):
+        calls.append(x)
+        if len(calls) == 50:
+            raise KeyboardInterrupt
+        return float(np.sum((x - centre) ** 2))
+
+    problem, swarm = jh.Problem(jh.PythonObjective(slow), BOX), jh.PSO(population=8)
+    options = {"cases": [1.0, 2.0], "grid": {"inertia": [0.2, 0.5]}, "evaluations": 30}
+    with pytest.raises(KeyboardInterrupt):
+        jh.sweep(problem, swarm, **options, out=tmp_path)
+    runs = jh.sweep(problem, swarm, **options, out=tmp_path)
+    assert len(calls) <= 4 * 30 + 1
+    alone = jh.solve(problem.replace(args=2.0), swarm.replace(inertia=0.5), key=0, evaluations=30)
+    assert jh.load(tmp_path).table["value"][3] == alone.value == runs.replay(3).value
