@@ -3,97 +3,153 @@
     v = inertia · v + cognitive · r1 · (pbest - x) + social · r2 · (gbest - x)
     x = x + v
 
-with r1 and r2 uniform on (0, 1) for each particle and dimension.
+with r1 and r2 uniform on (0, 1) for each particle and dimension, and gbest the best pbest in the
+particle's neighbourhood. On bits, x is 1 with probability sigmoid(v) (Kennedy and Eberhart 1997).
 """
 
-from typing import ClassVar
+import math
+from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
+from jaxheur.algorithms.swarm import Swarm, _Particles
 from jaxheur.core import draws, ordering
-from jaxheur.core.algorithm import Algorithm, Context
+from jaxheur.core.algorithm import Algorithm, Brief, Context
 from jaxheur.core.domain import Domain
-from jaxheur.core.layout import hold, take
+from jaxheur.core.layout import take
+from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
-from jaxheur.core.struct import Struct, number, part, size
-from jaxheur.operators import Boundary, Clip, Global, Topology
+from jaxheur.core.struct import number, part, size, static
+from jaxheur.operators import Clip, Global, RandomInformants, Topology
+
+LONG_RUN = 200
+"""From this many generations on, a swarm has the time to let news travel slowly."""
 
 
-class Swarm(Struct):
-    """Each particle's position and velocity, and the best point that it has visited."""
+class PSO(_Particles):
+    """A particle swarm. Settings that are left out are chosen to suit the space and the budget.
 
-    x: jax.Array
-    velocity: jax.Array
-    best_x: jax.Array
-    best_cost: jax.Array
+    >>> PSO(population=30, topology="ring").topology
+    Ring(radius=1)
+    """
 
+    usual_population: ClassVar[int] = 128
 
-class PSO(Algorithm):
-    """A particle swarm."""
-
-    usual_population: ClassVar[int] = 40
-
-    inertia: Coefficient = number(0.7298)
-    cognitive: Coefficient = number(1.49618, low=0)
-    social: Coefficient = number(1.49618, low=0)
-    start_velocity: Coefficient = number(0.1, low=0)
-    """The first velocities are uniform within ± this share of each gene's range."""
-    max_velocity: Coefficient = number(0.5, low=0)
-    """The speed limit, as a share of each gene's range."""
+    inertia: Coefficient = number(None)
+    cognitive: Coefficient = number(None, low=0)
+    social: Coefficient = number(None, low=0)
+    constriction: bool = static(False)
+    """In place of inertia, scale the whole velocity by the factor of Clerc and Kennedy (2002)."""
     subswarm: int = size(1)
     """pbest is the best point of a particle's group of this many. 1 is the textbook rule."""
-    topology: Topology = part(Topology, Global())
-    boundary: Boundary = part(Boundary, Clip())
+    topology: Topology = part(Topology, None)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.constriction, bool):
+            raise ValueError(f"PSO.constriction must be True or False, got {self.constriction!r}.")
+        if self.constriction and self.inertia is not None:
+            raise ValueError("PSO: constriction=True takes the place of inertia. Leave one out.")
+
+    @staticmethod
+    def adaptive(**settings: Any) -> Algorithm:
+        """A swarm that learns the landscape's axes and restarts. See `AdaptivePSO`."""
+        from jaxheur.algorithms.adaptive_pso import AdaptivePSO  # It builds on this class.
+
+        return AdaptivePSO.of(**settings)
 
     def encoding(self, space: Domain) -> Domain:
-        return space.relaxed()
+        return space if space.kind == "binary" else space.relaxed()
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Swarm:
-        reach = self.start_velocity * context.space.width
-        velocity = reach * (2 * draws.coefficient(key, x.shape) - 1)
-        return Swarm(x=x, velocity=velocity, best_x=x, best_cost=cost)
+    def configure(self, brief: Brief) -> Self:
+        affordable = super().configure(brief).population
+        sized = self.replace(population=self.population or min(affordable, self._population(brief)))
+        defaults = sized._defaults(brief)
+        if self.constriction:
+            defaults |= {"inertia": None, "cognitive": 2.05, "social": 2.05}
+        return sized._filled(**defaults)
+
+    def _population(self, brief: Brief) -> int:
+        return 32
+
+    def _defaults(self, brief: Brief) -> dict[str, Any]:
+        dim = brief.space.dim
+        generations = brief.generations or (brief.evaluations or 0) // self.population
+        usual = {
+            "max_velocity": min(0.5, 0.6 / math.sqrt(dim)),
+            "boundary": Clip(velocity=-0.5),
+            "topology": Global(),
+        }
+        if brief.space.kind == "binary":
+            return usual | {
+                "inertia": 1,
+                "cognitive": 2,
+                "social": 2,
+                "max_velocity": math.log(dim + 1),
+            }
+        if generations < LONG_RUN:
+            return usual | {
+                "inertia": _ramp(dim, {10: 0.42, 40: 0.62}),
+                "cognitive": 1.7,
+                "social": 1.7,
+            }
+        return usual | {
+            "inertia": 0.55,
+            "cognitive": _ramp(generations / dim, {10: 1.3, 60: 0.8}),
+            "social": _ramp(generations / dim, {10: 1.5, 60: 1.75}),
+            "topology": RandomInformants(3),
+        }
 
     def ask(self, key: jax.Array, state: Swarm, context: Context) -> tuple[jax.Array, Swarm]:
-        weighting, informing, bounding = draws.split(key, 3)
-        r1, r2 = draws.coefficients(weighting, state.x.shape)
+        weighting, informing, flying = draws.split(key, 3)
         pbest = self._pbest(state)
         gbest = take(state.best_x, self.topology(informing, state.best_cost))
-        velocity = (
-            self.inertia * state.velocity
-            + self.cognitive * r1 * (pbest - state.x)
-            + self.social * r2 * (gbest - state.x)
-        )
-        limit = self.max_velocity * context.space.width
-        velocity = hold(
-            jnp.where(jnp.abs(velocity) < limit, velocity, jnp.copysign(limit, velocity))
-        )
-        x = self.boundary(bounding, state.x + velocity, context.space)
-        return x, state.replace(velocity=velocity)
+        pull = self._pull(weighting, state, pbest - state.x, gbest - state.x, context.space)
+        momentum = self._momentum(state, context.space)
+        if self.constriction:
+            velocity = constriction(self.cognitive + self.social) * (momentum + pull)
+        else:
+            velocity = self._inertia(state) * momentum + pull
+        return self._fly(flying, state, velocity, context.space)
 
-    def tell(
-        self, key: jax.Array, state: Swarm, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Swarm:
-        improved = cost < state.best_cost
-        return state.replace(
-            x=x,
-            best_x=jnp.where(improved[:, None], x, state.best_x),
-            best_cost=jnp.where(improved, cost, state.best_cost),
-        )
+    def _inertia(self, state: Any) -> jax.Array:
+        return self.inertia
+
+    def _pull(
+        self, key: jax.Array, state: Any, to_pbest: jax.Array, to_gbest: jax.Array, space: Domain
+    ) -> jax.Array:
+        r1, r2 = weights(key, state.x.shape)
+        return self.cognitive * r1 * to_pbest + self.social * r2 * to_gbest
 
     def _pbest(self, state: Swarm) -> jax.Array:
         if self.subswarm == 1:
             return state.best_x
-        missing = -self.population % self.subswarm
-        groups = jnp.pad(state.best_cost, (0, missing), constant_values=jnp.inf)
-        groups = groups.reshape(-1, self.subswarm)
-        leaders = ordering.argmin(groups) + jnp.arange(0, groups.size, self.subswarm)
-        return take(state.best_x, jnp.repeat(leaders, self.subswarm)[: self.population])
+        members = min(self.subswarm, self.population)
+        groups = jnp.pad(state.best_cost, (0, -self.population % members), constant_values=jnp.inf)
+        groups = groups.reshape(-1, members)
+        leaders = ordering.argmin(groups) + jnp.arange(0, groups.size, members)
+        return take(state.best_x, jnp.repeat(leaders, members)[: self.population])
 
-    def remembered(self, key: jax.Array, state: Swarm, context: Context) -> jax.Array:
-        return state.best_x
 
-    def rescore(
-        self, key: jax.Array, state: Swarm, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Swarm:
-        return state.replace(best_x=x, best_cost=cost)
+def weights(key: jax.Array, shape: tuple[int, ...]) -> tuple[jax.Array, jax.Array]:
+    """r1 and r2: independent, and uniform on the midpoints of 256 equal parts of (0, 1).
+
+    Drawing is the dearest part of a generation, and finer weights find no better points.
+    """
+    drawn = draws.bits(key, shape, 16).astype(jnp.int32)
+    r1, r2 = (byte.astype(real()) / 256 + 1 / 512 for byte in (drawn >> 8, drawn & 255))
+    return r1, r2
+
+
+def constriction(phi: Any) -> jax.Array:
+    """Clerc and Kennedy's factor for cognitive + social = phi. Up to 4 it is 1."""
+    phi = jnp.maximum(phi, 4)
+    return 2 / (phi - 2 + jnp.sqrt(phi * (phi - 4)))
+
+
+def _ramp(position: float, ends: dict[float, float]) -> float:
+    """The value between two ends, on a logarithmic scale of positions."""
+    value = np.interp(math.log(position), np.log(list(ends)), list(ends.values()))
+    return round(float(value), 3)

@@ -1,16 +1,39 @@
-"""Boundaries: what happens to a point that leaves the box."""
+"""Boundaries: what happens to a particle that leaves the box."""
 
 import jax
+import jax.numpy as jnp
 
 from jaxheur.core.domain import Domain
+from jaxheur.core.schedules import Coefficient
+from jaxheur.core.struct import number
 from jaxheur.operators.base import Operator
+
+__all__ = ["Boundary", "Clip", "Reflect", "Resample", "Wrap"]
 
 
 class Boundary(Operator):
-    """Brings points back into the box."""
+    """Brings the genes that have left the box back into it."""
+
+    velocity: Coefficient = number(1.0, low=-1, high=1)
+    """The velocity of such a gene is multiplied by this: 1 keeps it, 0 stops it, -1 turns it."""
 
     def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+        """A place in the box for each gene. It is used only for those that are outside."""
         raise TypeError(f"{type(self).__name__} must define __call__(key, x, space).")
+
+    def confine(
+        self, key: jax.Array, x: jax.Array, velocity: jax.Array, space: Domain
+    ) -> tuple[jax.Array, jax.Array]:
+        """The positions and velocities of particles that have flown to `x`."""
+        inside = (x >= space.lower) & (x <= space.upper)
+        return (
+            jnp.where(inside, x, self(key, x, space)),
+            jnp.where(inside, velocity, self.velocity * velocity),
+        )
+
+    def momentum(self, x: jax.Array, velocity: jax.Array, space: Domain) -> jax.Array:
+        """The velocities with which confined particles begin their next move."""
+        return velocity
 
 
 class Clip(Boundary):
@@ -18,3 +41,40 @@ class Clip(Boundary):
 
     def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
         return space.repair(x)
+
+    def confine(
+        self, key: jax.Array, x: jax.Array, velocity: jax.Array, space: Domain
+    ) -> tuple[jax.Array, jax.Array]:
+        return self(key, x, space), velocity
+
+    def momentum(self, x: jax.Array, velocity: jax.Array, space: Domain) -> jax.Array:
+        # The position shows who hit a wall, so this can wait and save a pass over the swarm.
+        inside = (x > space.lower) & (x < space.upper)
+        return jnp.where(inside, velocity, self.velocity * velocity)
+
+
+class Reflect(Boundary):
+    """The walls are mirrors: a gene comes back by as much as it went past, and turns round."""
+
+    velocity: Coefficient = -1.0
+
+    def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+        widths = (x - space.lower) / space.width
+        return space.repair(space.lower + space.width * jnp.abs(widths - 2 * jnp.round(widths / 2)))
+
+
+class Wrap(Boundary):
+    """A gene that leaves by one wall comes in by the other, as an angle does."""
+
+    def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+        widths = (x - space.lower) / space.width
+        return space.repair(space.lower + space.width * (widths - jnp.floor(widths)))
+
+
+class Resample(Boundary):
+    """A gene that leaves the box is drawn again, uniformly, and starts from rest."""
+
+    velocity: Coefficient = 0.0
+
+    def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+        return space.sample(key, len(x))

@@ -1,9 +1,18 @@
 """Topologies: whose best point each particle of a swarm follows."""
 
-import jax
+import math
+from collections.abc import Iterable
+from typing import ClassVar
 
-from jaxheur.core import ordering
+import jax
+import jax.numpy as jnp
+
+from jaxheur.core import draws, ordering
+from jaxheur.core.layout import take
+from jaxheur.core.struct import size
 from jaxheur.operators.base import Operator
+
+__all__ = ["Global", "RandomInformants", "Ring", "Topology", "VonNeumann"]
 
 
 class Topology(Operator):
@@ -17,5 +26,57 @@ class Topology(Operator):
 class Global(Topology):
     """Every particle follows the best of the whole swarm."""
 
+    aliases: ClassVar[tuple[str, ...]] = ("gbest",)
+
     def __call__(self, key: jax.Array, cost: jax.Array) -> jax.Array:
         return ordering.argmin(cost)[None]
+
+
+class Ring(Topology, kw_only=False):
+    """Each particle follows the best of itself and the `radius` particles on either side."""
+
+    aliases: ClassVar[tuple[str, ...]] = ("lbest",)
+
+    radius: int = size(1)
+
+    def __call__(self, key: jax.Array, cost: jax.Array) -> jax.Array:
+        return _best_within(cost, range(1, min(self.radius, len(cost) // 2) + 1))
+
+
+class VonNeumann(Topology):
+    """Each particle follows the best of itself and its four neighbours on a grid.
+
+    The rows are about as long as there are many, and each runs on into the next, so that any
+    population fills the grid.
+    """
+
+    def __call__(self, key: jax.Array, cost: jax.Array) -> jax.Array:
+        return _best_within(cost, (1, round(math.sqrt(len(cost)))))
+
+
+class RandomInformants(Topology, kw_only=False):
+    """Each particle follows the best of itself and `informants` drawn anew in each generation."""
+
+    aliases: ClassVar[tuple[str, ...]] = ("random",)
+
+    informants: int = size(3)
+
+    def __call__(self, key: jax.Array, cost: jax.Array) -> jax.Array:
+        drawn = draws.integers(key, len(cost), (self.informants, len(cost)))
+        return _best_of(cost, zip(drawn, take(cost, drawn), strict=True))
+
+
+def _best_within(cost: jax.Array, distances: Iterable[int]) -> jax.Array:
+    """The best of each particle and those at these distances, both ways round the swarm."""
+    index = jnp.arange(len(cost), dtype=jnp.int32)
+    shifts = [sign * distance for distance in distances for sign in (1, -1)]
+    return _best_of(cost, ((jnp.roll(index, shift), jnp.roll(cost, shift)) for shift in shifts))
+
+
+def _best_of(cost: jax.Array, informants: Iterable[tuple[jax.Array, jax.Array]]) -> jax.Array:
+    """The best of each particle and its informants, given as indices with their costs."""
+    leader = jnp.arange(len(cost), dtype=jnp.int32)
+    for index, their_cost in informants:
+        better = their_cost < cost
+        leader, cost = jnp.where(better, index, leader), jnp.where(better, their_cost, cost)
+    return leader

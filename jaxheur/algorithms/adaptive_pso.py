@@ -1,0 +1,147 @@
+"""A particle swarm that learns the landscape's axes, adapts its inertia and restarts.
+
+The textbook rule draws r1 and r2 along the coordinate axes, so it crawls along a valley that lies
+askew. Here they are drawn along the principal axes of the swarm's pbests, the columns of B:
+
+    v = (inertia + gain · success) · v
+        + B (cognitive · r1 · Bᵀ(pbest - x) + social · r2 · Bᵀ(gbest - x))
+
+`success` is the share of particles that have lately improved their pbest (Nickabadi et al. 2011),
+so the swarm speeds up while it gains, and contracts when it does not.
+"""
+
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+
+from jaxheur.algorithms.pso import PSO
+from jaxheur.algorithms.restarts import Restarts
+from jaxheur.algorithms.swarm import Swarm
+from jaxheur.core import ordering
+from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.batching import when
+from jaxheur.core.domain import Domain
+from jaxheur.core.layout import hold
+from jaxheur.core.schedules import Coefficient
+from jaxheur.core.struct import Struct, number, part
+from jaxheur.operators import RandomInformants
+
+MOST_ROTATED = 128
+"""With more genes than this, axes take too long to learn and to compute."""
+SMOOTHING = 0.3
+"""The weight of one generation in the success rate and in the swarm's centre."""
+
+
+class Axes(Struct):
+    """What is known of the landscape's shape, in a box scaled to the unit cube."""
+
+    centre: jax.Array
+    covariance: jax.Array
+    basis: jax.Array
+
+
+class LearningSwarm(Swarm):
+    """A swarm with its success rate, and its axes if it has any."""
+
+    success: jax.Array
+    axes: Axes | None
+
+
+class EigenPSO(PSO):
+    """One attempt of `AdaptivePSO`: the swarm without the restarts."""
+
+    gain: Coefficient = number(None, low=0)
+    """What is added to the inertia while every particle improves."""
+    learning_rate: Coefficient = number(None, low=0, high=1)
+    """The weight of one generation in the covariance of the pbests."""
+
+    def _population(self, brief: Brief) -> int:
+        return min(16 + 4 * brief.space.dim // 5, 64)
+
+    def _defaults(self, brief: Brief) -> dict[str, Any]:
+        plain = super()._defaults(brief) | {"gain": 0, "learning_rate": 1 / max(brief.space.dim, 4)}
+        if not _rotates(brief.space):
+            return plain
+        own = {"inertia": 0.45, "gain": 0.6, "cognitive": 1, "social": 1.66, "max_velocity": 0.5}
+        return plain | own | {"topology": RandomInformants(3)}
+
+    def init(
+        self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context
+    ) -> LearningSwarm:
+        space, axes = context.space, None
+        if _rotates(space):
+            identity = jnp.eye(space.dim, dtype=x.dtype)
+            axes = Axes(centre=x.mean(axis=0), covariance=0 * identity, basis=identity)
+        swarm = super().init(key, x, cost, context)
+        return LearningSwarm(**swarm.settings(), success=jnp.asarray(0.3, x.dtype), axes=axes)
+
+    def _inertia(self, state: LearningSwarm) -> jax.Array:
+        return self.inertia + self.gain * state.success
+
+    def _pull(
+        self, key: jax.Array, state: Any, to_pbest: jax.Array, to_gbest: jax.Array, space: Domain
+    ) -> jax.Array:
+        if state.axes is None:
+            return super()._pull(key, state, to_pbest, to_gbest, space)
+        basis = state.axes.basis
+        along = (_product(_in_ranges(step, space), basis) for step in (to_pbest, to_gbest))
+        return _product(super()._pull(key, state, *along, space), basis.T) * space.width
+
+    def tell(
+        self, key: jax.Array, state: LearningSwarm, x: jax.Array, cost: jax.Array, context: Context
+    ) -> LearningSwarm:
+        improved = (cost < state.best_cost).mean(dtype=x.dtype)
+        state = super().tell(key, state, x, cost, context)
+        return state.replace(
+            success=state.success + SMOOTHING * (improved - state.success),
+            axes=state.axes and self._learned(state.axes, state, context),
+        )
+
+    def _learned(self, axes: Axes, swarm: Swarm, context: Context) -> Axes:
+        count, dim = swarm.x.shape
+        weights = (count - ordering.ranks(swarm.best_cost)).astype(swarm.x.dtype)[:, None]
+        weights = weights / (count * (count + 1) / 2)
+        # The centre lags behind the swarm, so the direction of travel becomes an axis too.
+        offsets = swarm.best_x - axes.centre
+        centre = axes.centre + SMOOTHING * (weights * offsets).sum(axis=0)
+        # Only the shape is kept, or the wide early generations would outweigh all later ones.
+        spread = _normalised(jnp.sqrt(weights) * _in_ranges(offsets, context.space))
+        news = _product(spread.T, spread)
+        covariance = axes.covariance + self.learning_rate * (news - axes.covariance)
+        is_due = context.generation % max(4, dim // 4) == 0
+        basis = when(is_due, lambda: jnp.linalg.eigh(covariance).eigenvectors, axes.basis)
+        return Axes(centre=centre, covariance=covariance, basis=basis)
+
+
+class AdaptivePSO(Restarts):
+    """An `EigenPSO` that starts again whenever it stalls. `PSO.adaptive` makes one.
+
+    >>> PSO.adaptive(social=1.5, stall=80)
+    AdaptivePSO(algorithm=EigenPSO(...social=1.5...), stall=80.0, tolerance=0.05)
+    """
+
+    algorithm: Algorithm = part(Algorithm, EigenPSO())
+
+    @classmethod
+    def of(cls, **settings: Any) -> Self:
+        """From the settings of the restarts and of the swarm, side by side."""
+        outer = {name: settings.pop(name) for name in ("stall", "tolerance") if name in settings}
+        return cls(algorithm=EigenPSO().replace(**settings), **outer)
+
+
+def _rotates(space: Domain) -> bool:
+    return space.kind != "binary" and space.dim <= MOST_ROTATED
+
+
+def _in_ranges(steps: jax.Array, space: Domain) -> jax.Array:
+    return steps / jnp.where(space.width > 0, space.width, 1)
+
+
+def _normalised(matrix: jax.Array) -> jax.Array:
+    return matrix * jax.lax.rsqrt((matrix**2).sum() + jnp.finfo(matrix.dtype).tiny)
+
+
+def _product(left: jax.Array, right: jax.Array) -> jax.Array:
+    # A GPU's default of 10 bits would blur a narrow valley's axes.
+    return hold(jnp.matmul(left, right, precision="highest"))

@@ -1,0 +1,97 @@
+"""Comprehensive learning PSO (Liang, Qin, Suganthan and Baskar 2006).
+
+    v = inertia · v + acceleration · r · (exemplar - x)
+
+Each gene of a particle's exemplar is that gene of some particle's pbest: its own, or with the
+particle's learning probability, the better of two others'. There is no gbest, so the swarm keeps
+its diversity, and good genes from different particles come together.
+"""
+
+from typing import ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxheur.algorithms.swarm import Swarm, _Particles
+from jaxheur.core import draws
+from jaxheur.core.algorithm import Brief, Context
+from jaxheur.core.layout import hold, take
+from jaxheur.core.schedules import Coefficient
+from jaxheur.core.struct import number
+from jaxheur.operators import Clip
+
+
+class TaughtSwarm(Swarm):
+    """A swarm with whom each gene learns from, and each particle's failures since they were set."""
+
+    teachers: jax.Array
+    failures: jax.Array
+
+
+class CLPSO(_Particles):
+    """A swarm for functions with many local minima, best where the variables are independent."""
+
+    usual_population: ClassVar[int] = 30
+
+    inertia: Coefficient = number(None)
+    """By default it falls from 0.9 to 0.4 over the budget."""
+    acceleration: Coefficient = number(1.49445, low=0)
+    refreshing_gap: Coefficient = number(7, low=1)
+    """A particle gets new teachers once it has failed to improve this many times."""
+
+    def configure(self, brief: Brief) -> Self:
+        return super().configure(brief)._filled(max_velocity=0.2, boundary=Clip(velocity=-0.5))
+
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> TaughtSwarm:
+        starting, choosing = draws.split(key)
+        return TaughtSwarm(
+            **super().init(starting, x, cost, context).settings(),
+            teachers=teachers(choosing, cost, context.space.dim),
+            failures=jnp.zeros(len(x), jnp.int32),
+        )
+
+    def ask(
+        self, key: jax.Array, state: TaughtSwarm, context: Context
+    ) -> tuple[jax.Array, TaughtSwarm]:
+        weighting, flying = draws.split(key)
+        inertia = 0.9 - 0.5 * context.progress if self.inertia is None else self.inertia
+        exemplar = jnp.take_along_axis(state.best_x, state.teachers, 0, mode="promise_in_bounds")
+        r = draws.coefficient(weighting, state.x.shape)
+        pull = self.acceleration * r * (hold(exemplar) - state.x)
+        velocity = inertia * self._momentum(state, context.space) + pull
+        return self._fly(flying, state, velocity, context.space)
+
+    def tell(
+        self, key: jax.Array, state: TaughtSwarm, x: jax.Array, cost: jax.Array, context: Context
+    ) -> TaughtSwarm:
+        failures = jnp.where(cost < state.best_cost, 0, state.failures + 1)
+        state = super().tell(key, state, x, cost, context)
+        is_due = failures >= self.refreshing_gap
+        fresh = teachers(key, state.best_cost, context.space.dim)
+        return state.replace(
+            teachers=jnp.where(is_due[:, None], fresh, state.teachers),
+            failures=jnp.where(is_due, 0, failures),
+        )
+
+
+def learning_probabilities(count: int) -> np.ndarray:
+    """How often each particle learns a gene from another: from 0.05 for the first to 0.5."""
+    return 0.05 + 0.45 * np.expm1(np.linspace(0, 10, count)) / np.expm1(10)
+
+
+def teachers(key: jax.Array, cost: jax.Array, dim: int) -> jax.Array:
+    """For each particle and gene, whose pbest it learns from. At least one is another's."""
+    first_key, second_key, learning, forcing = draws.split(key, 4)
+    count = len(cost)
+    own = jnp.arange(count, dtype=jnp.int32)[:, None]
+
+    def another(key: jax.Array) -> jax.Array:
+        index = draws.integers(key, max(count - 1, 1), (count, dim))
+        return jnp.minimum(index + (index >= own), count - 1)
+
+    first, second = another(first_key), another(second_key)
+    winner = jnp.where(take(cost, first) <= take(cost, second), first, second)
+    learns = draws.coefficient(learning, (count, dim)) < learning_probabilities(count)[:, None]
+    forced = jnp.arange(dim) == draws.integers(forcing, dim, (count,))[:, None]
+    return jnp.where(jnp.where(learns.any(axis=1, keepdims=True), learns, forced), winner, own)

@@ -1,0 +1,100 @@
+"""What all particle swarms share: how particles start, fly and remember."""
+
+import math
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxheur.core import draws
+from jaxheur.core.algorithm import Algorithm, Context
+from jaxheur.core.domain import Domain
+from jaxheur.core.layout import hold
+from jaxheur.core.schedules import Coefficient
+from jaxheur.core.struct import Struct, number, part
+from jaxheur.operators import Boundary
+
+STIRRING = (0.3, 1e-5)
+"""The strongest and the weakest push that a swarm gets when its costs change, in ranges."""
+
+
+class Swarm(Struct):
+    """Each particle's position and velocity, and the best point that it has visited."""
+
+    x: jax.Array
+    velocity: jax.Array
+    best_x: jax.Array
+    best_cost: jax.Array
+
+
+class _Particles(Algorithm):
+    """A swarm without its velocity rule, which `ask` supplies."""
+
+    start_velocity: Coefficient = number(0.1, low=0)
+    """The first velocities are uniform within ± this share of each gene's range."""
+    max_velocity: Coefficient = number(None, low=0)
+    """The speed limit, as a share of each gene's range. `math.inf` is no limit."""
+    boundary: Boundary = part(Boundary, None)
+
+    def _checked(self, name: str, value: Any, rules: dict[str, Any]) -> Any:
+        unlimited = name == "max_velocity" and isinstance(value, float) and value == math.inf
+        return value if unlimited else super()._checked(name, value, rules)
+
+    def _filled(self, **defaults: Any) -> Self:
+        return self.replace(**defaults | self.settings())
+
+    def encoding(self, space: Domain) -> Domain:
+        return space.relaxed()
+
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Swarm:
+        velocity = _push(key, self.start_velocity * context.space.width, x.shape)
+        return Swarm(x=x, velocity=velocity, best_x=x, best_cost=cost)
+
+    def _momentum(self, state: Swarm, space: Domain) -> jax.Array:
+        if space.kind == "binary":
+            return state.velocity
+        return self.boundary.momentum(state.x, state.velocity, space)
+
+    def _fly(
+        self, key: jax.Array, state: Any, velocity: jax.Array, space: Domain
+    ) -> tuple[jax.Array, Any]:
+        """The next positions at this velocity, and the state with what is left of it."""
+        # Even with no limit the velocity must not overflow, or it could never shrink again.
+        most = jnp.finfo(velocity.dtype).max
+        limit = jnp.minimum(jnp.minimum(self.max_velocity, most) * space.width, most)
+        velocity = hold(
+            jnp.where(velocity > -limit, jnp.where(velocity < limit, velocity, limit), -limit)
+        )
+        if space.kind == "binary":
+            x = draws.bernoulli(key, jax.nn.sigmoid(velocity), velocity.shape).astype(state.x.dtype)
+        else:
+            x, velocity = self.boundary.confine(key, state.x + velocity, velocity, space)
+        return x, state.replace(velocity=velocity)
+
+    def tell(
+        self, key: jax.Array, state: Any, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Any:
+        improved = cost < state.best_cost
+        return state.replace(
+            x=x,
+            best_x=jnp.where(improved[:, None], x, state.best_x),
+            best_cost=jnp.where(improved, cost, state.best_cost),
+        )
+
+    def remembered(self, key: jax.Array, state: Any, context: Context) -> jax.Array:
+        return state.best_x
+
+    def rescore(
+        self, key: jax.Array, state: Any, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Any:
+        # A swarm that has converged is at rest, and would never follow an optimum that has moved.
+        # How far it has moved is unknown, so the particles are pushed at every scale.
+        has_moved = ~jnp.isclose(cost, state.best_cost, rtol=1e-6, atol=0).all()
+        shares = np.geomspace(*STIRRING, len(x), dtype=x.dtype)[:, None]
+        push = _push(key, has_moved * shares * context.space.width, x.shape)
+        return state.replace(velocity=state.velocity + push, best_x=x, best_cost=cost)
+
+
+def _push(key: jax.Array, reach: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+    return reach * (2 * draws.coefficient(key, shape) - 1)
