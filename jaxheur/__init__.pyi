@@ -11,7 +11,7 @@ from .algorithms.random_search import RandomSearch as RandomSearch
 from .algorithms.restarts import Restarts as Restarts
 from .algorithms.sa import SA as SA
 from .algorithms.surrogate import SurrogateSearch as SurrogateSearch
-from .api import plots as plots
+from . import plots as plots
 from .api.ask_tell import AskTell as AskTell
 from .api.result import Result as Result
 from .api.runs import Runs as Runs

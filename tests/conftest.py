@@ -42,6 +42,9 @@ def no_compilation_cache(monkeypatch):
 def pytest_collection_modifyitems(items):
     """Tests that share compiled programs go to one process: by file, or by algorithm."""
     for item in items:
-        parameters = getattr(item, "callspec", None)
-        algorithm = parameters and item.path.parent.name == "contract" and parameters.params["make"]
+        algorithm = (
+            item.callspec.params["make"]
+            if "make" in item.fixturenames and item.path.parent.name == "contract"
+            else None
+        )
         item.add_marker(pytest.mark.xdist_group(algorithm or item.path.stem))
