@@ -16,7 +16,8 @@ from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Algorithm, Brief, Context
 from jaxheur.core.batching import choose, when
 from jaxheur.core.domain import Domain
-from jaxheur.core.layout import hold, take
+from jaxheur.core.layout import LONG_ROW, by_gene, hold, take
+from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient, Exponential
 from jaxheur.core.struct import Struct, number, part, size
 from jaxheur.operators import BitFlip, Breeder, Inversion, Mutation
@@ -155,8 +156,8 @@ class SA(Algorithm):
         if state.step is None:
             return None
         moved = self._by_chain(x != self._for_proposals(state.x))
-        tried = moved.sum(axis=1, dtype=jnp.int32)
-        passed = (moved & self._by_chain(accepted)[..., None]).sum(axis=1, dtype=jnp.int32)
+        accepted = self._by_chain(accepted)
+        tried, passed = _count(moved, jnp.ones_like(accepted)), _count(moved, accepted)
         excess = (passed - self.step_acceptance * tried) / (tried + 1)
         # A step too short to change its gene would never be tried again.
         resolution = 8 * jnp.finfo(x.dtype).eps * jnp.abs(state.x)
@@ -185,3 +186,11 @@ class SA(Algorithm):
         fresh = self.init(key, x, cost, context)
         # A warm start may face another landscape, so it calibrates anew.
         return choose(context.generation == 0, fresh, state.replace(x=fresh.x, cost=fresh.cost))
+
+
+def _count(moved: jax.Array, among: jax.Array) -> jax.Array:
+    """For each chain and gene, how many of the proposals `among` moved it."""
+    if moved.shape[1] < LONG_ROW or by_gene(moved.shape[1:]):
+        return (moved & among[..., None]).sum(axis=1, dtype=jnp.int32)
+    # XLA would sum down many long rows one number at a time.
+    return jnp.einsum("cp,cpg->cg", among.astype(real()), moved.astype(real()))
