@@ -9,7 +9,7 @@ from matplotlib import colors, ticker
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from jaxheur.analysis.text import printable
+from jaxheur.core.text import printable
 
 COLOURS = (
     *("#0072b2", "#e1701a", "#009e73", "#c2388b", "#7a52c7", "#b59a00"),

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from jaxheur.analysis.study import Study
-from jaxheur.analysis.text import cells, is_numeric, printable
+from jaxheur.analysis.text import cells, is_numeric
+from jaxheur.core.text import printable
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$:@{}]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.", re.IGNORECASE)

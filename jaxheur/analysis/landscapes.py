@@ -40,6 +40,7 @@ def surface(ax: Any, land: Landscape, marks: Marks) -> None:
     )
     ax.set(xlabel="x[0]", ylabel="x[1]", zlabel="value")
     ax.tick_params(labelsize=8)
+    ax.set_box_aspect(None, zoom=0.88)
     for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
         axis.set_pane_color("white")
     drawing.entitle(ax, land.title)
@@ -103,7 +104,8 @@ def _marker(place: int) -> dict[str, Any]:
 
 def _mark(ax: Axes, marks: Marks, columns: list[int]) -> None:
     for place, points in enumerate(marks.values()):
-        ax.plot(*points[:, columns].T, zorder=3 + place, **_marker(place))
+        crowded = {"ms": 4, "mew": 0.2} if len(points) > 100 else {}
+        ax.plot(*points[:, columns].T, zorder=3 + place, **_marker(place) | crowded)
     if any(marks):
         handles = [Line2D([], [], **_marker(place)) for place in range(len(marks))]
         beneath = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.13), "ncols": 3}

@@ -6,7 +6,8 @@ import pandas as pd
 
 from jaxheur.analysis.study import Study
 from jaxheur.analysis.summary import summary
-from jaxheur.analysis.text import cells, printable
+from jaxheur.analysis.text import cells
+from jaxheur.core.text import printable
 
 MOST_ROWS = 30
 

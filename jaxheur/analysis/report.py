@@ -14,6 +14,7 @@ import jinja2
 from jaxheur.analysis import formats, overview, text
 from jaxheur.analysis.sections import Section, sections
 from jaxheur.analysis.study import Study
+from jaxheur.core.text import printable
 from jaxheur.store import codec
 from jaxheur.store.files import write_atomically
 
@@ -36,7 +37,7 @@ def page(
         "base64": lambda content: base64.b64encode(content).decode(),
         "cells": text.cells,
         "informative": lambda table: overview.informative(study, table),
-        "printable": text.printable,
+        "printable": printable,
     }
     pages.tests["numeric"] = text.is_numeric
     source = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")

@@ -5,19 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from jaxheur.core.text import printable
+
 _COARSE = {
     *("feasible", "failed", "success_rate", "success_low", "success_high", "share", "a12"),
     *("rank_biserial", "p_value", "p_holm", "mean_rank", "critical_difference"),
 }
-
-
-def printable(name: Any) -> str:
-    r"""A name on one line, with control characters spelled out.
-
-    >>> print(printable("a\nb"))
-    a\nb
-    """
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(name))
 
 
 def shown(value: Any, digits: int = 6) -> str:
