@@ -117,10 +117,8 @@ def _landscape(problem: Problem, x: np.ndarray, y: np.ndarray) -> Landscape:
     value, feasible = _evaluated(problem, np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2))
     if np.isnan(value).all():
         raise ValueError("The objective has no finite value here. Call it on a point to see why.")
-    shape = len(y), len(x)
-    return Landscape(
-        drawing.short(problem.name, 40), x, y, value.reshape(shape), feasible.reshape(shape)
-    )
+    value, feasible = value.reshape(len(y), -1), feasible.reshape(len(y), -1)
+    return Landscape(drawing.short(problem.name, 40), x, y, value, feasible, problem.maximize)
 
 
 def _evaluated(problem: Problem, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -137,7 +135,7 @@ def _evaluated(problem: Problem, points: np.ndarray) -> tuple[np.ndarray, np.nda
             )
     value = np.asarray(outcome.value, float).reshape(len(points))
     excess = np.zeros(len(points)) if outcome.inequality is None else outcome.inequality
-    feasible = (np.asarray(excess).reshape(len(points), -1) <= 0).all(axis=1)
+    feasible = np.asarray(excess).reshape(len(points), -1).max(axis=1) <= 0
     return np.where(np.isfinite(value), value, np.nan), feasible
 
 
@@ -158,10 +156,9 @@ def _marks(problem: Problem, points: Any) -> dict[str, np.ndarray]:
     if points is None:
         return {}
     is_point = jax.tree.structure(points) == problem.space.structure  # type: ignore[attr-defined]
-    found = {}
-    for label, given in (
-        points if isinstance(points, Mapping) and not is_point else {"": points}
-    ).items():
+    labelled = isinstance(points, Mapping) and not is_point
+    found: dict[str, np.ndarray] = {}
+    for label, given in (points if labelled else {"": points}).items():
         if isinstance(given, Runs):
             found |= _found_by(given, problem, label)
         elif isinstance(given, Result):

@@ -96,10 +96,11 @@ def scale(ax: Axes, which: str, drawn: np.ndarray, logarithmic: bool) -> tuple[f
     axis = getattr(ax, f"{which}axis")
     finite = _finite(drawn)
     ends, sizes = np.array([finite.min(), finite.max()]), np.abs(finite[finite != 0])
-    if logarithmic and len(sizes) and sizes.max() / 30 > sizes.min():
+    solved = 0 < ends[0] == ends[1] < 1e-4
+    if logarithmic and len(sizes) and (solved or sizes.max() / 30 > sizes.min()):
         high = math.ceil(math.log10(sizes.max()))
         low = math.floor(math.log10(max(sizes.min(), sizes.max() * 1e-40, 1e-300)))
-        step = math.ceil((high - low) / (4 if ends[0] < 0 < ends[1] else 7))
+        step = math.ceil((high - low) / (4 if ends[0] < 0 < ends[1] else 7)) or 1
         low -= low % step
         ticks = 10.0 ** np.arange(low, high + 1, step)
         if ends[0] >= ticks[0]:
@@ -111,30 +112,28 @@ def scale(ax: Axes, which: str, drawn: np.ndarray, logarithmic: bool) -> tuple[f
         axis.set_minor_locator(ticker.NullLocator())
         axis.set_major_formatter(tick_text)
     on_page = axis.get_transform().transform(ends)
-    margin = 0.05 * (on_page[1] - on_page[0]) or 0.05 * abs(on_page[0]) or 1.0
+    margin = 0.05 * (on_page[1] - on_page[0]) or 0.15 * abs(on_page[0]) or 1.0
     limits = axis.get_transform().inverted().transform(on_page + np.array([-margin, margin]))
     return getattr(ax, f"set_{which}lim")(*limits)  # type: ignore[no-any-return]
 
 
-def colour_scale(drawn: np.ndarray, span: float = 100, depth: float = 1e-40) -> colors.Normalize:
-    """Colours for the finite numbers drawn; logarithmic if none is negative and they `span` so far.
-
-    Numbers below `depth` times the largest all look alike.
-    """
+def colour_scale(drawn: np.ndarray) -> colors.Normalize:
+    """Colours for the finite numbers drawn; logarithmic if none is negative and they range far."""
     finite = _finite(drawn)
-    least = max(finite[finite > 0].min(initial=np.inf), finite.max() * depth)
-    if finite.min() < 0 or finite.max() / span < least:
+    least = max(finite[finite > 0].min(initial=np.inf), finite.max() * 1e-40)
+    if finite.min() < 0 or finite.max() / 100 < least:
         return colors.Normalize(finite.min(), finite.max())
     if finite.min() >= least:
         return colors.LogNorm(least, finite.max())
     return colors.SymLogNorm(least, linscale=1.5, vmin=0, base=10, vmax=finite.max())
 
 
-def colour_bar(ax: Axes, painted: Any, label: str) -> None:
+def colour_bar(ax: Axes, painted: Any, label: str, **options: Any) -> None:
     """A colour bar beside the axes."""
-    bar = ax.figure.colorbar(painted, ax=ax)
+    bar = ax.figure.colorbar(painted, ax=ax, **options)
     bar.set_label(label, color=INK)
     bar.ax.spines["outline"].set_visible(False)
+    bar.ax.minorticks_off()
     bar.ax.tick_params(labelsize=9, labelcolor=INK)
 
 

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import BoundaryNorm, LinearSegmentedColormap
 from matplotlib.lines import Line2D
 
 from jaxheur.analysis import drawing
+from jaxheur.analysis.text import shown
 
 Marks = Mapping[str, np.ndarray]
 """Found points by label, as rows of (x, y, value)."""
@@ -26,6 +27,7 @@ class Landscape(NamedTuple):
     y: np.ndarray
     value: np.ndarray
     feasible: np.ndarray
+    maximize: bool
 
 
 def surface(ax: Any, land: Landscape, marks: Marks) -> None:
@@ -40,6 +42,7 @@ def surface(ax: Any, land: Landscape, marks: Marks) -> None:
     )
     ax.set(xlabel="x[0]", ylabel="x[1]", zlabel="value")
     ax.tick_params(labelsize=8)
+    ax.locator_params(nbins=5)
     ax.set_box_aspect(None, zoom=0.88)
     for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
         axis.set_pane_color("white")
@@ -48,14 +51,20 @@ def surface(ax: Any, land: Landscape, marks: Marks) -> None:
 
 
 def top_view(ax: Axes, land: Landscape, marks: Marks) -> None:
-    """The function as shades, darker where it is lower, and hatched where it is infeasible."""
-    paint: dict[str, Any] = {"cmap": _GROUND, "norm": drawing.colour_scale(land.value, 1e5, 1e-6)}
+    """The function as shades, darker where it is better, and hatched where it is infeasible."""
+    # Shades at quantiles show a valley's floor, however high its walls are.
+    shares = np.linspace(0, 1, 97) ** 2
+    levels = np.unique(np.nanquantile(land.value, 1 - shares if land.maximize else shares))
+    edges = np.append(levels, np.nextafter(levels[-1], np.inf))  # A top plateau gets a shade too.
+    norm = BoundaryNorm(edges, _GROUND.N) if len(levels) > 1 else None
+    paint: dict[str, Any] = {"cmap": _GROUND.reversed() if land.maximize else _GROUND, "norm": norm}
     extent = land.x[0], land.x[-1], land.y[0], land.y[-1]
     shades = ax.pcolormesh(land.x, land.y, land.value, rasterized=True, **paint)
     if not land.feasible.all():
         outside = (~land.feasible).astype(float)
         ax.contourf(land.x, land.y, outside, [0.5, 1.5], colors="white", hatches=["//"], alpha=0.4)
-    drawing.colour_bar(ax, shades, "value")
+    ticks = levels[drawing.spread(len(levels), 7)]
+    drawing.colour_bar(ax, shades, "value", ticks=ticks, format=lambda tick, _: shown(tick, 4))
     drawing.dress(ax, land.title, "x[0]", "x[1]", grid=None)
     _mark(ax, marks, [0, 1])
     ax.set(xlim=extent[:2], ylim=extent[2:])
@@ -104,8 +113,8 @@ def _marker(place: int) -> dict[str, Any]:
 
 def _mark(ax: Axes, marks: Marks, columns: list[int]) -> None:
     for place, points in enumerate(marks.values()):
-        crowded = {"ms": 4, "mew": 0.2} if len(points) > 100 else {}
-        ax.plot(*points[:, columns].T, zorder=3 + place, **_marker(place) | crowded)
+        crowded: dict[str, Any] = {"ms": 4, "mew": 0.2} if len(points) > 100 else {}
+        ax.plot(*points[:, columns].T, zorder=3 + place, clip_on=False, **_marker(place) | crowded)
     if any(marks):
         handles = [Line2D([], [], **_marker(place)) for place in range(len(marks))]
         beneath = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.13), "ncols": 3}

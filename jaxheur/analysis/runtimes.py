@@ -74,8 +74,8 @@ def ecdf(study: Study, by: By) -> pd.DataFrame:
     rows_shown, evaluations, shares = [np.zeros(0, int)], [np.zeros(0, int)], [np.zeros(0)]
     for rows in scopes.rows():
         marks, curves = reached_shares(study, rows)
-        for configuration, curve in curves.items():
-            row = rows[np.argmax(study.configurations.number[rows] == configuration)]
+        _, first = np.unique(study.configurations.number[rows], return_index=True)
+        for row, curve in zip(rows[first], curves.values(), strict=False):
             rows_shown.append(np.full(len(marks), row))
             evaluations.append(marks)
             shares.append(curve)
@@ -93,7 +93,7 @@ def reached_shares(study: Study, rows: np.ndarray) -> tuple[np.ndarray, dict[int
     _, problem = np.unique(study.table["problem"].cat.codes.to_numpy()[rows], return_inverse=True)
     runs = np.zeros((problem.max() + 1, len(present)), int)
     np.add.at(runs, (problem, who), 1)
-    shared = runs.all(axis=1)
+    shared = runs.min(axis=1) > 0
     marks = np.unique(np.geomspace(1, budget.max(), ECDF_POINTS).round().astype(int))
     if not shared.any():
         return marks, {}
@@ -109,7 +109,7 @@ def reached_shares(study: Study, rows: np.ndarray) -> tuple[np.ndarray, dict[int
 
 def _recorded(study: Study, error: float) -> np.ndarray:
     """The columns of `hits` that are of this error."""
-    targets = [] if study.targets is None else study.targets
+    targets = np.zeros(0) if study.targets is None else study.targets
     return np.flatnonzero(np.isclose(targets, error, rtol=1e-6, atol=0))
 
 

@@ -70,14 +70,16 @@ def sections(study: Study) -> Iterator[Section]:
 
 def _runtimes(study: Study) -> Iterator[Section]:
     targets, chosen = np.sort(np.asarray(study.targets))[::-1], panels.leading(study)
-    figures = [sheets.ecdf(study)]
+    figures, everything = [sheets.ecdf(study)], np.arange(len(study.table))
     if len(study.subjects) > 1:
         ax, title = sheets.single(), "All problems" + panels.omitted(study, chosen)
-        charts.ecdf(ax, Panel(study, title, np.arange(len(study.table))), chosen)
+        charts.ecdf(ax, Panel(study, title, everything), chosen)
         drawing.legend(ax, [study.labels[configuration] for configuration in chosen])
         figures.insert(0, ax.figure)  # type: ignore[arg-type]
-    curves, names = runtimes.ecdf(study, None), list(study.configurations.keys)
-    ends = curves.drop_duplicates(names, keep="last").reset_index(drop=True)
+    _, curves = runtimes.reached_shares(study, everything)
+    ends = study.configurations.keys.iloc[list(curves)].assign(
+        share=[c[-1] for c in curves.values()]
+    )
     note = f"The share of the {len(targets)} targets, {targets[0]:g} to {targets[-1]:g}, reached."
     yield Section("targets", "Targets reached", note, ends, _drawn(*figures))
     some = targets[drawing.spread(len(targets), 6)]

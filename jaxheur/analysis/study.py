@@ -57,13 +57,13 @@ class Study:
 
     @cached_property
     def budget(self) -> np.ndarray:
-        """For each run, the evaluations that every configuration was given on its problem."""
+        """For each run, the evaluations that every configuration had on its problem or function."""
         spent = self.table["evaluations"].astype(float)
         cut_off = spent.mask(self.table["status"].isin(_OWN_STOPS))
-        problem = self.table["problem"].array
-        given = cut_off.groupby([problem, self.configurations.number], observed=True)
-        least = given.transform("max").groupby(problem, observed=True).transform("min")
-        most = spent.groupby(problem, observed=True).transform("max")
+        problem = Groups(self.table, self.columns(None)).number
+        given = cut_off.groupby([problem, self.configurations.number])
+        least = given.transform("max").groupby(problem).transform("min")
+        most = spent.groupby(problem).transform("max")
         return least.fillna(most).to_numpy(np.int64)  # type: ignore[no-any-return]
 
     @cached_property

@@ -91,12 +91,12 @@ class Statistics(abc.ABC):
 
         study = self._study
         among = range(len(study.labels)) if algorithms is None else study.named(algorithms)
-        base, *more = [None] if baseline is None else study.named(baseline)
-        if more:
+        bases = [] if baseline is None else study.named(baseline)
+        if len(bases) > 1:
             raise ValueError(
-                f"baseline must be one configuration, as in {study.labels[more[0]]!r}."
+                f"baseline must be one configuration, as in {study.labels[bases[0]]!r}."
             )
-        return compare(study, by, among, base, level("alpha", alpha))
+        return compare(study, by, among, bases[0] if bases else None, level("alpha", alpha))
 
     def ranks(self, by: By = None, *, alpha: float = 0.05) -> pd.DataFrame:
         """Mean ranks across problems and cases, best first, with Friedman's test."""

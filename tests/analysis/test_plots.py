@@ -41,6 +41,7 @@ def test_convergence_draws_median_errors_and_counts_failures(made):
         ([0, 1e-7, 3], "symlog"),
         ([-2, 1e-7, 3], "symlog"),
         ([0, 5e-324, 1e300], "symlog"),
+        ([1e-8, 1e-8], "log"),
         ([2, 3], "linear"),
         ([0, 0], "linear"),
     ],

@@ -248,3 +248,11 @@ def test_printing_drops_silent_columns_and_keeps_names_as_text(made):
 def test_runs_import_neither_matplotlib_nor_scipy_stats():
     code = "import sys, jaxheur.api.sweep; print({'matplotlib', 'scipy.stats'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_missing_instance_gives_no_one_a_larger_budget(made):
+    columns = {name: {"function": 1, "dim": 2, "instance": int(name)} for name in "12"}
+    large = {"history": [[5, 0]], "population": 20}
+    results = {("1", "small"): {"history": [[9, 8]]}, ("1", "large"): large, ("2", "large"): large}
+    runs = made(results, optimum=0.0, columns=columns)
+    assert runs.intervals(of="error")["median"].tolist() == [8, 5]
