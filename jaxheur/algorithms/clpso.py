@@ -19,7 +19,6 @@ from jaxheur.core.algorithm import Brief, Context
 from jaxheur.core.layout import hold, take
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
-from jaxheur.operators import Clip
 
 
 class TaughtSwarm(Swarm):
@@ -33,15 +32,14 @@ class CLPSO(_Particles):
     """A swarm for functions with many local minima, best where the variables are independent."""
 
     usual_population: ClassVar[int] = 30
+    falling_inertia: ClassVar[tuple[float, float]] = (0.9, 0.4)
 
-    inertia: Coefficient = number(None)
-    """By default it falls from 0.9 to 0.4 over the budget."""
     acceleration: Coefficient = number(1.49445, low=0)
     refreshing_gap: Coefficient = number(7, low=1)
     """A particle gets new teachers once it has failed to improve this many times."""
 
     def configure(self, brief: Brief) -> Self:
-        return super().configure(brief)._filled(max_velocity=0.2, boundary=Clip(velocity=-0.5))
+        return super().configure(brief)._filled(max_velocity=0.2)
 
     def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> TaughtSwarm:
         starting, choosing = draws.split(key)
@@ -55,11 +53,10 @@ class CLPSO(_Particles):
         self, key: jax.Array, state: TaughtSwarm, context: Context
     ) -> tuple[jax.Array, TaughtSwarm]:
         weighting, flying = draws.split(key)
-        inertia = 0.9 - 0.5 * context.progress if self.inertia is None else self.inertia
         exemplar = jnp.take_along_axis(state.best_x, state.teachers, 0, mode="promise_in_bounds")
         r = draws.coefficient(weighting, state.x.shape)
         pull = self.acceleration * r * (hold(exemplar) - state.x)
-        velocity = inertia * self._momentum(state, context.space) + pull
+        velocity = self._inertia(state, context) * self._momentum(state, context.space) + pull
         return self._fly(flying, state, velocity, context.space)
 
     def tell(

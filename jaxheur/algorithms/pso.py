@@ -22,7 +22,7 @@ from jaxheur.core.layout import take
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, part, size, static
-from jaxheur.operators import Clip, Global, RandomInformants, Topology
+from jaxheur.operators import Global, RandomInformants, Topology
 
 LONG_RUN = 200
 """From this many generations on, a swarm has the time to let news travel slowly."""
@@ -35,9 +35,9 @@ class PSO(_Particles):
     Ring(radius=1)
     """
 
-    usual_population: ClassVar[int] = 128
+    usual_population: ClassVar[int] = 64
+    falling_inertia: ClassVar[tuple[float, float]] = (0.75, 0.25)
 
-    inertia: Coefficient = number(None)
     cognitive: Coefficient = number(None, low=0)
     social: Coefficient = number(None, low=0)
     constriction: bool = static(False)
@@ -72,34 +72,31 @@ class PSO(_Particles):
         return sized._filled(**defaults)
 
     def _population(self, brief: Brief) -> int:
-        return 32
+        return max(32, (brief.evaluations or 0) // (64 * max(brief.space.dim, 10)))
 
     def _defaults(self, brief: Brief) -> dict[str, Any]:
         dim = brief.space.dim
-        generations = brief.generations or (brief.evaluations or 0) // self.population
-        usual = {
-            "max_velocity": min(0.5, 0.6 / math.sqrt(dim)),
-            "boundary": Clip(velocity=-0.5),
-            "topology": Global(),
-        }
+        is_long = (brief.generations or (brief.evaluations or 0) // self.population) >= LONG_RUN
+        # A limit that shrinks with the root of the dimension bounds the length of a step.
+        limit = 0.5 if brief.constrained else 0.45 / math.sqrt(dim)
+        inertia: float | None
+        topology: Topology = Global()
         if brief.space.kind == "binary":
-            return usual | {
-                "inertia": 1,
-                "cognitive": 2,
-                "social": 2,
-                "max_velocity": math.log(dim + 1),
-            }
-        if generations < LONG_RUN:
-            return usual | {
-                "inertia": _ramp(dim, {10: 0.42, 40: 0.62}),
-                "cognitive": 1.7,
-                "social": 1.7,
-            }
-        return usual | {
-            "inertia": 0.55,
-            "cognitive": _ramp(generations / dim, {10: 1.3, 60: 0.8}),
-            "social": _ramp(generations / dim, {10: 1.5, 60: 1.75}),
-            "topology": RandomInformants(3),
+            # A particle that has settled still flips about one bit a generation.
+            inertia, cognitive, social, limit = 1.0, 4.0, 4.0, math.log(dim + 1)
+        elif not is_long:
+            inertia, cognitive, social = float(np.interp(dim, (10, 30), (0.42, 0.6))), 1.7, 1.7
+        elif brief.constrained:
+            # Calmer, so that it keeps up with the tightening tolerance of equalities.
+            inertia, cognitive, social, topology = 0.4, 0.9, 1.6, RandomInformants(4)
+        else:
+            inertia, cognitive, social, topology = None, 0.8, 1.6, RandomInformants(3)
+        return {
+            "inertia": inertia,
+            "cognitive": cognitive,
+            "social": social,
+            "max_velocity": limit,
+            "topology": topology,
         }
 
     def ask(self, key: jax.Array, state: Swarm, context: Context) -> tuple[jax.Array, Swarm]:
@@ -111,11 +108,8 @@ class PSO(_Particles):
         if self.constriction:
             velocity = constriction(self.cognitive + self.social) * (momentum + pull)
         else:
-            velocity = self._inertia(state) * momentum + pull
+            velocity = self._inertia(state, context) * momentum + pull
         return self._fly(flying, state, velocity, context.space)
-
-    def _inertia(self, state: Any) -> jax.Array:
-        return self.inertia
 
     def _pull(
         self, key: jax.Array, state: Any, to_pbest: jax.Array, to_gbest: jax.Array, space: Domain
@@ -139,7 +133,7 @@ def weights(key: jax.Array, shape: tuple[int, ...]) -> tuple[jax.Array, jax.Arra
     Drawing is the dearest part of a generation, and finer weights find no better points.
     """
     drawn = draws.bits(key, shape, 16).astype(jnp.int32)
-    r1, r2 = (byte.astype(real()) / 256 + 1 / 512 for byte in (drawn >> 8, drawn & 255))
+    r1, r2 = (byte.astype(real()) * 2.0**-8 + 2.0**-9 for byte in (drawn >> 8, drawn & 255))
     return r1, r2
 
 
@@ -147,9 +141,3 @@ def constriction(phi: Any) -> jax.Array:
     """Clerc and Kennedy's factor for cognitive + social = phi. Up to 4 it is 1."""
     phi = jnp.maximum(phi, 4)
     return 2 / (phi - 2 + jnp.sqrt(phi * (phi - 4)))
-
-
-def _ramp(position: float, ends: dict[float, float]) -> float:
-    """The value between two ends, on a logarithmic scale of positions."""
-    value = np.interp(math.log(position), np.log(list(ends)), list(ends.values()))
-    return round(float(value), 3)

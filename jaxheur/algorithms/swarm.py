@@ -1,7 +1,7 @@
 """What all particle swarms share: how particles start, fly and remember."""
 
 import math
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +13,7 @@ from jaxheur.core.domain import Domain
 from jaxheur.core.layout import hold
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, part
-from jaxheur.operators import Boundary
+from jaxheur.operators import Boundary, Clip
 
 STIRRING = (0.3, 1e-5)
 """The strongest and the weakest push that a swarm gets when its costs change, in ranges."""
@@ -31,11 +31,15 @@ class Swarm(Struct):
 class _Particles(Algorithm):
     """A swarm without its velocity rule, which `ask` supplies."""
 
+    falling_inertia: ClassVar[tuple[float, float]]
+    """The first and the last inertia, where no inertia is set."""
+
+    inertia: Coefficient = number(None)
     start_velocity: Coefficient = number(0.1, low=0)
     """The first velocities are uniform within ± this share of each gene's range."""
     max_velocity: Coefficient = number(None, low=0)
     """The speed limit, as a share of each gene's range. `math.inf` is no limit."""
-    boundary: Boundary = part(Boundary, None)
+    boundary: Boundary = part(Boundary, Clip(velocity=-0.5))
 
     def _checked(self, name: str, value: Any, rules: dict[str, Any]) -> Any:
         unlimited = name == "max_velocity" and isinstance(value, float) and value == math.inf
@@ -50,6 +54,10 @@ class _Particles(Algorithm):
     def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Swarm:
         velocity = _push(key, self.start_velocity * context.space.width, x.shape)
         return Swarm(x=x, velocity=velocity, best_x=x, best_cost=cost)
+
+    def _inertia(self, state: Any, context: Context) -> jax.Array:
+        first, last = self.falling_inertia
+        return first + (last - first) * context.progress if self.inertia is None else self.inertia
 
     def _momentum(self, state: Swarm, space: Domain) -> jax.Array:
         if space.kind == "binary":

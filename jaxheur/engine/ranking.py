@@ -10,7 +10,7 @@ import jax.numpy as jnp
 
 from jaxheur.engine.objective import Outcome
 
-STAGES = 50
+STAGES = 30
 SHORTEST_STAGE = 5
 TIGHTENING_SHARE = 0.7
 
