@@ -13,6 +13,8 @@ from jaxheur.core.layout import take
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, part
 
+TOLERANCE = 0.05
+
 
 class Watch(Struct):
     """How long an attempt has gone without a gain."""
@@ -27,16 +29,23 @@ class Watch(Struct):
     def first(cls, least: jax.Array) -> Self:
         return cls(level=least, record=least, idle=jnp.zeros((), jnp.int32))
 
+    def anew(self) -> Self:
+        """The watch before another attempt's first generation."""
+        return self.first(jnp.full_like(self.level, jnp.inf)).replace(record=self.record)
+
+    def gains(self, cost: jax.Array, level: jax.Array, tolerance: Any) -> jax.Array:
+        """Whether `cost` beats `level` by more than rounding and a share of its lag."""
+        is_finite = jnp.isfinite(self.record) & jnp.isfinite(cost)
+        own, best = jnp.where(is_finite, cost, 0), jnp.where(is_finite, self.record, 0)
+        rounding = 2 * jnp.finfo(own.dtype).eps * jnp.abs(own)
+        return cost + (tolerance * jnp.maximum(own - best, 0) + rounding) < level
+
     def after(self, least: jax.Array, tolerance: Any, begins: Any = False) -> Self:
         """The watch after a generation whose least cost is `least`, and which may begin anew."""
-        record = jnp.minimum(self.record, least)
-        is_finite = jnp.isfinite(record) & jnp.isfinite(least)
-        cost, best = jnp.where(is_finite, least, 0), jnp.where(is_finite, record, 0)
-        rounding = 2 * jnp.finfo(cost.dtype).eps * jnp.abs(cost)
-        gains = begins | (least + (tolerance * (cost - best) + rounding) < self.level)
+        gains = begins | self.gains(least, self.level, tolerance)
         return self.replace(
             level=jnp.where(gains, least, self.level),
-            record=record,
+            record=jnp.minimum(self.record, least),
             idle=jnp.where(gains, 0, self.idle + 1),
         )
 
@@ -62,7 +71,7 @@ class Restarts(Algorithm):
     algorithm: Algorithm = part(Algorithm, "pso")
     stall: Coefficient = number(None, low=1)
     """Restart after this many generations without a gain. By default 40 + 20 dim / population."""
-    tolerance: Coefficient = number(0.05, low=0, high=1)
+    tolerance: Coefficient = number(TOLERANCE, low=0, high=1)
     """An attempt that trails an earlier one only gains by closing this share of the gap."""
 
     def __post_init__(self) -> None:

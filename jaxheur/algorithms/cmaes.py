@@ -1,0 +1,219 @@
+"""The covariance matrix adaptation evolution strategy (Hansen 2016), with restarts.
+
+    x = mean + A z,   z ~ N(0, I)
+
+It adapts the factor A of the covariance σ² C = A Aᵀ directly (Beyer and Sendhoff 2017):
+
+    mean ← mean + Σ w A z                                  over the better half
+    A ← A · (I + c1/2 (p pᵀ - I) + cμ/2 Σ w (z zᵀ - I))    the worse half with w < 0
+    A ← A · exp(cσ/dσ (|pσ| / E|z| - 1))
+
+So nothing is decomposed or inverted, and the covariance cannot become indefinite.
+
+Restarts call for larger populations, but the number of candidates is fixed. So one update of a
+population `span` times as large is spread over `span` generations.
+"""
+
+import math
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxheur.algorithms.cmaes_bounds import folded, unfolded
+from jaxheur.algorithms.cmaes_restarts import Regime
+from jaxheur.core import draws, ordering
+from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.batching import when
+from jaxheur.core.domain import Domain
+from jaxheur.core.layout import hold, take
+from jaxheur.core.precision import real
+from jaxheur.core.schedules import Coefficient
+from jaxheur.core.struct import Struct, number, size, static
+
+WIDEST = 1 / 3
+"""The largest standard deviation of a gene, as a share of its range."""
+
+
+class Gaussian(Struct):
+    """The distribution, and the paths along which its mean has drifted, in units of z."""
+
+    mean: jax.Array
+    """It may lie outside the box, which samples are folded into."""
+    factor: jax.Array
+    """A. Each row is in shares of its gene's range."""
+    step_path: jax.Array
+    shape_path: jax.Array
+
+    @classmethod
+    def round(cls, mean: jax.Array, step: Any) -> Self:
+        factor, still = step * jnp.eye(len(mean), dtype=mean.dtype), jnp.zeros_like(mean)
+        return cls(mean=mean, factor=factor, step_path=still, shape_path=still)
+
+
+class Evolution(Struct):
+    """The distribution, its latest samples, and what decides on restarts."""
+
+    gaussian: Gaussian
+    z: jax.Array
+    steps: jax.Array
+    """A z."""
+    regime: Regime
+
+
+class Rates(NamedTuple):
+    """The rates of one generation: Hansen's defaults, shared out over the span of an update."""
+
+    mean: Any
+    step_path: Any
+    shape_path: Any
+    step: Any
+    rank_one: Any
+    rank_mu: Any
+    negative: Any
+    """What the negative weights add up to, in size."""
+
+
+class CMAES(Algorithm):
+    """CMA-ES. It starts at the best of its first population, which may be `x0`.
+
+    >>> CMAES(step=0.01, restarts=False).step
+    0.01
+    """
+
+    population: int = size(None, least=2)
+    """By default 4 + 3 ln(dim)."""
+    step: Coefficient = number(0.15, low=1e-15, high=WIDEST)
+    """The first standard deviation, as a share of each gene's range."""
+    learning_rate: Coefficient = number(1.0, low=0, high=4)
+    """A factor on the usual rates at which the covariance is learned."""
+    restarts: bool = static(True)
+    growth: Coefficient = number(4.0, low=1)
+    """The factor by which each global restart multiplies the effective population."""
+    local_share: Coefficient = number(0.25, low=0, high=1)
+    """The share of the budget for restarts with the first population size and smaller steps."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.restarts, bool):
+            raise ValueError(f"CMAES.restarts must be True or False, got {self.restarts!r}.")
+
+    def encoding(self, space: Domain) -> Domain:
+        return space.relaxed()
+
+    def configure(self, brief: Brief) -> Self:
+        usual = 4 + int(3 * math.log(brief.space.dim))
+        fitting = min(usual, max(brief.evaluations or usual, 2))
+        return self.replace(population=self.population or fitting)
+
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Evolution:
+        gaussian = Gaussian.round(
+            unfolded(take(x, ordering.argmin(cost)), context.space), self.step
+        )
+        blank = jnp.zeros_like(x)
+        return Evolution(gaussian=gaussian, z=blank, steps=blank, regime=Regime.first())
+
+    def ask(
+        self, key: jax.Array, state: Evolution, context: Context
+    ) -> tuple[jax.Array, Evolution]:
+        space, gaussian = context.space, state.gaussian
+        # Drawn flat, since short rows would leave the normal's inversion to scalar code.
+        z = hold(hold(draws.normal(key, (state.z.size,))).reshape(space.dim, -1).T)
+        steps = _product(z, gaussian.factor.T)
+        return folded(gaussian.mean + space.width * steps, space), state.replace(z=z, steps=steps)
+
+    def tell(
+        self, key: jax.Array, state: Evolution, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Evolution:
+        space, ranks, span = context.space, ordering.ranks(cost), state.regime.span(context)
+        gaussian = self._adapted(state, ranks, self._rates(space.dim, span), space)
+        if not self.restarts:
+            return state.replace(gaussian=gaussian)
+        regime = state.regime.after(cost, ranks, self.local_share, space.dim)
+
+        def anew() -> tuple[Gaussian, Regime]:
+            placing, narrowing = draws.split(key)
+            following, share = regime.following(narrowing, self.growth)
+            return Gaussian.round(space.sample(placing, 1)[0], share * self.step), following
+
+        spent = regime.is_spent(span, self.population, space.dim)
+        gaussian, regime = when(spent, anew, (gaussian, regime))
+        return state.replace(gaussian=gaussian, regime=regime)
+
+    def _adapted(self, state: Evolution, ranks: jax.Array, rates: Rates, space: Domain) -> Gaussian:
+        old, z, dim = state.gaussian, state.z, space.dim
+        weights = take(jnp.asarray(rank_weights(self.population), real()), ranks)
+        better, worse = jnp.maximum(weights, 0), jnp.minimum(weights, 0)
+        mean = old.mean + rates.mean * space.width * (better[:, None] * state.steps).sum(axis=0)
+        drift = math.sqrt(_parents(self.population)) * (better[:, None] * z).sum(axis=0)
+
+        def cumulated(path: jax.Array, rate: jax.Array, pull: jax.Array) -> jax.Array:
+            return hold((1 - rate) * path + jnp.sqrt(rate * (2 - rate)) * pull)
+
+        step_path = cumulated(old.step_path, rates.step_path, drift)
+        length = jnp.sum(step_path**2) / dim
+        # While the step size is still catching up, the drift says little about the shape.
+        shape_path = cumulated(
+            old.shape_path, rates.shape_path, drift * (length < 2 + 4 / (dim + 1))
+        )
+
+        worse = worse * rates.negative * dim / jnp.sum(z**2, axis=1)
+        rank_mu = _product(hold(state.steps * (better + worse)[:, None]).T, z)
+        rank_one = jnp.outer(hold((old.factor * shape_path).sum(axis=1)), shape_path)
+        decay = rates.rank_one + rates.rank_mu * (1 - rates.negative)
+        change = rates.rank_one * rank_one + rates.rank_mu * rank_mu - decay * old.factor
+        factor = hold(old.factor + change / 2)
+
+        expected = 1 - 1 / (4 * dim) + 1 / (21 * dim**2)
+        scaling = jnp.exp(jnp.minimum(rates.step * (jnp.sqrt(length) / expected - 1), 1))
+        deviations = jnp.sqrt(jnp.sum(factor**2, axis=1))
+        factor = factor * hold(jnp.minimum(scaling, WIDEST / deviations))[:, None]
+        return Gaussian(mean=mean, factor=factor, step_path=step_path, shape_path=shape_path)
+
+    def _rates(self, dim: int, span: jax.Array) -> Rates:
+        mu = _parents(self.population) * span
+        step_path = (mu + 2) / (dim + mu + 5)
+        damping = 1 + step_path + 2 * jnp.maximum(jnp.sqrt((mu - 1) / (dim + 1)) - 1, 0)
+        rank_one = self.learning_rate * 2 / ((dim + 1.3) ** 2 + mu)
+        rank_mu = self.learning_rate * 2 * (mu - 1.75 + 1 / mu) / ((dim + 2) ** 2 + mu)
+        rank_one = jnp.minimum(rank_one, 0.5)
+        rank_mu = jnp.clip(rank_mu, 1e-30, 1 - rank_one)
+        negative = jnp.minimum(1 + rank_one / rank_mu, (span - rank_one - rank_mu) / rank_mu / dim)
+        return Rates(
+            mean=1 / span,
+            step_path=step_path / span,
+            shape_path=(4 + mu / dim) / (dim + 4 + 2 * mu / dim) / span,
+            step=step_path / damping / span,
+            rank_one=rank_one / span,
+            rank_mu=rank_mu / span,
+            negative=jnp.minimum(negative, 2),
+        )
+
+    def rescore(
+        self, key: jax.Array, state: Evolution, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Evolution:
+        # The distribution holds no costs. A warm start is a new run, with no restarts behind it.
+        regime = when(context.generation == 0, Regime.first, state.regime.unwatched())
+        return state.replace(regime=regime)
+
+    def counts(self, state: Evolution) -> dict[str, jax.Array]:
+        return {"restarts": state.regime.restarts}
+
+
+def rank_weights(population: int) -> np.ndarray:
+    """The weight of each rank. The positive ones add up to 1, and the negative ones to -1."""
+    weights = np.log((population + 1) / 2 / np.arange(1, population + 1))
+    return weights / np.where(weights > 0, weights[weights > 0].sum(), -weights[weights < 0].sum())
+
+
+def _parents(population: int) -> float:
+    """μ_eff: how many equally weighted parents would average away as much noise."""
+    return 1 / float(np.sum(np.maximum(rank_weights(population), 0) ** 2))
+
+
+def _product(left: jax.Array, right: jax.Array) -> jax.Array:
+    """`left @ right`. On a CPU, XLA's own product of small matrices is scalar code."""
+    if jax.default_backend() == "cpu" and len(left) * right.size <= 2**14:
+        return hold((left.T[:, None, :] * right[:, :, None]).sum(axis=0).T)
+    return hold(jnp.matmul(left, right, precision="highest"))

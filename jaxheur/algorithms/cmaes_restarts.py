@@ -1,0 +1,88 @@
+"""When and how CMA-ES starts again: two regimes that take turns, after BIPOP (Hansen 2009).
+
+Global attempts have ever larger populations, which see a funnel through its ripples. Local ones
+keep the first size and take smaller steps, which suits landscapes with no funnel.
+"""
+
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+
+from jaxheur.algorithms.restarts import TOLERANCE, Watch
+from jaxheur.core import draws
+from jaxheur.core.algorithm import Context
+from jaxheur.core.precision import real
+from jaxheur.core.struct import Struct
+
+MOST_SPAN = 1024
+NARROWEST = 0.05
+"""The least share of the usual first step with which a local attempt starts."""
+FLAT_UPDATES = 5
+UPDATES_PER_GENE = 10
+"""About how many updates an attempt needs to converge."""
+
+
+class Regime(Struct):
+    """What kind the current attempt is, and how it is doing."""
+
+    is_local: jax.Array
+    global_span: jax.Array
+    """The population of the latest global attempt, in generations."""
+    owed: jax.Array
+    """By how many generations local attempts are short of their share."""
+    watch: Watch
+    flat: jax.Array
+    """For how many generations the costs have been too close together to promise a gain."""
+    restarts: jax.Array
+
+    @classmethod
+    def first(cls) -> Self:
+        none, one = jnp.zeros((), jnp.int32), jnp.ones((), real())
+        return cls(
+            is_local=jnp.zeros((), bool),
+            global_span=one,
+            owed=0 * one,
+            watch=Watch.first(jnp.inf * one),
+            flat=none,
+            restarts=none,
+        )
+
+    def unwatched(self) -> Self:
+        """The same attempt, with no memory of costs."""
+        return self.replace(watch=self.first().watch)
+
+    def span(self, context: Context) -> jax.Array:
+        """How many generations make one update. It shrinks, to converge within the budget."""
+        left = context.generation * (1 - context.progress) / jnp.maximum(context.progress, 1e-9)
+        affordable = left / (UPDATES_PER_GENE * context.space.dim)
+        return jnp.clip(affordable, 1, jnp.where(self.is_local, 1, self.global_span))
+
+    def after(self, cost: jax.Array, ranks: jax.Array, local_share: Any, dim: int) -> Self:
+        """The regime after one more generation."""
+        least, poor = (jnp.where(ranks == r, cost, 0).sum() for r in (0, len(cost) * 3 // 4))
+        watch = self.watch.after(least, TOLERANCE)
+        # On their way to the record, costs are spread over about 10 / dim of what they lag it by.
+        promises = (watch.idle == 0) | watch.gains(least, poor, 1 / (dim + 10))
+        return self.replace(
+            owed=self.owed + local_share - self.is_local,
+            watch=watch,
+            flat=jnp.where(promises, 0, self.flat + 1),
+        )
+
+    def is_spent(self, span: jax.Array, population: int, dim: int) -> jax.Array:
+        """Whether the attempt has converged or stalled."""
+        patience = 40 + 7 * dim**1.5 / population
+        return (self.flat >= FLAT_UPDATES * span) | (self.watch.idle >= patience * span)
+
+    def following(self, key: jax.Array, growth: Any) -> tuple[Self, jax.Array]:
+        """The next attempt's regime, and the share of the usual first step that it starts with."""
+        is_local = self.owed > 0
+        regime = self.replace(
+            is_local=is_local,
+            global_span=jnp.minimum(self.global_span * jnp.where(is_local, 1, growth), MOST_SPAN),
+            watch=self.watch.anew(),
+            flat=jnp.zeros_like(self.flat),
+            restarts=self.restarts + 1,
+        )
+        return regime, jnp.where(is_local, NARROWEST ** draws.coefficient(key), 1)
