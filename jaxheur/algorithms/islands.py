@@ -1,17 +1,19 @@
 """The island model (Tanese 1989): populations that evolve apart and pass on their best."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
 
-from jaxheur.algorithms.ga import GA
+from jaxheur.algorithms.ga import GA, Parents
 from jaxheur.core import draws
 from jaxheur.core.algorithm import Algorithm, Brief, Context
 from jaxheur.core.batching import when
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, size, static
+from jaxheur.operators.local_search import tally
 from jaxheur.operators.survival import Population, checked_quota, quota
 
 
@@ -47,30 +49,33 @@ class Islands(GA):
         island = sized._island().configure(brief)
         return sized.replace(**island.settings() | {"population": sized.population})
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Any:
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Parents:
         return self._each(GA.init, key, context, *self._shared_out(x, cost))
 
-    def ask(self, key: jax.Array, state: Any, context: Context) -> tuple[jax.Array, Any]:
+    def ask(self, key: jax.Array, state: Parents, context: Context) -> tuple[jax.Array, Parents]:
         x, state = self._each(GA.ask, key, context, state)
         return x.reshape(self.population, -1), state
 
     def tell(
-        self, key: jax.Array, state: Any, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Any:
+        self, key: jax.Array, state: Parents, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Parents:
         state = self._each(GA.tell, key, context, state, *self._shared_out(x, cost))
         if self.migrants == 0:
             return state
         return when(context.generation % self.interval < 1, lambda: self._migrated(state), state)
 
-    def remembered(self, key: jax.Array, state: Any, context: Context) -> jax.Array:
+    def remembered(self, key: jax.Array, state: Parents, context: Context) -> jax.Array:
         return self._each(GA.remembered, key, context, state).reshape(self.population, -1)
 
     def rescore(
-        self, key: jax.Array, state: Any, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Any:
+        self, key: jax.Array, state: Parents, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Parents:
         return self._each(GA.rescore, key, context, state, *self._shared_out(x, cost))
 
-    def _migrated(self, state: Any) -> Any:
+    def counts(self, state: Parents) -> dict[str, jax.Array]:
+        return {name: functools.reduce(tally, own) for name, own in super().counts(state).items()}
+
+    def _migrated(self, state: Parents) -> Parents:
         parents = state.cost.shape[1]
         count = min(quota(self.migrants, parents), parents)
         leaving = jax.vmap(lambda island: island.best(count))(state)

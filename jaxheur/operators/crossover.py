@@ -102,10 +102,20 @@ class Blend(Crossover):
     aliases: ClassVar[tuple[str, ...]] = ("blx",)
 
     alpha: Coefficient = number(0.5, low=0)
+    line: Coefficient = number(0.0, 0, 1)
+    """The share of the children that lie on the line through their parents instead (Mühlenbein
+    and Schlierkamp-Voosen 1993). They can follow a valley or a constraint that runs aslant.
+    """
+    line_alpha: Coefficient = number(1.5, low=0)
+    """`alpha` for those children."""
 
     def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
-        weight = (1 + 2 * self.alpha) * draws.coefficient(key, a.shape) - self.alpha
-        return blend(a, b, weight, space)
+        drawn = draws.coefficient(key, a.shape)
+        on_line = jnp.arange(len(a), dtype=jnp.int32) + 0.5 < self.line * len(a)
+        shared = (1 + 2 * self.line_alpha) * drawn[:, 0] - self.line_alpha
+        shared = hold(jnp.where(on_line, shared, jnp.inf))[:, None]
+        own = (1 + 2 * self.alpha) * drawn - self.alpha
+        return blend(a, b, jnp.where(shared < jnp.inf, shared, own), space)
 
 
 class SimulatedBinary(Crossover):

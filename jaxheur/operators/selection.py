@@ -28,13 +28,12 @@ class Tournament(Selection, kw_only=False):
     size: int = size(2)
 
     def __call__(self, key: jax.Array, cost: jax.Array, count: int) -> jax.Array:
-        entrants = hold(draws.integers(key, len(cost), (count, self.size)))
-        costs = take(cost, entrants)
-        winner, least = entrants[:, 0], costs[:, 0]
-        for rival in range(1, self.size):
-            wins = costs[:, rival] < least
-            winner = jnp.where(wins, entrants[:, rival], winner)
-            least = jnp.where(wins, costs[:, rival], least)
+        entrants, cost = hold(draws.integers(key, len(cost), (count, self.size))), hold(cost)
+        winner, least = entrants[:, 0], _at(cost, entrants[:, 0])
+        for column in range(1, self.size):
+            rival = entrants[:, column]
+            wins = _at(cost, rival) < least
+            winner, least = jnp.where(wins, rival, winner), jnp.where(wins, _at(cost, rival), least)
         return winner
 
 
@@ -49,8 +48,9 @@ class Rank(Selection, kw_only=False):
         # Letting the better of two win with probability pressure / 2 is the same, without a sort.
         drawing, judging = draws.split(key)
         i, j = (column[:, 0] for column in two_positions(drawing, count, len(cost)))
+        cost = hold(cost)
         better_wins = draws.bernoulli(judging, self.pressure / 2, (count,))
-        return jnp.where((take(cost, i) < take(cost, j)) == better_wins, i, j)
+        return jnp.where((_at(cost, i) < _at(cost, j)) == better_wins, i, j)
 
 
 class Truncation(Selection, kw_only=False):
@@ -81,6 +81,11 @@ class StochasticUniversal(Selection):
         spinning, shuffling = draws.split(key)
         shuffled = ordering.ranks(draws.bits(shuffling, (count,))).astype(cost.dtype)
         return spin(margins(cost), (shuffled + draws.coefficient(spinning)) / count)
+
+
+def _at(cost: jax.Array, index: jax.Array) -> jax.Array:
+    """`cost[index]`. Unlike `take`, it leaves XLA free to make a whole contest one kernel."""
+    return cost.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def margins(cost: jax.Array) -> jax.Array:

@@ -1,0 +1,139 @@
+"""A real-coded GA with multi-parent crossover, after REX and AREX (Akimoto et al. 2009).
+
+    child = centre + expansion · Σ ±(parent - centre) / √parents
+
+with a random sign for each child and parent. The best children replace the oldest parents, and
+`centre` is their mean, weighted by rank.
+
+Children are spread as their parents are, whatever the axes, so there is no step size or direction
+to tune. While the centre travels, old parents trail it and stretch the spread along its path; once
+it rests, selection narrows the spread.
+"""
+
+from typing import Any, ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxheur.algorithms.ga import GA
+from jaxheur.algorithms.ga_defaults import generations_in
+from jaxheur.algorithms.restarts import Restarts
+from jaxheur.core import draws
+from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.domain import Domain
+from jaxheur.core.layout import hold
+from jaxheur.core.schedules import Coefficient
+from jaxheur.core.struct import number, part, size
+from jaxheur.operators.base import NUMERIC
+from jaxheur.operators.survival import Population
+
+MOST_GENES = 200
+"""Beyond this, the parents that it takes to span the space cost too much."""
+
+
+class MultiParentGA(Algorithm):
+    """One attempt of `GA.adaptive()`. Its state is the parents, the youngest and best first."""
+
+    usual_population: ClassVar[int] = 200
+
+    survivors: int = size(None)
+    """How many children become parents in each generation; by default a fifth."""
+    parents: int = size(None, least=2)
+    """How many parents each child has; by default at least 7 for each gene."""
+    expansion: Coefficient = number(None, low=0)
+    """Lower converges sooner, and higher follows curved valleys. The default suits the budget."""
+
+    def encoding(self, space: Domain) -> Domain:
+        return space.relaxed()
+
+    def configure(self, brief: Brief) -> Self:
+        dim = brief.space.dim
+        usual = super().configure(brief).population
+        population = self.population or min(10 + 2 * dim, usual)
+        most = self.parents or 50 + dim
+        survivors = self.survivors or max(min(round(population / 5), most), 1)
+        parents = self.parents or max(round(dim * np.clip(2.2 * dim**0.5, 7, 12)), 6 * survivors)
+        if survivors > min(population, parents):
+            raise ValueError(
+                f"MultiParentGA.survivors={survivors} must not exceed population={population} or "
+                f"parents={parents}. Lower it."
+            )
+        # The spread can only shrink once each time that all parents are replaced. And the fewer
+        # the survivors, the more the centre wanders, which stretches it.
+        turnovers = generations_in(brief, population) * survivors / parents
+        expansion = round(min(0.4 + 0.08 * turnovers**0.5, 0.7 + 0.1 * survivors, 1.0), 2)
+        return self.replace(
+            population=population,
+            survivors=survivors,
+            parents=parents,
+            expansion=expansion if self.expansion is None else self.expansion,
+        )
+
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> jax.Array:
+        # Random points stand in for the ancestors, and only lend their spread.
+        return self.tell(key, context.space.sample(key, self.parents), x, cost, context)
+
+    def ask(
+        self, key: jax.Array, state: jax.Array, context: Context
+    ) -> tuple[jax.Array, jax.Array]:
+        weights = np.arange(self.survivors, 0, -1)
+        weights = jnp.asarray(weights / weights.sum(), state.dtype)
+        # Measured from a parent, so that rounding is relative to the spread.
+        offsets = state - state[0]
+        shift = jnp.matmul(weights, offsets[: self.survivors], precision="highest")
+        signs = jnp.where(draws.coin(key, (self.population, self.parents)), 1, -1)
+        spread = jnp.matmul(hold(signs.astype(state.dtype)), offsets - shift, precision="highest")
+        children = state[0] + (shift + self.expansion / self.parents**0.5 * spread)
+        inside = context.space.repair(children)
+        return inside + (inside - children), state
+
+    def tell(
+        self, key: jax.Array, state: jax.Array, x: jax.Array, cost: jax.Array, context: Context
+    ) -> jax.Array:
+        youngest = Population(x, cost).best(self.survivors).x
+        return jnp.concatenate([youngest, state[: self.parents - self.survivors]])
+
+    def remembered(self, key: jax.Array, state: jax.Array, context: Context) -> jax.Array:
+        """No cost is kept, so none goes stale: this is a new generation, with the best parent."""
+        return self.ask(key, state, context)[0].at[0].set(state[0])
+
+    def rescore(
+        self, key: jax.Array, state: jax.Array, x: jax.Array, cost: jax.Array, context: Context
+    ) -> jax.Array:
+        return self.tell(key, state, x, cost, context)
+
+
+class AdaptiveGA(Restarts):
+    """A `MultiParentGA` that starts again whenever it stalls. `GA.adaptive` makes one.
+
+    Bits and permutations have no axes to learn. There, and beyond 200 genes, it restarts the plain
+    `GA` instead, unless a setting of `MultiParentGA` is given.
+
+    >>> GA.adaptive(parents=40, stall=80)
+    AdaptiveGA(algorithm=MultiParentGA(parents=40), stall=80.0, tolerance=0.05)
+    """
+
+    algorithm: Algorithm = part(Algorithm, MultiParentGA())
+
+    @classmethod
+    def of(cls, **settings: Any) -> Self:
+        """From the settings of the restarts and of the GA, side by side."""
+        outer = {name: settings.pop(name) for name in ("stall", "tolerance") if name in settings}
+        return cls(algorithm=MultiParentGA().replace(**settings), **outer)
+
+    def encoding(self, space: Domain) -> Domain:
+        return self._suited(space).encoding(space)
+
+    def configure(self, brief: Brief) -> Self:
+        algorithm = self._suited(brief.space).configure(brief)
+        stall = self.stall
+        if stall is None and isinstance(algorithm, MultiParentGA):
+            stall = 10 + 3 * algorithm.parents // algorithm.survivors
+        return Restarts.configure(self.replace(algorithm=algorithm, stall=stall), brief)
+
+    def _suited(self, space: Domain) -> Algorithm:
+        given = self.algorithm.settings().keys() - {"population"}
+        is_usual = type(self.algorithm) is MultiParentGA and not given
+        learnable = space.kind in NUMERIC and space.dim <= MOST_GENES
+        return GA(population=self.population) if is_usual and not learnable else self.algorithm

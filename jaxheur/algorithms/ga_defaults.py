@@ -1,0 +1,55 @@
+"""The operators that a GA gets where none are given. Their numbers come from sweeps."""
+
+import math
+from typing import NamedTuple
+
+from jaxheur.core.algorithm import Brief
+from jaxheur.operators.crossover import Blend, Crossover, Uniform
+from jaxheur.operators.mutation import BitFlip, Breeder, Mutation
+from jaxheur.operators.permutation import Inversion, Order
+from jaxheur.operators.selection import Selection, Tournament
+from jaxheur.operators.survival import Generational, Plus, Survival
+
+
+class Operators(NamedTuple):
+    """One of each, under the names of the GA's fields."""
+
+    selection: Selection
+    crossover: Crossover
+    mutation: Mutation
+    survival: Survival
+
+
+def usual_operators(brief: Brief, population: int, as_a_set: bool) -> Operators:
+    """What suits this run. `as_a_set` says that both its selection and its crossover are used."""
+    if brief.space.kind == "binary":
+        return Operators(Tournament(3), Uniform(), BitFlip(), Plus())
+    if brief.space.kind == "permutation":
+        return Operators(Tournament(4), Order(), Inversion(rate=0.7), Plus())
+
+    dim, generations = brief.space.dim, generations_in(brief, population)
+    is_short = generations * population < 100 * dim
+    is_gentle = (brief.constrained or dim < 5) and not is_short
+
+    # Selection narrows the population, and a wide blend can balance that. The fewer the genes and
+    # the individuals, the more it takes; and the balance only pays over many generations.
+    is_balanced = as_a_set and not brief.constrained
+    widening = min(0.5 / math.sqrt(dim) + 9 / population, 0.3 if is_gentle else 0.4)
+    alpha = 0.5 + is_balanced * widening * min(generations / (30 * dim), 1)
+
+    # Mutation keeps to long steps, unless it has to do the refining and has the time for it.
+    blend_refines = is_balanced and population >= max(30, dim)
+    octaves = 4.0 if blend_refines or is_short else 12.0
+    rate = min(max(12 / population, 0.25), 1.0)
+
+    return Operators(
+        Tournament(3 if is_gentle else 4),
+        Blend(alpha=round(alpha, 2), line=round(min(2 / dim, 0.5), 2)),
+        Breeder(rate=round(rate, 2), scale=0.25, octaves=octaves),
+        Generational(),
+    )
+
+
+def generations_in(brief: Brief, population: int) -> float:
+    """How many generations the budget allows; infinitely many if there is none."""
+    return brief.generations or (brief.evaluations or math.inf) / population
