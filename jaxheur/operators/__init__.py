@@ -1,9 +1,79 @@
 """The parts that algorithms are made of, under their textbook names."""
 
-from jaxheur.operators.boundary import *  # noqa: F403
-from jaxheur.operators.crossover import *  # noqa: F403
-from jaxheur.operators.mutation import *  # noqa: F403
-from jaxheur.operators.permutation import *  # noqa: F403
-from jaxheur.operators.selection import *  # noqa: F403
-from jaxheur.operators.survival import *  # noqa: F403
-from jaxheur.operators.topology import *  # noqa: F403
+from jaxheur.operators.boundary import Boundary, Clip, Reflect, Resample, Wrap
+from jaxheur.operators.colonies import Colony, Continuous
+from jaxheur.operators.crossover import (
+    Blend,
+    Crossover,
+    Half,
+    NoCrossover,
+    OddEven,
+    OnePoint,
+    SimulatedBinary,
+    TwoPoint,
+    Uniform,
+)
+from jaxheur.operators.local_search import LocalSearch, TwoOpt
+from jaxheur.operators.mutation import BitFlip, Breeder, Gaussian, Mutation, Polynomial, Reset
+from jaxheur.operators.permutation import Insertion, Inversion, Order, PartiallyMapped, Swap
+from jaxheur.operators.selection import (
+    Rank,
+    Roulette,
+    Selection,
+    StochasticUniversal,
+    Tournament,
+    Truncation,
+)
+from jaxheur.operators.survival import Comma, Generational, Plus, Population, Survival
+from jaxheur.operators.topology import Global, RandomInformants, Ring, Topology, VonNeumann
+from jaxheur.operators.trails import AntSystem, MaxMin
+
+__all__ = [
+    "AntSystem",
+    "BitFlip",
+    "Blend",
+    "Boundary",
+    "Breeder",
+    "Clip",
+    "Colony",
+    "Comma",
+    "Continuous",
+    "Crossover",
+    "Gaussian",
+    "Generational",
+    "Global",
+    "Half",
+    "Insertion",
+    "Inversion",
+    "LocalSearch",
+    "MaxMin",
+    "Mutation",
+    "NoCrossover",
+    "OddEven",
+    "OnePoint",
+    "Order",
+    "PartiallyMapped",
+    "Plus",
+    "Polynomial",
+    "Population",
+    "RandomInformants",
+    "Rank",
+    "Reflect",
+    "Resample",
+    "Reset",
+    "Ring",
+    "Roulette",
+    "Selection",
+    "SimulatedBinary",
+    "StochasticUniversal",
+    "Survival",
+    "Swap",
+    "Topology",
+    "Tournament",
+    "Truncation",
+    "TwoOpt",
+    "TwoPoint",
+    "Uniform",
+    "VonNeumann",
+    "Wrap",
+]
