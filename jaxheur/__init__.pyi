@@ -1,6 +1,8 @@
 from . import operators as operators
+from . import plots as plots
 from . import problems as problems
 from .algorithms.aco import ACO as ACO
+from .algorithms.clpso import CLPSO as CLPSO
 from .algorithms.cmaes import CMAES as CMAES
 from .algorithms.de import DE as DE
 from .algorithms.ga import GA as GA
@@ -11,7 +13,6 @@ from .algorithms.random_search import RandomSearch as RandomSearch
 from .algorithms.restarts import Restarts as Restarts
 from .algorithms.sa import SA as SA
 from .algorithms.surrogate import SurrogateSearch as SurrogateSearch
-from . import plots as plots
 from .api.ask_tell import AskTell as AskTell
 from .api.result import Result as Result
 from .api.runs import Runs as Runs

@@ -10,6 +10,7 @@ ALGORITHMS = {
     "pso": lambda **size: jh.PSO(**size),
     "pso_adaptive": lambda **size: jh.PSO.adaptive(**size),
     "restarts": lambda **size: jh.Restarts(algorithm=jh.PSO(), **size),
+    "clpso": lambda **size: jh.CLPSO(**size),
     "sa": lambda **size: jh.SA(**size),
     "aco": lambda **size: jh.ACO(**size),
     "de": lambda **size: jh.DE(**size),
