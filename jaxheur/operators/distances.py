@@ -7,6 +7,9 @@ from jax import lax
 from jaxheur.core.algorithm import Context
 from jaxheur.core.precision import real
 
+MOST_CITIES = 10_000
+"""Distances and trails are full matrices, each 800 MB at this size in float64."""
+
 
 def distances_in(context: Context) -> jax.Array:
     """The matrix of distances from each city to each other."""

@@ -27,7 +27,7 @@ from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, size, static
 from jaxheur.operators.colonies import Colony
-from jaxheur.operators.distances import distances_in, is_asymmetric, nearest
+from jaxheur.operators.distances import MOST_CITIES, distances_in, is_asymmetric, nearest
 
 __all__ = ["AntSystem", "MaxMin"]
 
@@ -65,6 +65,11 @@ class _Trails(Colony):
             raise unknown(f"{type(self).__name__}.trails", self.trails, ("edges", "positions"))
 
     def suited(self, brief: Brief, generations: int | None, polished: bool) -> Self:
+        if brief.space.dim > MOST_CITIES:
+            raise ValueError(
+                f"Ants keep a trail for each pair of items, and take up to {MOST_CITIES:,} items; "
+                f"got {brief.space.dim:,}. Use SA or the GA."
+            )
         usual = "edges" if "distances" in brief.hints else "positions"
         return self.replace(trails=self.trails or usual)
 

@@ -7,11 +7,10 @@ import numpy as np
 
 from jaxheur.core.checks import is_traced, whole
 from jaxheur.engine.problem import Origin, Problem
+from jaxheur.operators.distances import MOST_CITIES
 from jaxheur.spaces import Permutation
 from jaxheur.spaces.bounds import library
 
-MOST_CITIES = 10_000
-"""Distances are held as a full matrix, which is 800 MB at this size."""
 MOST_RECIPE_NUMBERS = 10_000
 EXACT_IN_FLOAT32 = 2**24
 

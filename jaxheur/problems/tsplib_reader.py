@@ -11,8 +11,9 @@ import numpy as np
 
 from jaxheur.core.checks import unknown
 from jaxheur.engine.problem import Problem
+from jaxheur.operators.distances import MOST_CITIES
 from jaxheur.problems import tsplib_weights
-from jaxheur.problems.tours import MOST_CITIES, tsp
+from jaxheur.problems.tours import tsp
 
 MOST_BYTES = 10**9
 LARGEST_NUMBER = 1e11

@@ -146,3 +146,5 @@ def test_mistakes():
         MaxMin(trails="edge")
     with pytest.raises(ValueError, match=r"MaxMin does not fit a real space.*Continuous"):
         jh.solve(jh.problems.sphere(), jh.ACO(colony="mmas"), key=0, generations=2)
+    with pytest.raises(ValueError, match="up to 10,000 items"):
+        jh.solve(jh.Problem(jnp.sum, jh.Permutation(10_001)), jh.ACO(), key=0, generations=2)
