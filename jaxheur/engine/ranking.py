@@ -29,7 +29,7 @@ def cost(signed: jax.Array, violation: jax.Array | None) -> jax.Array:
         return jnp.where(usable, signed, jnp.inf)
     exponents = jnp.finfo(signed.dtype).maxexp
     ceiling = 2.0 ** (exponents * 3 // 4)
-    packed = 2.0 ** (exponents * 7 // 8) * jnp.sqrt(jnp.sqrt(violation))
+    packed = 2.0 ** (exponents * 7 // 8) * jnp.sqrt(jnp.sqrt(jnp.sqrt(violation)))
     packed = jnp.clip(packed, 2 * ceiling, 2.0 ** (exponents - 1))
     ranked = jnp.where(violation > 0, packed, jnp.minimum(signed, ceiling))
     return jnp.where(usable & ~jnp.isnan(violation), ranked, jnp.inf)
@@ -41,20 +41,22 @@ def first_tolerance(equality: jax.Array, final: jax.Array) -> jax.Array:
     return jnp.where(jnp.isfinite(residuals), jnp.maximum(residuals, final), final)
 
 
-def _stage_length(generations: jax.Array) -> jax.Array:
-    return jnp.maximum(generations // STAGES, SHORTEST_STAGE)
+def _stages(generations: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The length of a stage, and the number of the one that has the final tolerance."""
+    length = jnp.maximum(generations // STAGES, SHORTEST_STAGE)
+    return length, jnp.maximum(TIGHTENING_SHARE * generations // length, 1).astype(jnp.int32)
 
 
 def tolerance_at(
     generation: jax.Array, generations: jax.Array, first: jax.Array, final: jax.Array
 ) -> jax.Array:
     """The equalities' tolerance, which falls geometrically from `first` to `final`, in stages."""
-    stage_start = generation - generation % _stage_length(generations)
-    remaining = jnp.maximum(1 - stage_start / (TIGHTENING_SHARE * generations), 0)
+    length, last = _stages(generations)
+    remaining = jnp.maximum(last - generation // length, 0) / last
     return final * (first / final) ** remaining.astype(final.dtype)
 
 
 def tightens(generation: jax.Array, generations: jax.Array) -> jax.Array:
     """Whether a new tolerance begins, which makes the costs that an algorithm holds stale."""
-    length = _stage_length(generations)
-    return (generation % length == 0) & (generation - length < TIGHTENING_SHARE * generations)
+    length, last = _stages(generations)
+    return (generation % length == 0) & (generation // length <= last)
