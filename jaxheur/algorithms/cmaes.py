@@ -21,7 +21,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxheur.algorithms.cmaes_bounds import folded, unfolded
+from jaxheur.algorithms.cmaes_bounds import folded, mirrored, overshoot, unfolded
 from jaxheur.algorithms.cmaes_restarts import Regime
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Algorithm, Brief, Context
@@ -34,13 +34,15 @@ from jaxheur.core.struct import Struct, number, size, static
 
 WIDEST = 1 / 3
 """The largest standard deviation of a gene, as a share of its range."""
+OVERSHOOT_PENALTY = 60
+"""Overshooting a gene's range by 1 / sqrt(this) of it takes a sample from first to last."""
 
 
 class Gaussian(Struct):
     """The distribution, and the paths along which its mean has drifted, in units of z."""
 
     mean: jax.Array
-    """It may lie outside the box, which samples are folded into."""
+    """It may lie a little outside the box, which samples are folded into."""
     factor: jax.Array
     """A. Each row is in shares of its gene's range."""
     step_path: jax.Array
@@ -84,7 +86,7 @@ class CMAES(Algorithm):
 
     population: int = size(None, least=2)
     """By default 4 + 3 ln(dim)."""
-    step: Coefficient = number(0.15, low=1e-15, high=WIDEST)
+    step: Coefficient = number(0.18, low=1e-15, high=WIDEST)
     """The first standard deviation, as a share of each gene's range."""
     learning_rate: Coefficient = number(1.0, low=0, high=4)
     """A factor on the usual rates at which the covariance is learned."""
@@ -108,10 +110,8 @@ class CMAES(Algorithm):
         return self.replace(population=self.population or fitting)
 
     def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Evolution:
-        gaussian = Gaussian.round(
-            unfolded(take(x, ordering.argmin(cost)), context.space), self.step
-        )
-        blank = jnp.zeros_like(x)
+        mean = unfolded(take(x, ordering.argmin(cost)), context.space)
+        gaussian, blank = Gaussian.round(mean, self.step), jnp.zeros_like(x)
         return Evolution(gaussian=gaussian, z=blank, steps=blank, regime=Regime.first())
 
     def ask(
@@ -143,7 +143,7 @@ class CMAES(Algorithm):
 
     def _adapted(self, state: Evolution, ranks: jax.Array, rates: Rates, space: Domain) -> Gaussian:
         old, z, dim = state.gaussian, state.z, space.dim
-        weights = take(jnp.asarray(rank_weights(self.population), real()), ranks)
+        weights = self._weights(state, ranks, space)
         better, worse = jnp.maximum(weights, 0), jnp.minimum(weights, 0)
         mean = old.mean + rates.mean * space.width * (better[:, None] * state.steps).sum(axis=0)
         drift = math.sqrt(_parents(self.population)) * (better[:, None] * z).sum(axis=0)
@@ -168,8 +168,17 @@ class CMAES(Algorithm):
         expected = 1 - 1 / (4 * dim) + 1 / (21 * dim**2)
         scaling = jnp.exp(jnp.minimum(rates.step * (jnp.sqrt(length) / expected - 1), 1))
         deviations = jnp.sqrt(jnp.sum(factor**2, axis=1))
-        factor = factor * hold(jnp.minimum(scaling, WIDEST / deviations))[:, None]
+        scaling = jnp.minimum(scaling, WIDEST / deviations)
+        mean, is_reversed = mirrored(mean, space)
+        factor = factor * hold(jnp.where(is_reversed, -scaling, scaling))[:, None]
         return Gaussian(mean=mean, factor=factor, step_path=step_path, shape_path=shape_path)
+
+    def _weights(self, state: Evolution, ranks: jax.Array, space: Domain) -> jax.Array:
+        # A wide distribution would settle on a wall, half way between a funnel and its mirror
+        # image. So samples lose places for overshooting, which a narrow one hardly does.
+        behind = overshoot(state.gaussian.mean + space.width * state.steps, space)
+        places = ranks + OVERSHOOT_PENALTY * self.population * jnp.sum(behind**2, axis=1)
+        return take(jnp.asarray(rank_weights(self.population), real()), ordering.ranks(places))
 
     def _rates(self, dim: int, span: jax.Array) -> Rates:
         mu = _parents(self.population) * span

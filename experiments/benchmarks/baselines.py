@@ -1,0 +1,47 @@
+"""Seed sweeps of SA, DE and CMA-ES beside evosax's, at equal populations and evaluations.
+
+They are timed as in headline.py. Pass --quick for one small workload.
+"""
+
+import sys
+
+import headline
+import jax
+import jax.numpy as jnp
+from evosax import algorithms as evosax
+from headline import rosenbrock
+from timing import machine
+
+import jaxheur as jh
+
+# The objective, then runs, population and dimension.
+WORKLOADS = [
+    (rosenbrock, 2048, 8, 2),
+    (rosenbrock, 512, 12, 10),
+    (rosenbrock, 64, 128, 10),
+    (rosenbrock, 64, 50, 30),
+    (rosenbrock, 4, 20, 100),
+]
+
+
+def from_best(kind):
+    """One of evosax's distribution-based strategies, started at the best of a first population."""
+
+    class Started(kind):
+        def init(self, key, first, values, params):
+            return super().init(key, first[jnp.argmin(values)], params)
+
+    return Started
+
+
+PAIRS = {
+    "SA": (lambda population: jh.SA(population=population), from_best(evosax.SimulatedAnnealing)),
+    "DE": (jh.DE, evosax.DifferentialEvolution),
+    "CMA-ES": (jh.CMAES, from_best(evosax.CMA_ES)),
+}
+
+if __name__ == "__main__":
+    print(machine())
+    jax.jit(jnp.sin)(0.0)  # Starts the compiler, or whoever came first would pay for that.
+    headline.PAIRS = PAIRS
+    headline.compare([(rosenbrock, 8, 8, 2)] if "--quick" in sys.argv else WORKLOADS)
