@@ -9,9 +9,8 @@ from jaxheur.core import draws
 from jaxheur.core.algorithm import Algorithm, Brief, Context
 from jaxheur.core.domain import Domain
 from jaxheur.core.struct import Struct, part
-from jaxheur.operators.colonies import Colony, Continuous
-from jaxheur.operators.local_search import LocalSearch, tally
-from jaxheur.operators.trails import MaxMin
+from jaxheur.operators import Colony, Continuous, LocalSearch, MaxMin
+from jaxheur.operators.local_search import tally
 
 
 class Nest(Struct):
@@ -34,8 +33,8 @@ class ACO(Algorithm):
     local_search: LocalSearch = part(LocalSearch, None)
 
     def encoding(self, space: Domain) -> Domain:
-        builds_boxes = "real" in self._colony_for(space).kinds
-        return space.relaxed() if builds_boxes else space
+        as_it_is = space.kind == "permutation" and space.kind in self._colony_for(space).kinds
+        return space if as_it_is else space.relaxed()
 
     def _colony_for(self, space: Domain) -> Colony:
         return self.colony or (MaxMin() if space.kind == "permutation" else Continuous())

@@ -12,8 +12,6 @@ from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, size
 from jaxheur.operators.base import NUMERIC, Operator
 
-__all__ = ["Colony", "Continuous"]
-
 
 class Colony(Operator):
     """What a colony remembers, how its ants build candidates from that, and how it learns."""

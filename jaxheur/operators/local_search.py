@@ -14,8 +14,6 @@ from jaxheur.core.struct import size
 from jaxheur.operators.base import Operator
 from jaxheur.operators.distances import distances_in, is_asymmetric, nearest
 
-__all__ = ["LocalSearch", "TwoOpt"]
-
 MOST_WORK = 2**31 - 1
 MOST_PASSES_PER_CITY = 20
 

@@ -29,8 +29,6 @@ from jaxheur.core.struct import number, size, static
 from jaxheur.operators.colonies import Colony
 from jaxheur.operators.distances import MOST_CITIES, distances_in, is_asymmetric, nearest
 
-__all__ = ["AntSystem", "MaxMin"]
-
 FAINTEST = 1e-30
 """Stands in for zero under a logarithm, as between two cities that coincide."""
 
