@@ -102,19 +102,29 @@ def cross_validated(task, **settings):
     return np.mean([scorer(model.fit(x[a], y[a]), x[b], y[b]) for a, b in folds])
 
 
-def tpe_scores(task, budget, seed):
+def study_of(objective, parameters, trials, seed, target=-np.inf):
+    """Optuna's TPE, minimising over jaxheur's parameters until a value reaches `target`."""
+
     def suggest(trial, name, p):
         if isinstance(p, Choice):
             return trial.suggest_categorical(name, p.options)
         draw = trial.suggest_int if isinstance(p, Int) else trial.suggest_float
         return draw(name, p.lower, p.upper, log=p.log)
 
-    def objective(trial):
-        return cross_validated(task, **{n: suggest(trial, n, p) for n, p in TASKS[task][3].items()})
+    def evaluate(trial):
+        value = objective({name: suggest(trial, name, p) for name, p in parameters.items()})
+        if value <= target:
+            study.stop()
+        return value
 
-    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
-    study.optimize(objective, n_trials=budget)
-    return np.array([trial.value for trial in study.trials], float)
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+    study.optimize(evaluate, n_trials=trials)
+    return study
+
+
+def tpe_scores(task, budget, seed):
+    study = study_of(lambda s: -cross_validated(task, **s), TASKS[task][3], budget, seed)
+    return -np.array([trial.value for trial in study.trials], float)
 
 
 def our_scores(task, budget, seed, algorithm):
