@@ -13,7 +13,7 @@ from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.keys import key_words
 from jaxheur.engine.objective import Outcome
-from jaxheur.engine.problem import Problem
+from jaxheur.host.conversation import Conversation, told_problem
 from jaxheur.host.search import Search, prepare_hosted
 from jaxheur.host.trials import candidates, told_rows
 
@@ -28,7 +28,8 @@ class AskTell:
     array([1., 2.])
 
     The arguments are those of `Problem` and `solve`. The default algorithm is that of `minimize`
-    for a `PythonObjective`.
+    for a `PythonObjective`. `constrained` says that constraint values will be told, so that an
+    algorithm can choose its defaults to suit.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class AskTell:
         generations: int | None = None,
         evaluations: int | None = None,
         maximize: bool = False,
+        constrained: bool = False,
         stop: Any = None,
         x0: Any = None,
         history: bool | int | str = True,
@@ -48,27 +50,27 @@ class AskTell:
         hints: Any = None,
     ) -> None:
         facts = {"maximize": maximize, "optimum": optimum, "tolerance": tolerance, "hints": hints}
-        problem = Problem(float, space, name="AskTell", **facts)  # type: ignore[arg-type]
-        self._budget = Budget.of(generations, evaluations)
-        self._recording = Recording.of(history, HISTORY_POINTS)
+        problem = told_problem(space, constrained, **facts)
+        budget = Budget.of(generations, evaluations)
+        recording = Recording.of(history, HISTORY_POINTS)
         if algorithm is None:
-            algorithm = tuning_algorithm(problem.space, self._budget, x0)
-        setup = prepare_hosted(problem, algorithm, self._budget, stop=stop, x0=x0)
-        self._search = Search.start(problem.space, setup, key_words(key), x0)
-        self._asked = False
+            algorithm = tuning_algorithm(problem.space, budget, x0)
+        setup = prepare_hosted(problem, algorithm, budget, stop=stop, x0=x0)
+        search = Search.start(problem.space, setup, key_words(key), x0)
+        self._state = Conversation(search, budget, recording, bool(constrained))
 
     @property
     def done(self) -> bool:
         """Whether the budget is spent or a stop rule is met."""
-        return self._search.done
+        return self._state.search.done
 
     def ask(self) -> list[Any]:
         """The next generation's candidates: the same ones, until they have been told."""
         if self.done:
             raise ValueError("The search is done, so there is nothing to ask. Call result().")
-        values = self._search.propose()
-        self._asked = True
-        return candidates(self._search.space, values)
+        values = self._state.search.propose()
+        self._state.asked = True
+        return candidates(self._state.search.space, values)
 
     def tell(self, values: Any, *, inequality: Any = None, equality: Any = None) -> None:
         """Report on the candidates that were asked for, in their order.
@@ -78,32 +80,31 @@ class AskTell:
             inequality: For each, one value or a vector that is at most 0 if it is feasible.
             equality: For each, one value or a vector that is within `tolerance` of 0 if it is.
         """
-        if not self._asked:
+        if not self._state.asked:
             raise ValueError(
                 "tell() has no candidates to report on. Call ask() before each tell()."
             )
-        count, earlier = len(self._search.proposed), self._search.trials.outcome
+        count, earlier = len(self._state.search.proposed), self._state.search.trials.outcome
         told = {"value": _checked_values(values, count)}
         for role, rows in (("inequality", inequality), ("equality", equality)):
             if earlier is not None and (rows is None) != (getattr(earlier, role) is None):
                 raise ValueError(f"Give {role}= to every tell() of a search, or to none.")
             if rows is not None:
                 told[role] = told_rows(role, _one_each(role, rows, count), earlier)
-        self._search.absorb(Outcome(**told))
-        self._asked = False
+        self._state.search.absorb(Outcome(**told))
+        self._state.asked = False
 
     def result(self) -> Result:
         """The result so far, with every evaluation in its `trials`."""
-        if self._search.run is None:
+        if self._state.search.run is None:
             raise ValueError("There is no result yet. Call ask() and tell() first.")
-        return hosted_result(self._search, self._recording)
+        return hosted_result(self._state.search, self._state.recording)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the search to one file, at any moment, even between `ask` and `tell`."""
         from jaxheur.host import saving
 
-        saved = saving.Saved(self._search, self._budget, self._recording, self._asked)
-        saving.save(Path(path), saved)
+        saving.save(Path(path), self._state)
 
     @classmethod
     def load(
@@ -121,12 +122,11 @@ class AskTell:
         from jaxheur.host import saving
 
         loaded = object.__new__(cls)
-        saved = saving.load(Path(path), space, algorithm, stop)
-        loaded._search, loaded._budget, loaded._recording, loaded._asked = saved
+        loaded._state = saving.load(Path(path), space, algorithm, stop)
         return loaded
 
     def __repr__(self) -> str:
-        search = self._search
+        search = self._state.search
         spent = f"{len(search.trials):,} of {search.setup.evaluations:,} evaluations"
         return f"AskTell({type(search.setup.algorithm).__name__}, {spent})"
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
@@ -13,7 +13,7 @@ from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.domain import Domain
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
-from jaxheur.engine.problem import Problem, as_space
+from jaxheur.host.conversation import Conversation, told_problem
 from jaxheur.host.search import PRECISION, Search, prepare_hosted
 from jaxheur.host.trials import Trials
 from jaxheur.spaces import Choice, Space
@@ -21,16 +21,7 @@ from jaxheur.store import codec
 from jaxheur.store.searches import Header, damaged, read_search, write_search
 
 
-class Saved(NamedTuple):
-    """A search, with the settings that it does not hold itself."""
-
-    search: Search
-    budget: Budget
-    recording: Recording
-    asked: bool
-
-
-def save(path: Path, saved: Saved) -> None:
+def save(path: Path, saved: Conversation) -> None:
     """Write everything that `load` needs, but for the user's own code."""
     search, setup, trials = saved.search, saved.search.setup, saved.search.trials
     space = codec.space_data(search.space)
@@ -43,6 +34,7 @@ def save(path: Path, saved: Saved) -> None:
         budget={name: count for name, count in vars(saved.budget).items() if count},
         history=dataclasses.asdict(saved.recording),
         maximize=setup.sign < 0,
+        constrained=saved.constrained,
         optimum=None if np.isnan(setup.optimum) else float(setup.optimum),
         tolerance=float(setup.tolerance),
         asked=saved.asked,
@@ -65,7 +57,7 @@ def save(path: Path, saved: Saved) -> None:
     write_search(path, header, arrays)
 
 
-def load(path: Path, space: Any, algorithm: Any, stop: Any) -> Saved:
+def load(path: Path, space: Any, algorithm: Any, stop: Any) -> Conversation:
     """The inverse of `save`. What a file cannot hold must be given, and is checked against it."""
     header, arrays = read_search(path)
     complete = {
@@ -86,7 +78,7 @@ def load(path: Path, space: Any, algorithm: Any, stop: Any) -> Saved:
 
 def _restored(
     path: Path, header: Header, arrays: dict[str, np.ndarray], space: Any, algorithm: Any, stop: Any
-) -> Saved:
+) -> Conversation:
     def group(name: str) -> dict[str, np.ndarray]:
         prefix = f"{name}/"
         return {key.removeprefix(prefix): a for key, a in arrays.items() if key.startswith(prefix)}
@@ -103,9 +95,9 @@ def _restored(
             raise damaged(path, "its state does not fit its algorithm in this jaxheur")
         return jax.tree.unflatten(structure, leaves)
 
-    problem = Problem(
-        float,
-        codec.space_from_data(header.space) if space is None else as_space(space),
+    problem = told_problem(
+        codec.space_from_data(header.space) if space is None else space,
+        header.constrained,
         maximize=header.maximize,
         optimum=header.optimum,
         tolerance=header.tolerance,
@@ -130,7 +122,8 @@ def _restored(
     if header.asked or group("pending") or run is None:
         search.pending = refilled("pending", pending)
         search.propose()
-    return Saved(search, budget, Recording(**header.history), header.asked)
+    recording = Recording(**header.history)
+    return Conversation(search, budget, recording, header.constrained, header.asked)
 
 
 def _is_key(array: Any) -> bool:

@@ -28,6 +28,7 @@ class Header(_Stamp):
     budget: dict[str, int]
     history: dict[str, Any]
     maximize: bool
+    constrained: bool
     optimum: float | None
     tolerance: float
     asked: bool

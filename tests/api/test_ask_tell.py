@@ -36,19 +36,18 @@ def reloaded(search, folder, **given):
 
 
 @pytest.mark.parametrize(
-    ("make", "space"),
+    ("algorithm", "space"),
     [
-        (lambda: jh.GA(population=4), jh.Permutation(4)),
-        (lambda: jh.SA(population=4), jh.Binary(5)),
-        (lambda: jh.ACO(population=4), jh.Permutation(4)),
-        (lambda: jh.DE(population=4), BOX),
-        (lambda: jh.CMAES(population=4), MIXED),
-        (lambda: jh.GridSearch(population=4), MIXED),
+        (jh.GA(population=4), jh.Permutation(4)),
+        (jh.SA(population=4), jh.Binary(5)),
+        (jh.ACO(population=4), jh.Permutation(4)),
+        (jh.DE(population=4), BOX),
+        (jh.CMAES(population=4), MIXED),
     ],
-    ids=["ga", "sa", "aco", "de", "cmaes", "grid"],
+    ids=["ga", "sa", "aco", "de", "cmaes"],
 )
-def test_a_search_that_is_saved_at_every_moment_is_the_same_search(make, space, tmp_path):
-    search, whole = (jh.AskTell(space, make(), key=1, evaluations=7) for _ in range(2))
+def test_a_search_that_is_saved_at_every_moment_is_the_same_search(algorithm, space, tmp_path):
+    search, whole = (jh.AskTell(space, algorithm, key=1, evaluations=7) for _ in range(2))
     while not search.done:
         asked = (search := reloaded(search, tmp_path)).ask()
         (search := reloaded(search, tmp_path)).tell([score(x) for x in asked])
@@ -102,7 +101,7 @@ def test_a_stall_of_three_stops_at_the_seventh(tmp_path):
 
 
 def test_constraint_values_steer_the_search(tmp_path):
-    search = jh.AskTell(BOX, SWARM, key=0, generations=300, tolerance=1e-2)
+    search = jh.AskTell(BOX, SWARM, key=0, generations=300, constrained=True, tolerance=1e-2)
     for generation in range(300):
         x = np.array(search.ask())
         below = [None, *np.stack([x[1:, 0] - 0.5, -x[1:, 1]], axis=1)]

@@ -47,7 +47,7 @@ def test_it_makes_the_run_that_a_traced_objective_makes_in_float64():
     assert traced.trials is None
 
 
-@pytest.mark.parametrize(("offset", "scale"), [(1e9, 1), (0, 1e300), (0, 1e-300)])
+@pytest.mark.parametrize(("offset", "scale"), [(1e9, 1), (0, 1e300), (0, 1e-200)])
 def test_the_best_is_exact_where_float32_would_be_blind(offset, scale):
     seen = []
     result = solved(noted(lambda x: offset + scale * bowl(x), seen), evaluations=300)

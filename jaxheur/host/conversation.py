@@ -1,0 +1,26 @@
+"""The state of a search that the user drives."""
+
+import dataclasses
+from typing import Any
+
+from jaxheur.engine.budget import Budget
+from jaxheur.engine.history import Recording
+from jaxheur.engine.problem import Problem
+from jaxheur.host.search import Search
+
+
+@dataclasses.dataclass
+class Conversation:
+    """A search, the settings that it does not hold itself, and whose turn it is."""
+
+    search: Search
+    budget: Budget
+    recording: Recording
+    constrained: bool
+    asked: bool = False
+
+
+def told_problem(space: Any, constrained: bool, **facts: Any) -> Problem:
+    """A problem whose values are told. Its functions are stand-ins, and are never called."""
+    inequality = float if constrained else None
+    return Problem(float, space, inequality=inequality, name="AskTell", **facts)
