@@ -52,7 +52,7 @@ def test_a_sweep_of_the_suite_is_one_float64_program_with_its_columns_and_target
 
 
 def test_float32_is_refused():
-    with pytest.raises(ValueError, match="only right in float64"):
+    with pytest.raises(ValueError, match="runs in float64"):
         jh.sweep(jh.problems.bbob(1), jh.RandomSearch(), evaluations=100, precision="float32")
 
 
