@@ -205,7 +205,7 @@ def _noting_best(memory: Pheromone, x: jax.Array, cost: jax.Array) -> tuple[Pher
     """The memory a generation older, and which ant of that generation is best."""
     leader = ordering.argmin(cost)
     older = memory._replace(age=memory.age + 1, stalled=memory.stalled + 1)
-    better = older._replace(best_x=take(x, leader), best_cost=take(cost, leader), stalled=0)
+    better = Pheromone(memory.trail, take(x, leader), take(cost, leader), older.age, jnp.int32(0))
     return choose(better.best_cost < memory.best_cost, better, older), leader
 
 
