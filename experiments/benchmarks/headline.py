@@ -75,13 +75,13 @@ def our_sweep(kind, objective, runs, population, dim):
     return call
 
 
-def compare(workloads):
+def compare(workloads, pairs=PAIRS):
     print_header(
         *("Algorithm", "Objective", "Runs, population, dimension", "jaxheur", "evosax", "Ratio"),
         *("First call, jaxheur / evosax", "Median value, jaxheur / evosax"),
     )
     ratios = []
-    for name, (ours, theirs) in PAIRS.items():
+    for name, (ours, theirs) in pairs.items():
         for workload in workloads:
             calls = our_sweep(ours, *workload), peer_sweep(theirs, *workload)
             first = [seconds(call) for call in calls]

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 
+from jaxheur.core.layout import laid_out
+
 T = TypeVar("T")
 
 
@@ -27,6 +29,11 @@ def choose(flag: jax.Array, chosen: T, otherwise: T) -> T:
 
 def when(flag: jax.Array, compute: Callable[[], T], otherwise: T) -> T:
     """`compute()` if `flag`, else `otherwise`. Costs little while no run of the batch needs it."""
-    return jax.lax.cond(
-        any_run(flag), lambda: choose(flag, compute(), otherwise), lambda: otherwise
-    )
+
+    def settled(tree: T) -> T:  # Or XLA transposes each population on its way in and out.
+        return jax.tree.map(laid_out, tree)
+
+    def computed(kept: T) -> T:
+        return settled(choose(flag, compute(), kept))
+
+    return settled(jax.lax.cond(any_run(flag), computed, settled, settled(otherwise)))

@@ -19,7 +19,7 @@ def by_gene(shape: tuple[int, ...]) -> bool:
 
 def laid_out(array: jax.Array) -> jax.Array:
     """The same array, with its order in memory settled. A loop's state needs this."""
-    if jax.default_backend() != "cpu" or array.ndim != 2:
+    if jax.default_backend() != "cpu" or getattr(array, "ndim", 0) != 2:
         return array
     return with_layout_constraint(array, Layout((1, 0) if by_gene(array.shape) else (0, 1)))
 

@@ -15,7 +15,7 @@ from jaxheur.core.batching import choose
 from jaxheur.core.layout import hold
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Struct
-from jaxheur.engine import ranking, record
+from jaxheur.engine import memory, ranking, record
 from jaxheur.engine.objective import Outcome
 from jaxheur.engine.record import Record, Scored, Summary
 from jaxheur.engine.setup import Setup
@@ -82,6 +82,7 @@ def absorb_first(
         first_tolerance=first_tolerance,
         population=None,
     )
+    memory.require_state(setup, run.search)
     return _recorded(setup, run, generation, scored, failed)
 
 

@@ -1,5 +1,7 @@
 """How much memory runs need, and the refusal of what cannot fit."""
 
+from typing import Any
+
 import jax
 import numpy as np
 
@@ -23,6 +25,11 @@ def elements_in_run(setup: Setup) -> int:
 def run_bytes(setup: Setup) -> int:
     """About what one run needs while it is being advanced."""
     return ARRAYS_IN_FLIGHT * elements_in_run(setup) * real().itemsize
+
+
+def tree_bytes(tree: Any) -> int:
+    """The size of a pytree's arrays, which may be traced or abstract."""
+    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
 
 def history_bytes(setup: Setup, recording: Recording) -> int:
@@ -56,3 +63,9 @@ def require_run(setup: Setup) -> None:
     """Raise if not even one run fits."""
     shape = f"population {setup.algorithm.population:,} in {setup.space.dim:,} dimensions"
     require(run_bytes(setup), f"One run of {shape}", "Lower population.", on_device=True)
+
+
+def require_state(setup: Setup, state: Any) -> None:
+    """Raise if an algorithm's state, as tracing shows it, and its next one do not fit."""
+    what = f"The state of {type(setup.algorithm).__name__} in {setup.space.dim:,} dimensions"
+    require(2 * tree_bytes(state), what, "Use an algorithm that keeps less.", on_device=True)

@@ -81,7 +81,7 @@ def require_memory(request: Request, groups: list[Group], stored: bool) -> None:
         history = memory.history_bytes(setup, request.recording)
         memory.require(history, "The history of one run", "Lower history.")
         histories += runs * history
-        row = sum(s.size * s.dtype.itemsize for s in jax.tree.leaves(group.job.code.summary_shapes))
+        row = memory.tree_bytes(group.job.code.summary_shapes)
         tables += runs * (2 * row + 150)
     count = f"{len(request.scope):,} runs"
     memory.require(tables, f"The results of {count}", "Lower seeds, or sweep in pieces.")

@@ -58,7 +58,9 @@ def cut(work: list[tuple[Group, Rows]], workers: int) -> list[Task]:
     for group, rows in work:
         job, blocks = group.job, -(-len(rows.seed) // group.block)
         seconds = seconds_per_generation(job) * int(job.setup.generations) * group.block
-        size = memory.run_bytes(job.setup) // 3 + memory.history_bytes(job.setup, job.recording)
+        size = memory.tree_bytes(job.code.run_shapes) + memory.history_bytes(
+            job.setup, job.recording
+        )
         size += sum(data[0].nbytes for data in group.case_args or ())
         longest = max(TASK_SECONDS / seconds, BLOCKS_TO_REPACK if job.rules else 1)
         longest = max(min(longest, TASK_BYTES / (size * group.block)), 1)

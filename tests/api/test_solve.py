@@ -217,3 +217,12 @@ def test_compiler_options_leave_elementary_functions_right(names, precision):
     np.testing.assert_allclose(
         seen.population_value, total(np, seen.population[..., 0]), 1e-5, 1e-5
     )
+
+
+def test_a_state_that_cannot_fit_is_refused_too():
+    class Greedy(jh.RandomSearch):
+        def init(self, key, x, cost, context):
+            return jnp.zeros((10**7, 10**6))
+
+    with pytest.raises(ValueError, match=r"state of Greedy.* would take 80,000.0 GB"):
+        jh.minimize(bowl, BOX, key=0, generations=2, algorithm=Greedy())
