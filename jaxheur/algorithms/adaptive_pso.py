@@ -85,8 +85,8 @@ class EigenPSO(PSO):
         if state.axes is None:
             return super()._pull(key, state, to_pbest, to_gbest, space)
         basis = state.axes.basis
-        along = (_product(_in_ranges(step, space), basis) for step in (to_pbest, to_gbest))
-        return _product(super()._pull(key, state, *along, space), basis.T) * space.width
+        own, social = (_product(_in_ranges(step, space), basis) for step in (to_pbest, to_gbest))
+        return _product(super()._pull(key, state, own, social, space), basis.T) * space.width
 
     def tell(
         self, key: jax.Array, state: LearningSwarm, x: jax.Array, cost: jax.Array, context: Context
@@ -117,8 +117,9 @@ class EigenPSO(PSO):
 class AdaptivePSO(Restarts):
     """An `EigenPSO` that starts again whenever it stalls. `PSO.adaptive` makes one.
 
-    >>> PSO.adaptive(social=1.5, stall=80)
-    AdaptivePSO(algorithm=EigenPSO(...social=1.5...), stall=80.0, tolerance=0.05)
+    >>> swarm = PSO.adaptive(social=1.5, stall=80)
+    >>> swarm.algorithm.social, swarm.stall
+    (1.5, 80.0)
     """
 
     algorithm: Algorithm = part(Algorithm, EigenPSO())
