@@ -22,12 +22,16 @@ class Operators(NamedTuple):
 
 def usual_operators(brief: Brief, population: int, as_a_set: bool) -> Operators:
     """What suits this run. `as_a_set` says that both its selection and its crossover are used."""
-    if brief.space.kind == "binary":
-        return Operators(Tournament(3), Uniform(), BitFlip(), Plus())
-    if brief.space.kind == "permutation":
-        return Operators(Tournament(4), Order(), Inversion(rate=0.7), Plus())
-
     dim, generations = brief.space.dim, generations_in(brief, population)
+    if brief.space.kind == "binary":
+        # Crossover repairs what a higher rate breaks, but a lone individual has no mate.
+        flips = 2 if population > 1 else 1
+        return Operators(
+            Tournament(3), Uniform(), BitFlip(rate=flips / max(dim, 2 * flips)), Plus()
+        )
+    if brief.space.kind == "permutation":
+        return Operators(Tournament(4), Order(share=0.4), Inversion(rate=0.7), Plus())
+
     is_short = generations * population < 100 * dim
     is_gentle = (brief.constrained or dim < 5) and not is_short
 

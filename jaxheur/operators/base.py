@@ -44,3 +44,12 @@ def two_positions(key: jax.Array, count: int, length: int) -> tuple[jax.Array, j
     i = draws.integers(first, length, (count,))
     j = draws.integers(second, length - 1, (count,))
     return hold(i)[:, None], hold(jnp.minimum(j + (j >= i), length - 1))[:, None]
+
+
+def running_sum(values: jax.Array) -> jax.Array:
+    """`cumsum` along the last axis, by doubling, which XLA vectorises and its own it does not."""
+    length = values.shape[-1]
+    for doubling in range((length - 1).bit_length()):
+        shift = [(0, 0)] * (values.ndim - 1) + [(2**doubling, 0)]
+        values = hold(values + jnp.pad(values, shift)[..., :length])
+    return values

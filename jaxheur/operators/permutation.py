@@ -7,11 +7,12 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxheur.core import draws
+from jaxheur.core.checks import within
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import hold
 from jaxheur.core.schedules import Coefficient
-from jaxheur.core.struct import number
-from jaxheur.operators.base import two_positions
+from jaxheur.core.struct import number, static
+from jaxheur.operators.base import running_sum, two_positions
 from jaxheur.operators.crossover import Crossover
 from jaxheur.operators.mutation import Mutation
 
@@ -68,14 +69,23 @@ class Order(Crossover):
     kinds: ClassVar[tuple[str, ...]] = ("permutation",)
     aliases: ClassVar[tuple[str, ...]] = ("ox",)
 
+    share: float = static(1.0)
+    """The share of the pairs that cross, at least one. Unlike `rate`, a lower one saves time."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        within("Order.share", self.share, 0, 1)
+
     def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
-        i, j = two_positions(key, len(a), space.dim)
-        at = _positions(a)
-        source = _read(_write(at, a), b)
+        count = max(round(self.share * len(a)), 1)
+        a, b, copies = hold(a[:count]), hold(b[:count]), a[count:]
+        i, j = two_positions(key, count, space.dim)
+        # For each item of b: its place in a, which it keeps if that is in the segment.
+        source = _read(_write(_positions(a), a), b)
         free = ~_between(source, i, j)
-        place = jnp.cumsum(free, axis=1, dtype=jnp.int32) - 1
+        place = running_sum(free.astype(jnp.int32)) - 1
         place = jnp.where(place < jnp.minimum(i, j), place, place + jnp.abs(i - j) + 1)
-        return _write(b, jnp.where(free, place, source))
+        return jnp.concatenate([_write(b, jnp.where(free, place, source)), copies])
 
 
 class PartiallyMapped(Crossover):
@@ -110,5 +120,7 @@ def _read(x: jax.Array, positions: jax.Array) -> jax.Array:
 
 def _write(items: jax.Array, positions: jax.Array) -> jax.Array:
     """Each row's items put at these positions, which are a permutation."""
-    blank = jnp.zeros_like(items)
-    return hold(jnp.put_along_axis(blank, positions, items, axis=1, inplace=False))
+    places = positions + items.shape[1] * lax.broadcasted_iota(jnp.int32, items.shape, 0)
+    blank = jnp.zeros(items.size, items.dtype).at[hold(places.ravel())]
+    written = blank.set(items.ravel(), mode="promise_in_bounds", wrap_negative_indices=False)
+    return hold(written.reshape(items.shape))
