@@ -50,7 +50,8 @@ class GA(Algorithm):
 
     def configure(self, brief: Brief) -> Self:
         ga, space = super().configure(brief), brief.space
-        usual = usual_operators(brief, ga.population, not (self.selection or self.crossover))
+        as_a_set = not (self.selection or self.crossover or self.survival)
+        usual = usual_operators(brief, ga.population, as_a_set)
         ga = ga.replace(
             selection=Selection.fitted(self.selection or usual.selection, space),
             crossover=Crossover.fitted(self.crossover or usual.crossover, space),
