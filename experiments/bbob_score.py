@@ -55,7 +55,7 @@ def main():
     parser.add_argument("--dims", type=int, nargs="+", default=[5, 10, 20])
     parser.add_argument("--seeds", type=int, default=1, help="jaxheur's runs on each instance")
     parser.add_argument("--only", nargs="+", default=[""], help="how the wanted rows' names start")
-    parser.add_argument("--peers", action="store_true", help="takes about half an hour")
+    parser.add_argument("--peers", action="store_true", help="takes about 15 minutes more")
     options = parser.parse_args()
     wanted = tuple(options.only)
 
