@@ -1,6 +1,7 @@
 """A search whose candidates the user evaluates."""
 
 import os
+from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 from typing import Any, Self
 
@@ -132,15 +133,12 @@ class AskTell:
 
 
 def _one_each(name: str, told: Any, count: int) -> Any:
-    try:
-        entries = np.asarray(told) if hasattr(told, "__array__") else list(told)
-        found = str(len(entries))
-    except TypeError:
-        found = repr(told)
-    if found != str(count) or isinstance(told, dict | set | int):
+    entries = np.atleast_1d(told) if hasattr(told, "__array__") else told
+    in_order = isinstance(entries, Iterable) and not isinstance(entries, Mapping | Set | str)
+    if not in_order or len(entries := list(entries)) != count:
         raise ValueError(
             f"{name} must list one entry for each of the {count} candidates that ask() gave; got "
-            f"{found}. For a failed evaluation, give None."
+            f"{len(entries) if in_order else repr(told)}. For a failed evaluation, give None."
         )
     return entries
 

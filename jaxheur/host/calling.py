@@ -4,6 +4,7 @@ import concurrent.futures
 import contextlib
 import multiprocessing
 import queue
+import sys
 import time
 import traceback
 from collections.abc import Callable
@@ -22,6 +23,13 @@ class Call(NamedTuple):
     function: Callable[..., Any]
     batch: bool
     inputs: list[tuple[tuple[Any, ...], dict[str, Any]]]
+    x64: bool
+    """The caller's JAX setting, which other threads and processes do not inherit."""
+
+    def __call__(self) -> list[Any]:
+        jax = sys.modules.get("jax")
+        with jax.enable_x64(self.x64) if jax else contextlib.nullcontext():
+            return [self.function(*arguments, **keywords) for arguments, keywords in self.inputs]
 
 
 class Failure(NamedTuple):
@@ -42,6 +50,11 @@ class Failure(NamedTuple):
         return Failure, (error,)
 
 
+def too_late(timeout: float) -> Failure:
+    """The failure of a call that was cut off."""
+    return Failure(TimeoutError(f"no result within {timeout:g} s"))
+
+
 class Reply(NamedTuple):
     """For each role, a row of numbers a candidate; or why there are none."""
 
@@ -53,7 +66,7 @@ def run(calls: list[Call], count: int) -> Reply:
     """Evaluate `count` candidates. An exception is a failure, but a wrong return type is raised."""
     began = time.perf_counter()
     try:
-        returned = [[call.function(*a, **k) for a, k in call.inputs] for call in calls]
+        returned = [call() for call in calls]
     except Exception as error:
         return Reply(Failure(error), time.perf_counter() - began)
     scores = {c.role: _rows(c, pieces, count) for c, pieces in zip(calls, returned, strict=True)}
@@ -66,17 +79,13 @@ def labelled(rows: list[int], how: Callable[..., Reply], calls: list[Call]) -> t
 
 
 def _rows(call: Call, pieces: list[Any], count: int) -> np.ndarray:
-    returned = pieces[0] if call.batch else pieces
     try:
-        rows = np.array(returned)
-        rows = rows.astype(float) if rows.dtype.kind in "biuf" else None  # type: ignore[assignment]
+        rows = np.array(pieces[0] if call.batch else pieces).astype(float, casting="same_kind")
     except (TypeError, ValueError):
-        rows = None  # type: ignore[assignment]
-    if rows is None:
         raise ValueError(
             f"The {call.role} must return real numbers, or NaN for a failure, but returned "
             f"{pieces[0]!r}."
-        )
+        ) from None
     if rows.shape[:1] != (count,) or (call.role == "objective" and rows.size != count):
         wanted = f"each of its batch of {count}" if call.batch else "one candidate"
         raise ValueError(
@@ -94,7 +103,7 @@ def run_within(timeout: float, calls: list[Call], count: int) -> Reply:
     """`run`, in a child process that is killed after `timeout` seconds, whatever it is doing."""
     from joblib.externals import loky
 
-    late = Reply(Failure(TimeoutError(f"no result within {timeout:g} s")), timeout)
+    late = Reply(too_late(timeout), timeout)
     if multiprocessing.current_process().daemon:  # As Dask's workers are. It may have no child.
         return _run_on_thread(timeout, calls, count) or late
     try:

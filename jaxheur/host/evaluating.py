@@ -11,7 +11,7 @@ import jax
 import joblib
 import numpy as np
 
-from jaxheur.core import draws
+from jaxheur.core import draws, precision
 from jaxheur.engine.objective import Outcome
 from jaxheur.engine.problem import Problem
 from jaxheur.host import calling
@@ -57,6 +57,12 @@ def _identity(problem: Problem) -> dict[str, Any]:
     }
 
 
+def _retried(earlier: Evaluation, timeout: float | None) -> bool:
+    """Whether an evaluation timed out, and would now be given longer."""
+    timed_out = earlier.error == calling.too_late(earlier.seconds).message
+    return timed_out and (timeout is None or timeout > earlier.seconds)
+
+
 class _Evaluator:
     def __init__(
         self, search: Search, problem: Problem, journal: Any, resources: contextlib.ExitStack
@@ -64,6 +70,7 @@ class _Evaluator:
         self.search, self.problem, self.journal = search, problem, journal
         self.functions = functions_of(problem)
         self.calls, self.first_error = 0, None
+        self.x64 = precision.real() == np.float64
         self.known: dict[bytes, Evaluation] = {}
 
         def first_given(name: str) -> Any:
@@ -82,7 +89,7 @@ class _Evaluator:
             )
             self.parallel = resources.enter_context(parallel)
         if journal:
-            self.known = {name: e for name, e in journal.read() if not e.cut_off_before(timeout)}
+            self.known = {name: e for name, e in journal.read() if not _retried(e, timeout)}
 
     def advance(self, deadline: float, report: Callable[[float], None]) -> None:
         """One generation, or as much of it as is started before the deadline."""
@@ -155,7 +162,7 @@ class _Evaluator:
                     {"key": jax.random.wrap_key_data(w, impl="threefry2x32")} for w in words
                 ]
             inputs = [((point, *args), k) for point, k in zip(points, keywords, strict=True)]
-            calls.append(Call(role, f.function, f.batch, inputs))
+            calls.append(Call(role, f.function, f.batch, inputs, self.x64))
         return calls
 
     def _evaluations(self, reply: Reply, count: int) -> list[Evaluation]:

@@ -25,11 +25,6 @@ class Evaluation(NamedTuple):
     error: str | None
     seconds: float
 
-    def cut_off_before(self, timeout: float | None) -> bool:
-        """Whether it timed out, and would now be given longer."""
-        timed_out = (self.error or "").startswith("TimeoutError")
-        return timed_out and (timeout is None or timeout > self.seconds)
-
 
 class Journal:
     """The journal in a folder. Entering it takes the folder's lock and checks its identity."""

@@ -1,5 +1,6 @@
 import functools
 import math
+import multiprocessing
 import os
 import threading
 import time
@@ -126,7 +127,8 @@ def test_a_python_constraint_alone_puts_a_problem_on_the_host():
 
 def test_parallel_evaluations_overlap_and_change_nothing():
     pair = threading.Barrier(2, timeout=20)
-    with joblib.parallel_config("threading"):
+    with joblib.parallel_config("threading"), jax.enable_x64(True):
+        assert solved(lambda x: jnp.zeros(()).itemsize, {"n_jobs": 2}).value == 8
         result = solved(
             lambda x: 0 * pair.wait() + bowl(x), {"n_jobs": 2}, generations=1, evaluations=None
         )
@@ -234,3 +236,11 @@ def test_a_warm_start_goes_on_from_a_state():
 def test_mistakes(mistake, message):
     with pytest.raises(ValueError, match=message):
         mistake()
+
+
+def test_a_daemon_process_times_out_on_a_thread(monkeypatch):
+    monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", True)
+    release = threading.Event()
+    result = solved(lambda x: x[0] or release.wait(), {"timeout": 1}, x0=[0, 0], evaluations=8)
+    release.set()
+    assert result.failures == 1
