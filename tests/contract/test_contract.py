@@ -10,7 +10,7 @@ from jaxheur.sweeps.plan import plan
 from jaxheur.sweeps.request import Request
 
 GENERATIONS, POPULATION = 80, 25
-CENTRE = np.array([1.3, -2.1])
+CENTRE = np.array([1.3, -2.1], np.float32)
 
 
 def is_baseline(make):
