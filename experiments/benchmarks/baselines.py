@@ -5,11 +5,10 @@ They are timed as in headline.py. Pass --quick for one small workload.
 
 import sys
 
-import headline
 import jax
 import jax.numpy as jnp
 from evosax import algorithms as evosax
-from headline import rosenbrock
+from headline import compare, rosenbrock
 from timing import machine
 
 import jaxheur as jh
@@ -20,7 +19,7 @@ WORKLOADS = [
     (rosenbrock, 512, 12, 10),
     (rosenbrock, 64, 128, 10),
     (rosenbrock, 64, 50, 30),
-    (rosenbrock, 4, 20, 100),
+    (rosenbrock, 16, 20, 100),
 ]
 
 
@@ -35,7 +34,7 @@ def from_best(kind):
 
 
 PAIRS = {
-    "SA": (lambda population: jh.SA(population=population), from_best(evosax.SimulatedAnnealing)),
+    "SA": (jh.SA, from_best(evosax.SimulatedAnnealing)),
     "DE": (jh.DE, evosax.DifferentialEvolution),
     "CMA-ES": (jh.CMAES, from_best(evosax.CMA_ES)),
 }
@@ -43,5 +42,4 @@ PAIRS = {
 if __name__ == "__main__":
     print(machine())
     jax.jit(jnp.sin)(0.0)  # Starts the compiler, or whoever came first would pay for that.
-    headline.PAIRS = PAIRS
-    headline.compare([(rosenbrock, 8, 8, 2)] if "--quick" in sys.argv else WORKLOADS)
+    compare([(rosenbrock, 8, 8, 2)] if "--quick" in sys.argv else WORKLOADS, PAIRS)
