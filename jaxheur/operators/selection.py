@@ -91,7 +91,8 @@ def _at(cost: jax.Array, index: jax.Array) -> jax.Array:
 def margins(cost: jax.Array) -> jax.Array:
     """How far each cost is below the worst, scaled to [0, 1]. Failures get 0; if all tie, 1."""
     usable = cost < jnp.inf
-    bounded = jnp.clip(cost, -jnp.finfo(cost.dtype).max / 4, jnp.finfo(cost.dtype).max / 4)
+    limit = jnp.finfo(cost.dtype).max / 16  # XLA divides by a reciprocal, which must not underflow.
+    bounded = jnp.clip(cost, -limit, limit)
     margin = jnp.where(usable, jnp.where(usable, bounded, -jnp.inf).max() - bounded, 0)
     widest = margin.max()
     return jnp.where(widest > 0, margin / widest, usable | ~usable.any())
