@@ -77,8 +77,8 @@ class MultiParentGA(Algorithm):
     def ask(
         self, key: jax.Array, state: jax.Array, context: Context
     ) -> tuple[jax.Array, jax.Array]:
-        weights = np.arange(self.survivors, 0, -1)
-        weights = jnp.asarray(weights / weights.sum(), state.dtype)
+        merits = np.arange(self.survivors, 0, -1)
+        weights = jnp.asarray(merits / merits.sum(), state.dtype)
         # Measured from a parent, so that rounding is relative to the spread.
         offsets = state - state[0]
         shift = jnp.matmul(weights, offsets[: self.survivors], precision="highest")

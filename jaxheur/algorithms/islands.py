@@ -38,6 +38,10 @@ class Islands(GA):
         super().__post_init__()
         self._set(migrants=checked_quota("Islands.migrants", self.migrants, least=0))
 
+    @staticmethod
+    def adaptive(**settings: Any) -> Algorithm:
+        raise ValueError("The adaptive GA has no islands. Use GA.adaptive() or Islands().")
+
     def configure(self, brief: Brief) -> Self:
         fitting = Algorithm.configure(self, brief).population // self.islands
         sized = self.replace(population=self.population or max(fitting, 1) * self.islands)
@@ -86,7 +90,7 @@ class Islands(GA):
     def _island(self) -> GA:
         """The GA of one island."""
         settings = {name: getattr(self, name) for name in GA._rules}
-        return GA(**settings | {"population": self.population // self.islands})
+        return GA(**settings).replace(population=self.population // self.islands)
 
     def _shared_out(self, *arrays: jax.Array) -> list[jax.Array]:
         return [array.reshape(self.islands, -1, *array.shape[1:]) for array in arrays]

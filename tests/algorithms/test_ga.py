@@ -119,6 +119,7 @@ def test_defaults_that_rely_on_each_other_are_only_used_together():
         (lambda: jh.GA(population=5, survival=op.Comma(6)), "Comma.parents=6 is more"),
         (lambda: jh.Islands(population=12, survival=op.Comma(6)), "population of 3"),
         (lambda: jh.Islands(population=10), "multiple of islands=4"),
+        (jh.Islands.adaptive, "has no islands"),
         (lambda: jh.Islands(migrants=-1), "Islands.migrants"),
         (lambda: jh.GA.adaptive(population=5, survivors=6), "survivors=6"),
         (lambda: jh.GA.adaptive(parent=6), "Did you mean 'parents'"),
