@@ -15,7 +15,7 @@ import jaxheur as jh
 from jaxheur import operators
 
 QUICK = "--quick" in sys.argv
-SEEDS, GENERATIONS, POPULATION = (16, 5, 50) if QUICK else (256, 100, 50)
+SEEDS, GENERATIONS, POPULATION = (16, 5, 50) if QUICK else (512, 100, 50)
 
 SPACE = jh.Space(
     {f"real{i}": jh.Real(1e-3, 1e3, log=True) for i in range(4)}
@@ -63,7 +63,7 @@ if __name__ == "__main__":
             fitting = [problem for problem in PROBLEMS if problem.space.kind in kinds]
             for problem in fitting if "--all" in sys.argv else fitting[:1]:
                 calls = sweep_of(problem, kind(population=POPULATION)), sweep_of(problem, algorithm)
-                usual, own = side_by_side(*calls, repeats=7)
+                usual, own = side_by_side(*calls)
                 print_row(
                     *(kind.__name__, family, name, problem.space.kind),
                     f"{own / (SEEDS * GENERATIONS * POPULATION) * 1e9:.1f}",
