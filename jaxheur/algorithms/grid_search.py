@@ -67,7 +67,7 @@ class GridSearch(_Blind):
         # Even steps in the logarithm would skip some whole numbers, though there is room for all.
         counted = space.discrete & np.array(space.logarithmic)
         counted &= points > space.most - space.least
-        return jnp.where(counted, space._genes(space.least + steps), x)
+        return jnp.where(counted, space.genes(space.least + steps), x)
 
 
 def _checked_count(count: Any) -> int:

@@ -156,7 +156,7 @@ def _features(archive: jax.Array, known: jax.Array, space: Domain) -> Any:
 
     def features(x: jax.Array) -> jax.Array:
         if isinstance(space, Space):  # All genes that stand for one whole number are one point.
-            x = jnp.where(space.discrete, space._genes(space.values(x)), x)
+            x = jnp.where(space.discrete, space.genes(space.values(x)), x)
         return ((x - archive[0]) / spread).T
 
     return features

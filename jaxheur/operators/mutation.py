@@ -125,7 +125,7 @@ def nudge(key: jax.Array, x: jax.Array, step: Any, space: Domain, insists: Any =
     if (space.discrete & ~space.unordered).any():
         stuck = space.discrete & insists & (space.values(moved) == values)
         neighbour = jnp.clip(values + jnp.sign(step), space.least, space.most)
-        moved = jnp.where(stuck, space._genes(neighbour), moved)
+        moved = jnp.where(stuck, space.genes(neighbour), moved)
     if space.unordered.any():
         other = jnp.floor(draws.uniform(key, x.shape) * space.most)
         moved = jnp.where(space.unordered, other + (other >= values), moved)

@@ -53,7 +53,7 @@ class Space(Keyed):
             most=np.array([p.upper for p in given], float),
         )
         margin = np.array([0.0 if kind is Real else 0.5 for kind in self.types])
-        self._set(lower=self._genes(self.least - margin), upper=self._genes(self.most + margin))
+        self._set(lower=self.genes(self.least - margin), upper=self.genes(self.most + margin))
 
     @property
     def parameters(self) -> dict[str, Parameter]:
@@ -74,7 +74,8 @@ class Space(Keyed):
     def unordered(self) -> np.ndarray:
         return np.array([isinstance(kind, Choice) for kind in self.types])
 
-    def _genes(self, values: Any) -> Any:
+    def genes(self, values: Any) -> Any:
+        """The inverse of `values`."""
         xp, log = library(values, self.most), np.array(self.logarithmic)
         return xp.where(log, xp.log(xp.where(log, values, 1) / xp.where(log, self.most, 1)), values)
 
@@ -103,7 +104,7 @@ class Space(Keyed):
         if not isinstance(points, list | tuple) or not points:
             raise ValueError(f"x0 must be a dict with the keys {self.names}, or a list of them.")
         values = floats("x0", [self._values_of(point) for point in points])
-        return self._genes(values)
+        return self.genes(values)
 
     def _values_of(self, point: Any) -> list[Any]:
         if not isinstance(point, Mapping) or point.keys() != set(self.names):

@@ -61,7 +61,7 @@ def test_the_top_of_an_integer_range_is_reached():
 def test_every_integer_is_reachable_or_the_range_is_refused(log):
     top = 2 ** (21 if log else 23) - 1
     space, wanted = jh.Space({"n": jh.Int(1, top, log=log)}), np.arange(1.0, top + 1)[:, None]
-    genomes = jnp.asarray(space._genes(wanted))
+    genomes = jnp.asarray(space.genes(wanted))
     np.testing.assert_array_equal(precisions.arrays(space.working()).values(genomes), wanted)
     with pytest.raises(ValueError, match=r"'n' is too wide for float32.*float64"):
         jh.Space({"n": jh.Int(1, top + 1, log=log)}).working()
