@@ -10,7 +10,7 @@ to tune. While the centre travels, old parents trail it and stretch the spread a
 it rests, selection narrows the spread.
 """
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -115,12 +115,6 @@ class AdaptiveGA(Restarts):
     """
 
     algorithm: Algorithm = part(Algorithm, MultiParentGA())
-
-    @classmethod
-    def of(cls, **settings: Any) -> Self:
-        """From the settings of the restarts and of the GA, side by side."""
-        outer = {name: settings.pop(name) for name in ("stall", "tolerance") if name in settings}
-        return cls(algorithm=MultiParentGA().replace(**settings), **outer)
 
     def encoding(self, space: Domain) -> Domain:
         return self._suited(space).encoding(space)

@@ -10,7 +10,7 @@ askew. Here they are drawn along the principal axes of the swarm's pbests, the c
 so the swarm speeds up while it gains, and contracts when it does not.
 """
 
-from typing import Any, Self
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -123,12 +123,6 @@ class AdaptivePSO(Restarts):
     """
 
     algorithm: Algorithm = part(Algorithm, EigenPSO())
-
-    @classmethod
-    def of(cls, **settings: Any) -> Self:
-        """From the settings of the restarts and of the swarm, side by side."""
-        outer = {name: settings.pop(name) for name in ("stall", "tolerance") if name in settings}
-        return cls(algorithm=EigenPSO().replace(**settings), **outer)
 
 
 def _rotates(space: Domain) -> bool:

@@ -88,6 +88,12 @@ class Restarts(Algorithm):
             algorithm = self.algorithm.replace(population=population)
             self._set(population=population, algorithm=algorithm)
 
+    @classmethod
+    def of(cls, **settings: Any) -> Self:
+        """From the settings of the restarts and of the class's own algorithm, side by side."""
+        outer = {name: settings.pop(name) for name in ("stall", "tolerance") if name in settings}
+        return cls(algorithm=cls().algorithm.replace(**settings), **outer)
+
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed. A new population, at either level, goes to both."""
         algorithm = Algorithm.build(changes.get("algorithm", self.algorithm), "Restarts.algorithm")

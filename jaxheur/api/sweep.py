@@ -132,8 +132,8 @@ def load(
         raise FileNotFoundError(f"{folder.path} holds no sweep: it has no manifest.json.")
     if damaged:
         warnings.warn(
-            f"Left out parts that are damaged, or of another sweep: {', '.join(map(str, damaged))}. Run the sweep again to "
-            "recompute their runs.",
+            "Left out parts that are damaged, or of another sweep: "
+            f"{', '.join(map(str, damaged))}. Run the sweep again to recompute their runs.",
             stacklevel=2,
         )
 

@@ -31,7 +31,7 @@ class _Layout(pydantic.BaseModel, extra="forbid", strict=True):
         description='a name or table, or a list of them, as in problems = ["sphere"]'
     )
     algorithms: str | list[str | dict[str, Any]] | dict[str, str | dict[str, Any]] = pydantic.Field(
-        description='a list, as in algorithms = ["GA", "PSO"], or a table each, as in [algorithms.pso]'
+        description='a list, as in algorithms = ["GA"], or a table each, as in [algorithms.pso]'
     )
     seeds: float | int | list[int] = pydantic.Field(1, description="a count or a list of seeds")
     generations: Any = None

@@ -203,10 +203,10 @@ def _recorded(
 
     seen = Observation(account.best.cost, scored.cost, remembered, setup.sign, setup.optimum)
     status, memories = account.status, []
-    for rule, memory in zip(setup.rules, account.memories, strict=True):
-        memory, met = rule.update(memory, seen)
+    for rule, kept in zip(setup.rules, account.memories, strict=True):
+        kept, met = rule.update(kept, seen)
         status = jnp.where(met & (status == Status.RUNNING), jnp.int32(rule.status), status)
-        memories.append(memory)
+        memories.append(kept)
     return run.replace(
         record=account.replace(status=status, memories=tuple(memories)),
         population=(scored.values, scored.value) if setup.keeps_population else None,

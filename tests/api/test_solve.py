@@ -147,7 +147,11 @@ def test_without_history_memory_does_not_grow_with_the_budget():
     def bytes_needed(generations):
         def run(key):
             return jh.solve(
-                jh.Problem(bowl, BOX), jh.PSO(), key=key, generations=generations, history=False
+                jh.Problem(bowl, BOX),
+                jh.PSO(inertia=0.5, topology="global"),
+                key=key,
+                generations=generations,
+                history=False,
             )
 
         usage = jax.jit(run).lower(jax.random.key(0)).compile().memory_analysis()
