@@ -29,7 +29,7 @@ def ackley(x):
     return funnel - jnp.exp(jnp.mean(jnp.cos(2 * jnp.pi * x))) + 20 + jnp.e
 
 
-# The objective, then runs, population and dimension.
+# The objective, then runs, population and dimension, and the generations if not 100.
 HEADLINE = [(rosenbrock, 4096, 50, 2), (rosenbrock, 1024, 128, 10), (rosenbrock, 512, 50, 30)]
 OTHERS = [
     (ackley, 4096, 50, 2),
@@ -39,11 +39,12 @@ OTHERS = [
     (rosenbrock, 64, 20, 500),
     (rosenbrock, 4, 1000, 100),
     (rosenbrock, 1, 4096, 256),
+    (rosenbrock, 256, 50, 10, 1000),  # From 200 generations on, PSO's default topology is dearer.
 ]
 PAIRS = {"PSO": (jh.PSO, evosax.PSO), "GA": (jh.GA, evosax.SimpleGA)}
 
 
-def peer_sweep(kind, objective, runs, population, dim):
+def peer_sweep(kind, objective, runs, population, dim, generations=GENERATIONS):
     strategy = kind(population, jnp.zeros(dim))
     params, evaluate = strategy.default_params, jax.vmap(objective)
 
@@ -59,17 +60,17 @@ def peer_sweep(kind, objective, runs, population, dim):
             return state, None
 
         state = strategy.init(starting, first, evaluate(first), params)
-        state, _ = jax.lax.scan(step, state, jax.random.split(looping, GENERATIONS - 1))
+        state, _ = jax.lax.scan(step, state, jax.random.split(looping, generations - 1))
         return state.best_fitness
 
     batched, keys = jax.jit(jax.vmap(one_run)), jax.random.split(jax.random.key(0), runs)
     return lambda: np.asarray(batched(keys))
 
 
-def our_sweep(kind, objective, runs, population, dim):
+def our_sweep(kind, objective, runs, population, dim, generations=GENERATIONS):
     def call():
         problem = jh.Problem(objective, jh.Box(-BOUND, BOUND, dim=dim))
-        found = sweep(problem, kind(population=population), seeds=runs, generations=GENERATIONS)
+        found = sweep(problem, kind(population=population), seeds=runs, generations=generations)
         return found.table["value"].to_numpy()
 
     return call

@@ -10,7 +10,7 @@ from jaxheur.core.precision import real
 from jaxheur.engine import memory
 from jaxheur.sweeps.job import Job
 
-CACHED_BYTES = 100_000
+CACHED_BYTES = 200_000
 """On a CPU, the size of a block's largest array at which its working set stays in the L2 cache."""
 ACCELERATOR_BYTES = 2**27
 LARGEST_CPU_BLOCK = 256

@@ -122,7 +122,9 @@ class _Pool:
         for block in self.blocks:
             state, *result = job.code(self.device, self.shared, block.inputs, block.state, *span)
             block.state = state if until < last or self.keep_state else None
-            results.append(jax.tree.map(np.asarray, result))
+            if results:  # One block ahead: the device never waits, and memory stays bounded.
+                results[-1][0].value.block_until_ready()
+            results.append(result)
         runs = np.concatenate([block.runs for block in self.blocks])
         summary, snapshots = _joined(results, slice(len(runs)))
         assert summary.value.dtype == job.precision
@@ -167,4 +169,4 @@ def _blocks_of(tree: Any, rows: np.ndarray) -> list[Any]:
 
 
 def _joined(trees: list[Any], rows: Any) -> Any:
-    return jax.tree.map(lambda *leaves: np.concatenate(leaves)[rows], *trees)
+    return jax.tree.map(lambda *leaves: np.concatenate([*map(np.asarray, leaves)])[rows], *trees)
