@@ -44,8 +44,8 @@ def single_runs():
         label = f"`minimize`, {dim}-D, {40 * generations:,} evaluations"
 
         def native(dim=dim, generations=generations):
-            swarm = pygmo.population(pygmo.rosenbrock(dim), 40, seed=0)
-            pygmo.algorithm(pygmo.pso(generations - 1, seed=0)).evolve(swarm)
+            members = pygmo.population(pygmo.rosenbrock(dim), 40, seed=0)
+            pygmo.algorithm(pygmo.sade(generations - 1, ftol=0, xtol=0, seed=0)).evolve(members)
 
         def vectorised(bounds=bounds, generations=generations):
             first = np.random.default_rng(0).uniform(-5, 10, (40, len(bounds)))
@@ -54,7 +54,7 @@ def single_runs():
                 scipy.optimize.rosen, bounds, maxiter=generations - 1, init=first, **options
             )
 
-        show(label, "pygmo, objective in C++", ours, native)
+        show(label, "pygmo DE, objective in C++", ours, native)
         show(label, "SciPy DE, vectorised", ours, vectorised, repeats=1)
 
 

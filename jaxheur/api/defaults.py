@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from jaxheur.algorithms.de import DE
 from jaxheur.algorithms.ga import GA
 from jaxheur.algorithms.pso import PSO
+from jaxheur.algorithms.restarts import Restarts
 from jaxheur.algorithms.surrogate import SurrogateSearch
 from jaxheur.core.algorithm import Algorithm, Brief
 from jaxheur.core.domain import Domain
@@ -18,9 +20,11 @@ def usual_evaluations(space: Domain, hosted: bool) -> int:
     return min(max(50 * space.dim, 100), 1000) if hosted else 10_000 * min(space.dim, 100)
 
 
-def usual_algorithm(space: Domain) -> Algorithm:
-    """For cheap evaluations."""
-    return PSO() if space.kind == "real" else GA()
+def usual_algorithm(space: Domain, constrained: bool = False) -> Algorithm:
+    """For cheap evaluations: what measures best."""
+    if space.kind != "real":
+        return GA()
+    return PSO.adaptive() if constrained else Restarts(algorithm=DE())
 
 
 def tuning_algorithm(space: Domain, budget: Budget, x0: Any = None) -> Algorithm:

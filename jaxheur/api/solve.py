@@ -154,8 +154,9 @@ def minimize(
 ) -> Result:
     """Minimise `objective` within `bounds`: SciPy's (lower, upper) pairs, or a space.
 
-    The default algorithm is `PSO()` on a box and `GA()` elsewhere. The default budget is 10,000
-    evaluations a variable, and at most a million. For a `PythonObjective` they are
+    The default algorithm on a box is `DE()` with restarts, or `PSO.adaptive()` under constraints;
+    elsewhere it is `GA()`. The default budget is 10,000 evaluations a variable, and at most a
+    million. For a `PythonObjective` they are
     `SurrogateSearch()`, up to 2,000 evaluations and 30 variables, and 50 evaluations a variable,
     from 100 to 1,000. Other options are those of `solve`.
     """
@@ -174,5 +175,5 @@ def minimize(
         budget = Budget.of(options.get("generations"), options.get("evaluations"))
         algorithm = defaults.tuning_algorithm(problem.space, budget, options.get("x0"))
     elif algorithm is None:
-        algorithm = defaults.usual_algorithm(problem.space)
+        algorithm = defaults.usual_algorithm(problem.space, bool(inequality or equality))
     return solve(problem, algorithm, key=key, **options)

@@ -96,6 +96,15 @@ class Objective(Struct):
         return max(1, min(count, room // self.appetite.largest))
 
 
+@jax.custom_batching.custom_vmap
+def _held_together(terms: jax.Array) -> jax.Array:
+    """One candidate's terms. Under `vmap`, those of the whole population are held."""
+    return terms
+
+
+_held_together.def_vmap(lambda size, batched, terms: (hold(terms), batched[0]))
+
+
 def _holding_sums(function: Function) -> Function:
     """The same function, with the terms of each middling sum computed before it starts.
 
@@ -106,7 +115,7 @@ def _holding_sums(function: Function) -> Function:
     for equation in function.graph.jaxpr.eqns:
         terms = equation.invars[0].aval if equation.primitive.name == "reduce_sum" else None
         if terms is not None and terms.ndim == 1 and 16 < terms.size <= LONG_ROW:
-            [barrier] = jax.make_jaxpr(lambda array: lax.optimization_barrier(array))(terms).eqns
+            [barrier] = jax.make_jaxpr(lambda array: _held_together(array))(terms).eqns
             equations.append(barrier.replace(invars=equation.invars))
             equation = equation.replace(invars=barrier.outvars)
         equations.append(equation)

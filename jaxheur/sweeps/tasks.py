@@ -15,7 +15,7 @@ from jaxheur.sweeps.executors import Executor
 from jaxheur.sweeps.plan import Group
 from jaxheur.sweeps.work import Progress
 
-TASK_SECONDS = 0.4
+TASK_SECONDS = 1.2
 TASK_BYTES = 2**27
 BLOCKS_TO_REPACK = 32
 """With stop rules, a task holds enough blocks for finished runs to empty some."""

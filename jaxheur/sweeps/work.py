@@ -5,6 +5,7 @@ state back. Neither where a round ends nor which slot a run has changes its bits
 """
 
 import dataclasses
+import functools
 import threading
 import time
 from typing import Any, NamedTuple, Self
@@ -18,7 +19,7 @@ from jaxheur.engine.generation import Run
 from jaxheur.engine.loop import Snapshot
 from jaxheur.engine.record import Summary
 from jaxheur.sweeps.blocks import seconds_per_generation
-from jaxheur.sweeps.job import Inputs, Job
+from jaxheur.sweeps.job import Code, Inputs, Job
 
 ROUND_SECONDS = 0.5
 MARKS_PER_CALL = 32
@@ -155,12 +156,17 @@ class _Pool:
         count = -(-len(self.live) // self.size)
         slots = np.minimum(np.arange(count * self.size), len(self.live) - 1).reshape(count, -1)
         if state is None:
-            states = [jax.device_put(self.job.code.blank(self.size), self.device)] * count
+            states = [_blank(self.job.code, self.size, self.device)] * count
         else:
             states = jax.device_put(_blocks_of(state, slots), self.device)
         runs = np.split(self.live, np.arange(1, count) * self.size)
         self.blocks = list(map(_Block, runs, _blocks_of(self.inputs, self.live[slots]), states))
         self._slots = np.arange(len(self.live))
+
+
+@functools.lru_cache(maxsize=2)
+def _blank(code: Code, size: int, device: Any) -> Run:
+    return jax.device_put(code.blank(size), device)
 
 
 def _blocks_of(tree: Any, rows: np.ndarray) -> list[Any]:
