@@ -1,5 +1,6 @@
 """Where work runs: on local threads and devices, or on the workers of a Dask cluster."""
 
+import collections
 import concurrent.futures
 import functools
 import os
@@ -88,6 +89,7 @@ class Cluster:
     def __init__(self, client: Any) -> None:
         self._client = client
         self._sent: dict[int, Any] = {}
+        self._placed: dict[Any, str] = {}
 
     @property
     def workers(self) -> int:
@@ -101,15 +103,24 @@ class Cluster:
             parcel = cloudpickle.dumps((job, _identity(job)))
             self._sent[id(job)] = self._client.submit(bytes, parcel, pure=False)
         task = cloudpickle.dumps((block, inputs, progress, SLICE_SECONDS))
-        return self._client.submit(_work_remotely, self._sent[id(job)], task, pure=False)
+        # Left to itself, Dask queues tasks on the worker that happens to hold the job.
+        threads, load = self._client.nthreads(), collections.Counter(self._placed.values())
+        idlest = sorted(threads, key=lambda worker: load[worker] / threads[worker])[:1]
+        options = {"workers": idlest, "allow_other_workers": True} if idlest else {}
+        future = self._client.submit(
+            _work_remotely, self._sent[id(job)], task, pure=False, **options
+        )
+        self._placed[future] = "".join(idlest)
+        return future
 
     def finished(self, futures: Collection[Any], timeout: float) -> Collection[Any]:
         from distributed import wait
 
         try:
-            return wait(list(futures), timeout, "FIRST_COMPLETED").done  # type: ignore[no-any-return]
+            done = wait(list(futures), timeout, "FIRST_COMPLETED").done
         except TimeoutError:
             return ()
+        return [future for future in done if self._placed.pop(future, None) is not None]
 
     def close(self, futures: Collection[Any]) -> None:
         self._client.cancel([*futures, *self._sent.values()])
