@@ -200,7 +200,9 @@ def _identity(configuration: dict[str, Any]) -> Any:
 
 
 def _changes(where: str, old: Any, new: Any) -> Iterator[str]:
-    if isinstance(old, dict) and isinstance(new, dict) and old.get("type") == new.get("type"):
+    if isinstance(old, dict) and "$opaque" in old and old != new:
+        yield f"{where} has changed"
+    elif isinstance(old, dict) and isinstance(new, dict) and old.get("type") == new.get("type"):
         for key in old | new:
             separator = "" if where.endswith(" ") or not where else "."
             yield from _changes(f"{where}{separator}{key}", old.get(key), new.get(key))
