@@ -19,6 +19,7 @@ from jaxheur.engine.setup import Setup
 
 MOST_PROGRAMS = 256
 LONGEST_PLAIN_SUM = 1024
+LONGEST_PLAIN_GENOME = 16_384
 SHARED_OUT_FROM = 2**17
 
 _programs: OrderedDict[Hashable, Any] = OrderedDict()
@@ -95,7 +96,8 @@ def _cpu_options(setup: Setup) -> dict[str, Any]:
     if before_0_12:
         # The first pass drops optimisation barriers before fusion; the second fails on them.
         skipped += ["cse_barrier_expander", "small-while-loop-hoisting"]
-    if not setup.objective or setup.objective.appetite.longest_reduction <= LONGEST_PLAIN_SUM:
+    plain = max(LONGEST_PLAIN_SUM, min(setup.space.dim, LONGEST_PLAIN_GENOME))
+    if not setup.objective or setup.objective.appetite.longest_reduction <= plain:
         # Library calls and reduction trees pay for long sums, and cost dearly on short ones.
         options["xla_cpu_experimental_ynn_fusion_type"] = ""
         skipped.append("tree_reduction_rewriter")

@@ -119,7 +119,8 @@ class _Pool:
         if job.rules:  # Look for finished runs often at first, when their slots are worth most.
             most = min(most, max(self.done // 3, min(max(last // 20, 10), 100)))
         until = min(int(window[-1]), self.done + most)
-        span, results = (np.int32(self.done), np.minimum(window, until)), []
+        span = np.int32(self.done), np.minimum(window, until)
+        results: list[Any] = []
         for block in self.blocks:
             state, *result = job.code(self.device, self.shared, block.inputs, block.state, *span)
             block.state = state if until < last or self.keep_state else None
