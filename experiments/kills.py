@@ -21,7 +21,7 @@ SEEDS_PER_KILL = 2500
 
 def sweep(out, kills):
     problem, stop = jh.problems.rastrigin(dim=10, shift=1.0), jh.Stall(400)
-    options = {"seeds": SEEDS_PER_KILL * kills, "generations": 1000, "stop": stop, "out": out}
+    options = {"seeds": SEEDS_PER_KILL * (kills + 4), "generations": 1000, "stop": stop, "out": out}
     return jh.sweep(problem, jh.PSO(), **options)
 
 

@@ -12,4 +12,4 @@ def test_ode_fits_reach_the_noise_and_recover_the_rate():
 
 
 def test_a_killed_sweep_resumes_to_the_same_bits(tmp_path):
-    assert kills.check(1, tmp_path) == kills.SEEDS_PER_KILL
+    assert kills.check(1, tmp_path) == 5 * kills.SEEDS_PER_KILL
