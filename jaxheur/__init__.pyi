@@ -42,3 +42,5 @@ from .spaces import Int as Int
 from .spaces import Permutation as Permutation
 from .spaces import Real as Real
 from .spaces import Space as Space
+
+__version__: str

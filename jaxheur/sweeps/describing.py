@@ -1,12 +1,12 @@
 """A request as a manifest, and a manifest as a request."""
 
 import dataclasses
-import importlib.metadata
 from typing import Any
 
 import jax
 import numpy as np
 
+from jaxheur import __version__
 from jaxheur import algorithms as built_in_algorithms  # noqa: F401  (so that they are known by name)
 from jaxheur.core import precision
 from jaxheur.core.algorithm import Algorithm
@@ -63,7 +63,7 @@ def manifest_of(request: Request, groups: list[Group]) -> Manifest:
                 cases=request.case_count,
                 configurations={name: list(range(len(g))) for name, g in request.grids.items()},
                 seeds=len(request.seeds) if counted else request.seeds.tolist(),
-                jaxheur=importlib.metadata.version("jaxheur"),
+                jaxheur=__version__,
                 device=jax.local_devices()[0].device_kind,
                 cores=cores(),
             )
