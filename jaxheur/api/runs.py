@@ -13,7 +13,7 @@ import pandas as pd
 
 from jaxheur.analysis import overview
 from jaxheur.analysis.study import Study
-from jaxheur.api.result import Result, result_of
+from jaxheur.api.result import HISTORY_POINTS, Result, result_of
 from jaxheur.api.run_exports import Exports
 from jaxheur.api.run_statistics import Statistics
 from jaxheur.core import precision
@@ -179,7 +179,7 @@ class Runs(Statistics, Exports):
         part, index = self._locate(row)
         rows = part.rows.select([index])
         request = dataclasses.replace(
-            self._request_for(rows, **given), recording=Recording.of(history, 1000)
+            self._request_for(rows, **given), recording=Recording.of(history, HISTORY_POINTS)
         )
         with precision.using(request.precision):
             [group] = plan(request)
