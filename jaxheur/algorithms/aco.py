@@ -41,7 +41,7 @@ class ACO(Algorithm):
 
     def configure(self, brief: Brief) -> Self:
         sized = super().configure(brief)
-        generations = brief.generations or (brief.evaluations or 0) // sized.population or None
+        generations = brief.generations_of(sized.population)
         colony = Colony.fitted(self._colony_for(brief.space), brief.space)
         return sized.replace(
             colony=colony.suited(brief, generations, polished=self.local_search is not None),

@@ -17,7 +17,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxheur.algorithms.ga import GA
-from jaxheur.algorithms.ga_defaults import generations_in
 from jaxheur.algorithms.restarts import Restarts
 from jaxheur.core import draws
 from jaxheur.core.algorithm import Algorithm, Brief, Context
@@ -61,7 +60,7 @@ class MultiParentGA(Algorithm):
             )
         # The spread can only shrink once each time that all parents are replaced. And the fewer
         # the survivors, the more the centre wanders, which stretches it.
-        turnovers = generations_in(brief, population) * survivors / parents
+        turnovers = brief.generations_of(population) * survivors / parents
         expansion = round(min(0.4 + 0.08 * turnovers**0.5, 0.7 + 0.1 * survivors, 1.0), 2)
         return self.replace(
             population=population,

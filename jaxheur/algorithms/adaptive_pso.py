@@ -22,7 +22,7 @@ from jaxheur.core import ordering
 from jaxheur.core.algorithm import Algorithm, Brief, Context
 from jaxheur.core.batching import when
 from jaxheur.core.domain import Domain
-from jaxheur.core.layout import hold
+from jaxheur.core.layout import product
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, part
 from jaxheur.operators import RandomInformants
@@ -85,8 +85,8 @@ class EigenPSO(PSO):
         if state.axes is None:
             return super()._pull(key, state, to_pbest, to_gbest, space)
         basis = state.axes.basis
-        own, social = (_product(_in_ranges(step, space), basis) for step in (to_pbest, to_gbest))
-        return _product(super()._pull(key, state, own, social, space), basis.T) * space.width
+        own, social = (product(step / space.unit, basis) for step in (to_pbest, to_gbest))
+        return product(super()._pull(key, state, own, social, space), basis.T) * space.width
 
     def tell(
         self, key: jax.Array, state: LearningSwarm, x: jax.Array, cost: jax.Array, context: Context
@@ -106,8 +106,8 @@ class EigenPSO(PSO):
         offsets = swarm.best_x - axes.centre
         centre = axes.centre + SMOOTHING * (weights * offsets).sum(axis=0)
         # Only the shape is kept, or the wide early generations would outweigh all later ones.
-        spread = _normalised(jnp.sqrt(weights) * _in_ranges(offsets, context.space))
-        news = _product(spread.T, spread)
+        spread = _normalised(jnp.sqrt(weights) * (offsets / context.space.unit))
+        news = product(spread.T, spread)
         covariance = axes.covariance + self.learning_rate * (news - axes.covariance)
         is_due = context.generation % max(4, dim // 4) == 0
         basis = when(is_due, lambda: jnp.linalg.eigh(covariance).eigenvectors, axes.basis)
@@ -129,14 +129,5 @@ def _rotates(space: Domain) -> bool:
     return space.kind != "binary" and space.dim <= MOST_ROTATED
 
 
-def _in_ranges(steps: jax.Array, space: Domain) -> jax.Array:
-    return steps / jnp.where(space.width > 0, space.width, 1)
-
-
 def _normalised(matrix: jax.Array) -> jax.Array:
     return matrix * jax.lax.rsqrt((matrix**2).sum() + jnp.finfo(matrix.dtype).tiny)
-
-
-def _product(left: jax.Array, right: jax.Array) -> jax.Array:
-    # A GPU's default of 10 bits would blur a narrow valley's axes.
-    return hold(jnp.matmul(left, right, precision="highest"))

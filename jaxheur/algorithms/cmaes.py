@@ -27,10 +27,10 @@ from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Algorithm, Brief, Context
 from jaxheur.core.batching import when
 from jaxheur.core.domain import Domain
-from jaxheur.core.layout import hold, take
+from jaxheur.core.layout import hold, product, take
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
-from jaxheur.core.struct import Struct, number, size, static
+from jaxheur.core.struct import Struct, number, option, size
 
 WIDEST = 1 / 3
 """The largest standard deviation of a gene, as a share of its range."""
@@ -90,16 +90,11 @@ class CMAES(Algorithm):
     """The first standard deviation, as a share of each gene's range."""
     learning_rate: Coefficient = number(1.0, low=0, high=4)
     """A factor on the usual rates at which the covariance is learned."""
-    restarts: bool = static(True)
+    restarts: bool = option(True, False)
     growth: Coefficient = number(4.0, low=1)
     """The factor by which each global restart multiplies the effective population."""
     local_share: Coefficient = number(0.25, low=0, high=1)
     """The share of the budget for restarts with the first population size and smaller steps."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not isinstance(self.restarts, bool):
-            raise ValueError(f"CMAES.restarts must be True or False, got {self.restarts!r}.")
 
     def encoding(self, space: Domain) -> Domain:
         return space.relaxed()
@@ -120,7 +115,7 @@ class CMAES(Algorithm):
         space, gaussian = context.space, state.gaussian
         # Drawn flat, since short rows would leave the normal's inversion to scalar code.
         z = hold(hold(draws.normal(key, (state.z.size,))).reshape(space.dim, -1).T)
-        steps = _product(z, gaussian.factor.T)
+        steps = product(z, gaussian.factor.T)
         return folded(gaussian.mean + space.width * steps, space), state.replace(z=z, steps=steps)
 
     def tell(
@@ -159,7 +154,7 @@ class CMAES(Algorithm):
         )
 
         worse = worse * rates.negative * dim / jnp.sum(z**2, axis=1)
-        rank_mu = _product(hold(state.steps * (better + worse)[:, None]).T, z)
+        rank_mu = product(hold(state.steps * (better + worse)[:, None]).T, z)
         rank_one = jnp.outer(hold((old.factor * shape_path).sum(axis=1)), shape_path)
         decay = rates.rank_one + rates.rank_mu * (1 - rates.negative)
         change = rates.rank_one * rank_one + rates.rank_mu * rank_mu - decay * old.factor
@@ -219,10 +214,3 @@ def rank_weights(population: int) -> np.ndarray:
 def _parents(population: int) -> float:
     """μ_eff: how many equally weighted parents would average away as much noise."""
     return 1 / float(np.sum(np.maximum(rank_weights(population), 0) ** 2))
-
-
-def _product(left: jax.Array, right: jax.Array) -> jax.Array:
-    """`left @ right`. On a CPU, XLA's own product of small matrices is scalar code."""
-    if jax.default_backend() == "cpu" and len(left) * right.size <= 2**14:
-        return hold((left.T[:, None, :] * right[:, :, None]).sum(axis=0).T)
-    return hold(jnp.matmul(left, right, precision="highest"))

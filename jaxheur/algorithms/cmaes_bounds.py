@@ -48,7 +48,7 @@ def mirrored(points: jax.Array, space: Domain) -> tuple[jax.Array, jax.Array]:
 
 
 def _share(points: jax.Array, space: Domain) -> jax.Array:
-    return (points - space.lower) * (1 / jnp.where(space.width > 0, space.width, 1))
+    return (points - space.lower) * (1 / space.unit)
 
 
 def _phase(points: jax.Array, space: Domain) -> jax.Array:

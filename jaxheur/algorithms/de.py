@@ -17,14 +17,12 @@ import jax.numpy as jnp
 
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Algorithm, Context
-from jaxheur.core.checks import unknown
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import hold, take
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
-from jaxheur.core.struct import Struct, number, size, static
+from jaxheur.core.struct import Struct, number, option, size
 
-STRATEGIES = ("current-to-pbest/1", "rand/1", "best/1")
 SPREAD = 0.1
 
 
@@ -51,7 +49,7 @@ class DE(Algorithm):
     usual_population: ClassVar[int] = 40
 
     population: int = size(None, least=3)
-    strategy: str = static(STRATEGIES[0])
+    strategy: str = option("current-to-pbest/1", "rand/1", "best/1")
     weight: Coefficient = number(None, low=0, high=2)
     """F. By default it adapts."""
     crossover_rate: Coefficient = number(None, low=0, high=1)
@@ -60,11 +58,6 @@ class DE(Algorithm):
     """The share of the population from which pbest is drawn; at least one member."""
     memory: int = size(6)
     """How many generations' successes are remembered."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.strategy not in STRATEGIES:
-            raise unknown("DE.strategy", self.strategy, STRATEGIES)
 
     def encoding(self, space: Domain) -> Domain:
         return space.relaxed()
@@ -102,12 +95,9 @@ class DE(Algorithm):
         mating, leading, recalling = draws.split(key, 3)
         x, count = state.x, self.population
         first, second, third = others(mating, count)
-        if self.strategy == "rand/1":
-            return take(x, third) + weight * (take(x, first) - take(x, second))
-        if self.strategy == "best/1":
-            return take(x, ordering.argmin(state.cost)) + weight * (
-                take(x, first) - take(x, second)
-            )
+        if self.strategy != "current-to-pbest/1":
+            base = third if self.strategy == "rand/1" else ordering.argmin(state.cost)
+            return take(x, base) + weight * (take(x, first) - take(x, second))
         leaders = jnp.maximum(jnp.round(self.pbest * count), 1)
         pbest = take(ordering.order(state.cost), draws.integers(leading, leaders, (count,)))
         second += count * draws.coin(recalling, (count,))
@@ -118,8 +108,7 @@ class DE(Algorithm):
         self, key: jax.Array, state: Members, x: jax.Array, cost: jax.Array, context: Context
     ) -> Members:
         improved, kept = cost < state.cost, cost <= state.cost
-        width = jnp.where(context.space.width > 0, context.space.width, 1)
-        moved = jnp.sqrt(jnp.sum(((x - state.x) / width) ** 2, axis=1))
+        moved = jnp.sqrt(jnp.sum(((x - state.x) / context.space.unit) ** 2, axis=1))
         credit = state.tried * jnp.where(improved, moved, 0)
         total = credit.sum(axis=1, keepdims=True)
         lehmer = (credit * state.tried).sum(axis=1, keepdims=True) / jnp.where(total > 0, total, 1)

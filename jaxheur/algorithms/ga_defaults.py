@@ -24,7 +24,7 @@ def usual_operators(brief: Brief, population: int, as_a_set: bool) -> Operators:
     """What suits this run. Only `as_a_set` may selection, crossover and survival rely on each
     other; otherwise each has to suit any partner.
     """
-    dim, generations = brief.space.dim, generations_in(brief, population)
+    dim, generations = brief.space.dim, brief.generations_of(population)
     if brief.space.kind == "binary":
         # Crossover repairs what a higher rate breaks, but a lone individual has no mate.
         rate = min((1.6 if population > 1 else 1.0) / dim, 0.5)
@@ -52,8 +52,3 @@ def usual_operators(brief: Brief, population: int, as_a_set: bool) -> Operators:
     alpha = 0.5 + is_balanced * widening * min(generations / (30 * dim), 1)
     blend = Blend(alpha=round(alpha, 2), line=round(min(2 / dim, 0.5), 2))
     return Operators(Tournament(3 if is_gentle else 4), blend, mutation, Generational())
-
-
-def generations_in(brief: Brief, population: int) -> float:
-    """How many generations the budget allows; infinitely many if there is none."""
-    return brief.generations or (brief.evaluations or math.inf) / population

@@ -19,10 +19,10 @@ from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Algorithm, Brief, Context
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import take
-from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
-from jaxheur.core.struct import number, part, size, static
+from jaxheur.core.struct import number, option, part, size
 from jaxheur.operators import Global, RandomInformants, Topology
+from jaxheur.spaces.random_keys import RandomKeys
 
 LONG_RUN = 200
 """From this many generations on, a swarm has the time to let news travel slowly."""
@@ -40,7 +40,7 @@ class PSO(_Particles):
 
     cognitive: Coefficient = number(None, low=0)
     social: Coefficient = number(None, low=0)
-    constriction: bool = static(False)
+    constriction: bool = option(False, True)
     """In place of inertia, scale the whole velocity by the factor of Clerc and Kennedy (2002)."""
     subswarm: int = size(1)
     """pbest is the best point of a particle's group of this many. 1 is the textbook rule."""
@@ -48,8 +48,6 @@ class PSO(_Particles):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not isinstance(self.constriction, bool):
-            raise ValueError(f"PSO.constriction must be True or False, got {self.constriction!r}.")
         if self.constriction and self.inertia is not None:
             raise ValueError("PSO: constriction=True takes the place of inertia. Leave one out.")
 
@@ -75,8 +73,7 @@ class PSO(_Particles):
         return max(32, (brief.evaluations or 0) // (64 * max(brief.space.dim, 10)))
 
     def _defaults(self, brief: Brief) -> dict[str, Any]:
-        dim = brief.space.dim
-        is_long = (brief.generations or (brief.evaluations or 0) // self.population) >= LONG_RUN
+        dim, generations = brief.space.dim, brief.generations_of(self.population)
         # A limit that shrinks with the root of the dimension bounds the length of a step.
         limit = 0.5 if brief.constrained else 0.45 / math.sqrt(dim)
         inertia: float | None
@@ -84,7 +81,10 @@ class PSO(_Particles):
         if brief.space.kind == "binary":
             # A particle that has settled still flips about one bit a generation.
             inertia, cognitive, social, limit = 1.0, 4.0, 4.0, math.log(dim + 1)
-        elif not is_long:
+        elif _has_plateaus(brief.space, generations):
+            inertia, cognitive, social, limit = 0.5, 1.7, 1.7, 0.4
+            topology = RandomInformants(3)
+        elif generations < LONG_RUN:
             inertia, cognitive, social = float(np.interp(dim, (10, 30), (0.42, 0.6))), 1.7, 1.7
         elif brief.constrained:
             # Calmer, so that it keeps up with the tightening tolerance of equalities.
@@ -114,7 +114,8 @@ class PSO(_Particles):
     def _pull(
         self, key: jax.Array, state: Any, to_pbest: jax.Array, to_gbest: jax.Array, space: Domain
     ) -> jax.Array:
-        r1, r2 = weights(key, state.x.shape)
+        # Drawing is the dearest part of a generation, and finer weights find no better points.
+        r1, r2 = draws.coarse_pair(key, state.x.shape)
         return self.cognitive * r1 * to_pbest + self.social * r2 * to_gbest
 
     def _pbest(self, state: Swarm) -> jax.Array:
@@ -127,14 +128,11 @@ class PSO(_Particles):
         return take(state.best_x, jnp.repeat(leaders, members)[: self.population])
 
 
-def weights(key: jax.Array, shape: tuple[int, ...]) -> tuple[jax.Array, jax.Array]:
-    """r1 and r2: independent, and uniform on the midpoints of 256 equal parts of (0, 1).
-
-    Drawing is the dearest part of a generation, and finer weights find no better points.
-    """
-    drawn = draws.bits(key, shape, 16).astype(jnp.int32)
-    r1, r2 = (byte.astype(real()) * 2.0**-8 + 2.0**-9 for byte in (drawn >> 8, drawn & 255))
-    return r1, r2
+def _has_plateaus(space: Domain, generations: float) -> bool:
+    """Whether random keys give level ground, on which a hasty swarm would soon come to rest."""
+    if not isinstance(space, RandomKeys):
+        return False
+    return space.base.kind != "permutation" or generations >= 5 * space.dim
 
 
 def constriction(phi: Any) -> jax.Array:

@@ -1,5 +1,7 @@
 """Random search, the baseline that any optimiser has to beat."""
 
+import abc
+
 import jax
 
 from jaxheur.core.algorithm import Algorithm, Context
@@ -8,9 +10,9 @@ from jaxheur.core.algorithm import Algorithm, Context
 class _Blind(Algorithm):
     """A search that learns nothing from its evaluations, and so has no state."""
 
+    @abc.abstractmethod
     def draw(self, key: jax.Array, context: Context) -> jax.Array:
         """The genomes of any generation."""
-        raise TypeError(f"{type(self).__name__} must define draw(key, context).")
 
     def start(self, key: jax.Array, context: Context) -> jax.Array:
         return self.draw(key, context)

@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxheur.core import draws, ordering
-from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.algorithm import Algorithm, Brief, Context, feasible_ceiling
 from jaxheur.core.batching import choose, when
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import LONG_ROW, by_gene, hold, take
@@ -41,10 +41,8 @@ class Calibration(Struct):
     mean_log: jax.Array
 
     def including(self, old: jax.Array, new: jax.Array) -> "Calibration":
-        # Costs above this rank failed and infeasible points, and say nothing of the objective.
-        ceiling = 2.0 ** (jnp.finfo(new.dtype).maxexp * 3 // 4)
         change = jnp.abs(new - old)
-        telling = (jnp.maximum(jnp.abs(old), jnp.abs(new)) < ceiling) & (change > 0)
+        telling = (jnp.maximum(jnp.abs(old), jnp.abs(new)) < feasible_ceiling()) & (change > 0)
         moves = self.moves + telling.sum(dtype=jnp.int32)
         surprise = jnp.where(telling, jnp.log(jnp.where(telling, change, 1)) - self.mean_log, 0)
         return Calibration(
@@ -161,7 +159,7 @@ class SA(Algorithm):
         excess = (passed - self.step_acceptance * tried) / (tried + 1)
         # A step too short to change its gene would never be tried again.
         resolution = 8 * jnp.finfo(x.dtype).eps * jnp.abs(state.x)
-        least = jnp.maximum(resolution / jnp.where(space.width > 0, space.width, 1), SMALLEST_STEP)
+        least = jnp.maximum(resolution / space.unit, SMALLEST_STEP)
         return jnp.clip(state.step * jnp.exp(self.step_rate * excess), least, 1)
 
     def _for_proposals(self, of_chains: jax.Array) -> jax.Array:

@@ -19,7 +19,8 @@ from jaxheur.core.algorithm import Algorithm, Brief, Context, latin_hypercube
 from jaxheur.core.domain import Domain
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
-from jaxheur.core.struct import Struct, number, size
+from jaxheur.core.struct import number, size
+from jaxheur.operators.survival import Population
 from jaxheur.spaces import Space
 
 MODELS_TRIED = 4
@@ -27,11 +28,9 @@ USUAL_LENGTH, USUAL_NOISE, LEAST_NOISE = 3.0, 0.02, 1e-3
 WIDEST_STEP, NARROWEST_STEP = 0.3, 0.003
 
 
-class Archive(Struct):
+class Archive(Population):
     """The best points so far, best first, of which `count` are real; and the model's settings."""
 
-    x: jax.Array
-    cost: jax.Array
     count: jax.Array
     model: jax.Array
     """The logarithms of each gene's length scale and of the noise, relative to the usual ones."""
@@ -124,9 +123,9 @@ class SurrogateSearch(Algorithm):
         self, key: jax.Array, state: Archive, x: jax.Array, cost: jax.Array, context: Context
     ) -> Archive:
         # The newest come first, so that they win ties, also with the archive's empty places.
-        x, cost = jnp.concatenate([x, state.x]), jnp.concatenate([cost, state.cost])
-        kept, count = ordering.order(cost, self.memory), state.count + self.population
-        return state.replace(x=x[kept], cost=cost[kept], count=jnp.minimum(count, self.memory))
+        kept = Population(x, cost).joined(state).best(self.memory)
+        count = jnp.minimum(state.count + self.population, self.memory)
+        return state.replace(x=kept.x, cost=kept.cost, count=count)
 
     def remembered(self, key: jax.Array, state: Archive, context: Context) -> jax.Array:
         return jnp.resize(state.x, (self.population, context.space.dim))
@@ -151,7 +150,7 @@ def _offspring(key: jax.Array, state: Archive, space: Domain, count: int) -> jax
 
 def _features(archive: jax.Array, known: jax.Array, space: Domain) -> Any:
     """A function from genomes to (dim, count) coordinates, in units of the archive's spread."""
-    unit = jnp.where(space.width > 0, space.width, 1)
+    unit = space.unit
     spread = unit * jnp.maximum(((archive - archive[0]) / unit).std(0, where=known[:, None]), 1e-6)
 
     def features(x: jax.Array) -> jax.Array:
@@ -190,7 +189,7 @@ def _whitener(covariance: jax.Array, count: jax.Array) -> jax.Array:
         new = (jnp.arange(len(inverse)) == row) - shared @ inverse
         return inverse.at[row].set(new * lax.rsqrt(covariance[row, row] - shared @ shared))
 
-    return lax.fori_loop(0, count, add_row, jnp.zeros_like(covariance))  # type: ignore[no-any-return]
+    return lax.fori_loop(0, count, add_row, jnp.zeros_like(covariance))
 
 
 def _refitted(

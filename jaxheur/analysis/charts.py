@@ -103,4 +103,4 @@ def _levels(axis: Any, column: pd.Series) -> np.ndarray:
     crowded = axis.axis_name == "x" and max(map(len, labels)) * len(labels) > 60
     slant = {"rotation": 30, "ha": "right"} if crowded else {}
     axis.set_ticks(ticks, labels, **slant, **drawing.LITERAL)
-    return places  # type: ignore[no-any-return]
+    return places

@@ -38,7 +38,7 @@ def compare(
         for one, other in matches:
             if one in costs and other in costs and (found := paired(costs[one], costs[other])):
                 places.append(place)
-                records.append((study.labels[one], study.labels[other], *found))  # type: ignore[index]
+                records.append((study.labels[one], study.labels[other], *found))
     results = pd.DataFrame(records, columns=["first", "second", *_OUTCOME])
     results["p_holm"] = holm(results["p_value"].to_numpy(float))
     leader = results["first"].where(results["rank_biserial"] > 0, results["second"])

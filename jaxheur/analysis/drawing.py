@@ -114,7 +114,7 @@ def scale(ax: Axes, which: str, drawn: np.ndarray, logarithmic: bool) -> tuple[f
     on_page = axis.get_transform().transform(ends)
     margin = 0.05 * (on_page[1] - on_page[0]) or 0.15 * abs(on_page[0]) or 1.0
     limits = axis.get_transform().inverted().transform(on_page + np.array([-margin, margin]))
-    return getattr(ax, f"set_{which}lim")(*limits)  # type: ignore[no-any-return]
+    return getattr(ax, f"set_{which}lim")(*limits)
 
 
 def colour_scale(drawn: np.ndarray) -> colors.Normalize:

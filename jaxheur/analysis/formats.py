@@ -37,7 +37,7 @@ def csv(table: pd.DataFrame) -> bytes:
 
     sink, header = pa.BufferOutputStream(), [inert(name) for name in table.columns]
     pyarrow.csv.write_csv(pa.table([column(values) for _, values in table.items()], header), sink)
-    return sink.getvalue().to_pybytes()  # type: ignore[no-any-return]
+    return sink.getvalue().to_pybytes()
 
 
 def markdown(table: pd.DataFrame, digits: int = 6) -> str:

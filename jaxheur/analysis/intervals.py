@@ -70,4 +70,4 @@ def _weighted(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     for infinity in (-np.inf, np.inf):
         if (infinite := values == infinity).any():
             means[infinite @ weights.T > 0] = infinity
-    return means  # type: ignore[no-any-return]
+    return means

@@ -16,7 +16,7 @@ from jaxheur.analysis.sections import Section, sections
 from jaxheur.analysis.study import Study
 from jaxheur.core.text import printable
 from jaxheur.store import codec
-from jaxheur.store.files import write_atomically
+from jaxheur.store.files import make_folder, write_atomically
 
 MOST_ROWS = 200
 MOST_EXPORTED_HISTORIES = 100_000
@@ -121,9 +121,7 @@ def write_folder(folder: Path, made: Mapping[str, bytes]) -> list[Path]:
     def entry(name: str, content: bytes) -> str:
         return f"{hashlib.sha256(content).hexdigest()} {name}\n"
 
-    if folder.is_file():
-        raise ValueError(f"{folder} is a file; name a folder.")
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     receipt, present = folder / RECEIPT, list(folder.iterdir())
     before = receipt.read_text(encoding="utf-8") if receipt.is_file() else ""
     ours = [

@@ -64,7 +64,7 @@ class Study:
         given = cut_off.groupby([problem, self.configurations.number])
         least = given.transform("max").groupby(problem).transform("min")
         most = spent.groupby(problem).transform("max")
-        return least.fillna(most).to_numpy(np.int64)  # type: ignore[no-any-return]
+        return least.fillna(most).to_numpy(np.int64)
 
     @cached_property
     def over_budget(self) -> np.ndarray:
@@ -105,7 +105,7 @@ class Study:
         """Costs as errors where the optimum is known. A suite is solved at its last target."""
         error = (cost.T - np.nan_to_num(self.best_cost[rows])).T
         solved = self.targets.min() if self.is_suite and self.targets is not None else -np.inf
-        return np.maximum(error, solved)  # type: ignore[no-any-return]
+        return np.maximum(error, solved)
 
     @cached_property
     def is_suite(self) -> bool:

@@ -105,7 +105,7 @@ class AskTell:
         """Write the search to one file, at any moment, even between `ask` and `tell`."""
         from jaxheur.host import saving
 
-        saving.save(Path(path), self._state)
+        saving.save(Path(path).expanduser(), self._state)
 
     @classmethod
     def load(
@@ -123,7 +123,7 @@ class AskTell:
         from jaxheur.host import saving
 
         loaded = object.__new__(cls)
-        loaded._state = saving.load(Path(path), space, algorithm, stop)
+        loaded._state = saving.load(Path(path).expanduser(), space, algorithm, stop)
         return loaded
 
     def __repr__(self) -> str:

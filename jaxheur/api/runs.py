@@ -217,7 +217,7 @@ class Runs(Statistics, Exports):
         return overview.as_html(self._study, self.missing)
 
     def _joined(self, arrays: list[np.ndarray]) -> np.ndarray:
-        return np.concatenate(arrays)[self._order]  # type: ignore[no-any-return]
+        return np.concatenate(arrays)[self._order]
 
     def _locate(self, row: int) -> tuple[Part, int]:
         """The part that holds a row, and the row's place in it."""

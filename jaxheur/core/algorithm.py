@@ -1,13 +1,16 @@
 """The protocol that every algorithm follows."""
 
+import abc
 import dataclasses
 import math
 from typing import Any, ClassVar, Self
 
 import jax
+import numpy as np
 
 from jaxheur.core import draws, ordering
 from jaxheur.core.domain import Domain
+from jaxheur.core.precision import real
 from jaxheur.core.struct import Named, Struct, size
 
 LARGEST_STRATIFIED = 16
@@ -20,6 +23,11 @@ def latin_hypercube(key: jax.Array, space: Domain, count: int) -> jax.Array:
     parts = ordering.ranks(draws.bits(ordering_key, (space.dim, count))).T
     share = (parts + draws.uniform(placing, (count, space.dim))) / count
     return space.repair(space.lower + space.width * share)
+
+
+def feasible_ceiling() -> float:
+    """Costs above this rank infeasible and failed points, and say nothing of the objective."""
+    return 2.0 ** (np.finfo(real()).maxexp * 3 // 4)
 
 
 class Context(Struct):
@@ -42,6 +50,11 @@ class Brief:
     generations: int | None = None
     hints: frozenset[str] = frozenset()
     constrained: bool = False
+    noisy: bool = False
+
+    def generations_of(self, population: int) -> float:
+        """How many generations the budget allows; infinitely many if there is none."""
+        return self.generations or (self.evaluations or math.inf) / population
 
 
 class Algorithm(Named):
@@ -57,19 +70,19 @@ class Algorithm(Named):
 
     usual_population: ClassVar[int] = 50
 
+    @abc.abstractmethod
     def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Any:
         """The state after the first population has been evaluated."""
-        raise TypeError(f"{type(self).__name__} must define init(key, x, cost, context).")
 
+    @abc.abstractmethod
     def ask(self, key: jax.Array, state: Any, context: Context) -> tuple[jax.Array, Any]:
         """The next genomes, and the state. The engine repairs those that leave the space."""
-        raise TypeError(f"{type(self).__name__} must define ask(key, state, context).")
 
+    @abc.abstractmethod
     def tell(
         self, key: jax.Array, state: Any, x: jax.Array, cost: jax.Array, context: Context
     ) -> Any:
         """The state after the repaired genomes `x` have been evaluated."""
-        raise TypeError(f"{type(self).__name__} must define tell(key, state, x, cost, context).")
 
     def encoding(self, space: Domain) -> Domain:
         """The genome to search in. Algorithms that only move through boxes take `relaxed()`."""

@@ -30,10 +30,10 @@ def choose(flag: jax.Array, chosen: T, otherwise: T) -> T:
 def when(flag: jax.Array, compute: Callable[[], T], otherwise: T) -> T:
     """`compute()` if `flag`, else `otherwise`. Costs little while no run of the batch needs it."""
 
-    def settled(tree: T) -> T:  # Or XLA transposes each population on its way in and out.
-        return jax.tree.map(laid_out, tree)
-
     def computed(kept: T) -> T:
-        return settled(choose(flag, compute(), kept))
+        return laid_out(choose(flag, compute(), kept))
 
-    return settled(jax.lax.cond(any_run(flag), computed, settled, settled(otherwise)))
+    def skipped(kept: T) -> T:  # A new function each time, since JAX would reuse another layout's.
+        return laid_out(kept)
+
+    return laid_out(jax.lax.cond(any_run(flag), computed, skipped, laid_out(otherwise)))

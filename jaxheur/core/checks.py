@@ -18,6 +18,14 @@ def is_traced(tree: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
 
 
+def is_key(array: Any) -> bool:
+    """Whether this is a typed JAX key, or the shape of one."""
+    dtype = getattr(array, "dtype", None)
+    return not isinstance(dtype, np.dtype | None) and jax.dtypes.issubdtype(
+        dtype, jax.dtypes.prng_key
+    )
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> ValueError:
     """The error for a name that is not in `known`, with the nearest one that is."""
     names = sorted(set(known))
@@ -54,7 +62,8 @@ def whole(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
 
 def within(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> None:
     """Raise unless `value` is finite and in [low, high]."""
-    if is_traced(value):
+    is_plain = type(value) in (int, float) and abs(value) < 2**63
+    if (is_plain and low <= value <= high) or is_traced(value):
         return
     array = np.asarray(value)
     if array.dtype.kind not in "fiu":

@@ -36,6 +36,11 @@ class Domain(Struct):
         return self.upper - self.lower
 
     @property
+    def unit(self) -> jax.Array:
+        """What to divide a gene by to measure it in ranges: its range, or 1 if it is fixed."""
+        return jnp.where(self.width > 0, self.width, 1)
+
+    @property
     def discrete(self) -> np.ndarray:
         """Which genes stand for one of finitely many values."""
         return np.zeros(self.dim, bool)

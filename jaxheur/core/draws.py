@@ -12,10 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxheur.core.layout import LONG_ROW, by_gene, hold
+from jaxheur.core.layout import by_gene, by_run, hold
 from jaxheur.core.precision import real
 
 ROUNDS = 13
+LANES = 16
+"""The words in a 512-bit vector."""
 _ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24)
 _WORD = np.uint32
 
@@ -54,9 +56,8 @@ def fold(key: jax.Array, index: Any) -> jax.Array:
     over a hundred.
     """
     words = jax.random.key_data(key)
-    first = words[0] * _WORD(0x915F77F5) + (jnp.asarray(index, _WORD) + _WORD(1)) * _WORD(
-        0x9E3779B1
-    )
+    stream = jnp.asarray(index, _WORD) + _WORD(1)
+    first = words[0] * _WORD(0x915F77F5) + stream * _WORD(0x9E3779B1)
     return _key(first, words[1] * _WORD(0x2C9277B5) + (first ^ first >> _WORD(15)))
 
 
@@ -65,24 +66,21 @@ def split(key: jax.Array, count: int = 2) -> list[jax.Array]:
     return [fold(key, index) for index in range(count)]
 
 
-def _words(key: jax.Array, rows: int, rest: list[int]) -> jax.Array:
-    """Random words of shape (rows, 1, *rest).
-
-    They are made flat and apart from their use, so that no row leaves a remainder for scalar code.
-    """
-    paired = rows > 1 and math.prod(rest) >= LONG_ROW * 2
-    blocks = -(-rows // 2) if paired else rows
-    counter = lax.iota(_WORD, blocks * math.prod(rest))
-    first, second = threefry(jax.random.key_data(key), (counter, _WORD(0)))
-    if not paired:
-        return hold(first).reshape(rows, 1, *rest)
-    # A kernel has one output, so both words only get out as one complex number. Unpacking them
-    # pays on long rows alone.
-    both = lax.complex(*(lax.bitcast_convert_type(w, jnp.float32) for w in (first, second)))
-    both = hold(both).reshape(blocks, 1, *rest)
-    is_first = lax.broadcasted_iota(_WORD, (blocks, 2, *rest), 1) == 0
-    words = lax.bitcast_convert_type(jnp.where(is_first, both.real, both.imag), _WORD)
-    return words.reshape(2 * blocks, 1, *rest)[:rows]
+def _words(key: jax.Array, count: int) -> jax.Array:
+    """`count` random words, made flat and apart from their use so that they vectorise."""
+    words = jax.random.key_data(key)
+    if by_run() and count > 1:
+        words = hold(words)  # Or the key would be derived again for each word.
+    if count <= LANES:
+        return hold(threefry(words, (lax.iota(_WORD, count), _WORD(0)))[0])
+    if by_run():
+        place = lax.iota(_WORD, count)
+        return hold(jnp.where(place % 2 == 0, *threefry(words, (place // 2, _WORD(0)))))
+    # The same words at half the work. A kernel has one output, so a pair gets out side by side.
+    pairs = -(-count // (2 * LANES)) * LANES
+    first, second = threefry(words, (lax.iota(_WORD, pairs)[:, None], _WORD(0)))
+    both = jnp.where(lax.broadcasted_iota(_WORD, (1, pairs, 2), 2) == 0, first, second)
+    return hold(both).ravel()[:count]
 
 
 def bits(key: jax.Array, shape: Shape = (), width: int = 32) -> jax.Array:
@@ -91,7 +89,7 @@ def bits(key: jax.Array, shape: Shape = (), width: int = 32) -> jax.Array:
     rows, *rest = (shape[::-1] if flip else shape) or (1,)
     per_word = 32 // width if rest else 1
     word_rows = -(-rows // per_word)
-    drawn = _words(key, word_rows, rest)
+    drawn = _words(key, word_rows * math.prod(rest)).reshape(word_rows, 1, *rest)
     if width < 32:
         shifts = lax.broadcasted_iota(_WORD, (word_rows, per_word, *rest), 1) * _WORD(width)
         drawn = drawn >> shifts & _WORD(2**width - 1)
@@ -118,11 +116,10 @@ def coefficient(key: jax.Array, shape: Shape = ()) -> jax.Array:
     return _fraction(bits(key, shape, 16), 16) + 2.0**-17
 
 
-def coefficients(key: jax.Array, shape: Shape = ()) -> tuple[jax.Array, jax.Array]:
-    """Two independent `coefficient` arrays."""
-    drawn = bits(key, shape)
-    high, low = drawn >> _WORD(16), drawn & _WORD(0xFFFF)
-    return _fraction(high, 16) + 2.0**-17, _fraction(low, 16) + 2.0**-17
+def coarse_pair(key: jax.Array, shape: Shape = ()) -> tuple[jax.Array, jax.Array]:
+    """Two arrays for the price of one `coefficient`: uniform on 256 even levels in (0, 1)."""
+    drawn = bits(key, shape, 16)
+    return _fraction(drawn >> _WORD(8), 8) + 2.0**-9, _fraction(drawn & _WORD(255), 8) + 2.0**-9
 
 
 def coin(key: jax.Array, shape: Shape = ()) -> jax.Array:

@@ -1,15 +1,40 @@
 """How populations lie in memory on a CPU.
 
-Code is written on (population, dim) arrays, but vector units want the longer axis innermost, and
-XLA copies a cheap-looking producer into each of its consumers. `hold` settles both, so the choice
-is made here and nowhere else. On other devices XLA's own choices stand.
+Code is written on (population, dim) arrays, but vector units want a long axis innermost, and XLA
+copies a cheap-looking producer into each of its consumers. `hold` settles both, so the choice is
+made here and nowhere else. On other devices XLA's own choices stand.
 """
 
+import contextlib
+import contextvars
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
 import jax
+import jax.numpy as jnp
 from jax import lax
 from jax.experimental.layout import Layout, with_layout_constraint
 
+T = TypeVar("T")
+
 LONG_ROW = 96
+SHORT_LOOP = 32
+"""LLVM unrolls a loop that is shorter than this, and vectorises the one around it."""
+
+_by_run = contextvars.ContextVar("by_run", default=False)
+by_run = _by_run.get
+"""Whether the runs of a batch lie side by side."""
+
+
+@contextlib.contextmanager
+def runs_innermost(wanted: bool) -> Iterator[None]:
+    """Trace a batch of runs so that each vector holds one number of many runs."""
+    token = _by_run.set(wanted)
+    try:
+        yield
+    finally:
+        _by_run.reset(token)
 
 
 def by_gene(shape: tuple[int, ...]) -> bool:
@@ -17,11 +42,29 @@ def by_gene(shape: tuple[int, ...]) -> bool:
     return len(shape) == 2 and shape[1] < min(LONG_ROW, 2 * shape[0] + 4)
 
 
-def laid_out(array: jax.Array) -> jax.Array:
-    """The same array, with its order in memory settled. A loop's state needs this."""
-    if jax.default_backend() != "cpu" or getattr(array, "ndim", 0) != 2:
-        return array
-    return with_layout_constraint(array, Layout((1, 0) if by_gene(array.shape) else (0, 1)))
+def laid_out(tree: T) -> T:
+    """The same arrays, with their order in memory settled.
+
+    A loop's state needs this, as does what enters or leaves a `cond`, or XLA transposes them.
+    """
+    return jax.tree.map(_laid_out, tree) if jax.default_backend() == "cpu" else tree
+
+
+def _laid_out(array: jax.Array) -> jax.Array:
+    shape = getattr(array, "shape", ())
+    axes = (1, 0) if by_gene(shape) else tuple(range(len(shape)))
+    if by_run() and shape:
+        return _batches_innermost(axes)(array)
+    return with_layout_constraint(array, Layout(axes)) if len(shape) == 2 else array
+
+
+@functools.cache
+def _batches_innermost(axes: tuple[int, ...]) -> Callable[[jax.Array], jax.Array]:
+    """Lays axes out in this order, and that of each `vmap` inside them. JAX puts it outside."""
+    lay = jax.custom_batching.custom_vmap(lambda array: with_layout_constraint(array, Layout(axes)))
+    batched = (*(axis + 1 for axis in axes), 0)
+    lay.def_vmap(lambda size, _, arrays: (_batches_innermost(batched)(arrays), True))
+    return lay
 
 
 def hold(array: jax.Array) -> jax.Array:
@@ -29,9 +72,27 @@ def hold(array: jax.Array) -> jax.Array:
 
     Use it on what several expressions read, and on what goes into or comes out of a gather.
     """
-    return lax.optimization_barrier(laid_out(array)) if jax.default_backend() == "cpu" else array
+    return lax.optimization_barrier(_laid_out(array)) if jax.default_backend() == "cpu" else array
+
+
+def peek(array: jax.Array, index: Any) -> jax.Array:
+    """`array[index]` without bounds checks, which XLA is free to fuse with its uses."""
+    return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def take(array: jax.Array, index: jax.Array) -> jax.Array:
     """The rows `array[index]`, without bounds checks."""
-    return hold(array.at[hold(index)].get(mode="promise_in_bounds", wrap_negative_indices=False))
+    return hold(peek(array, hold(index)))
+
+
+def take_in_rows(array: jax.Array, columns: jax.Array) -> jax.Array:
+    """Each row's entries in its own `columns`, without bounds checks."""
+    return hold(jnp.take_along_axis(array, hold(columns), axis=1, mode="promise_in_bounds"))
+
+
+def product(left: jax.Array, right: jax.Array) -> jax.Array:
+    """`left @ right` in full precision. A GPU's default of 10 bits would blur a narrow valley."""
+    if jax.default_backend() == "cpu" and len(left) * right.size <= 2**14:
+        # XLA's own product of small matrices is scalar code.
+        return hold((left.T[:, None, :] * right[:, :, None]).sum(axis=0).T)
+    return hold(jnp.matmul(left, right, precision="highest"))

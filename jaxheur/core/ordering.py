@@ -1,10 +1,12 @@
 """Minima and ranks in forms that XLA vectorises. Its own `argmin` and `sort` are scalar loops."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jaxheur.core.layout import hold
+from jaxheur.core.layout import by_run, hold
 
 LONGEST_COMPARED = 384
 """Up to this length, comparing every pair with vector instructions beats sorting."""
@@ -19,13 +21,23 @@ def _as_integers(values: jax.Array) -> jax.Array:
     return jnp.where(raw < 0, -(raw & kind.max), raw)
 
 
+def _least(integers: jax.Array) -> jax.Array:
+    length = integers.shape[-1]
+    if by_run() and length > 8:  # A long chain of minima would wait on itself.
+        width = -(-length // 4)
+        starts = (0, width, length - 2 * width, length - width)
+        parts = (lax.slice_in_dim(integers, start, start + width, axis=-1) for start in starts)
+        integers = hold(functools.reduce(lax.min, parts))
+    return hold(integers.min(axis=-1))
+
+
 def argmin(values: jax.Array) -> jax.Array:
     """The index of the first smallest entry along the last axis. There must be no NaN."""
-    least = hold(_as_integers(values).min(axis=-1))
+    least = _least(_as_integers(values))
     # Held, or XLA would share the conversion between the two passes and vectorise neither.
     found = _as_integers(hold(values)) == least[..., None]
     index = lax.broadcasted_iota(jnp.int32, values.shape, values.ndim - 1)
-    return hold(jnp.where(found, index, values.shape[-1] - 1).min(axis=-1))
+    return _least(jnp.where(found, index, values.shape[-1] - 1))
 
 
 def ranks(values: jax.Array) -> jax.Array:

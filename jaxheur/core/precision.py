@@ -6,14 +6,14 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxheur.core.checks import unknown
+from jaxheur.core.checks import is_key, unknown
 
 PRECISIONS = ("float32", "float64")
 
 
 def real() -> np.dtype[Any]:
     """The working floating-point type."""
-    return np.dtype(np.float64 if jax.config.jax_enable_x64 else np.float32)  # type: ignore[attr-defined]
+    return jax.dtypes.canonicalize_dtype(np.float64)
 
 
 def using(precision: str) -> AbstractContextManager[Any]:
@@ -31,7 +31,7 @@ def arrays(tree: Any) -> Any:
 
     def convert(leaf: Any) -> Any:
         array = leaf if isinstance(leaf, jax.Array) else np.asarray(leaf)
-        if jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key):
+        if is_key(array):
             return array
         if array.dtype.kind in "OUSMm":
             raise ValueError(f"{leaf!r} is not a number or an array; mark its field `jh.static`.")

@@ -1,5 +1,6 @@
 """Frozen dataclasses that are pytrees: sizes are static, numbers are leaves."""
 
+import abc
 import dataclasses
 import math
 import re
@@ -19,6 +20,11 @@ def static(default: Any = dataclasses.MISSING) -> Any:
 def size(default: Any = dataclasses.MISSING, least: int = 1) -> Any:
     """A static whole number of at least `least`, or None."""
     return dataclasses.field(default=default, metadata={"static": True, "least": least})
+
+
+def option(*allowed: Any) -> Any:
+    """A static field that holds one of these values; by default the first."""
+    return dataclasses.field(default=allowed[0], metadata={"static": True, "allowed": allowed})
 
 
 def number(
@@ -61,6 +67,10 @@ class Struct:
         label = f"{type(self).__name__}.{name}"
         if "least" in rules:
             return whole(label, value, rules["least"])
+        if "allowed" in rules and value not in rules["allowed"]:
+            if isinstance(rules["allowed"][0], bool):
+                raise ValueError(f"{label} must be True or False, got {value!r}.")
+            raise unknown(label, value, filter(None, rules["allowed"]))
         if "family" in rules:
             return rules["family"].build(value, label)
         if "range" in rules:
@@ -134,7 +144,7 @@ def structs(tree: Any) -> Iterator[Struct]:
             yield from structs([getattr(node, name) for name in node._rules])
 
 
-class Named(Struct):
+class Named(Struct, abc.ABC):
     """A member of a family that files refer to by name: an operator, schedule or algorithm."""
 
     aliases: ClassVar[tuple[str, ...]] = ()
@@ -188,6 +198,6 @@ def _letters(name: object) -> str:
 class Schedule(Named):
     """A coefficient that changes over the budget. Algorithms only see its current value."""
 
+    @abc.abstractmethod
     def __call__(self, progress: jax.Array, step: jax.Array) -> jax.Array:
         """The value at `progress` in [0, 1], after `step` earlier updates."""
-        raise TypeError(f"{type(self).__name__} must define __call__(progress, step).")

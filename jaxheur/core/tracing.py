@@ -6,6 +6,7 @@ neither.
 """
 
 import dataclasses
+import functools
 import gc
 import hashlib
 import inspect
@@ -18,6 +19,7 @@ import jax
 import numpy as np
 from jax.extend import core
 
+from jaxheur.core.checks import is_key
 from jaxheur.core.struct import Struct, static
 
 T = TypeVar("T")
@@ -27,12 +29,16 @@ def digest(tree: Any) -> str:
     """A hash of the shapes, types and contents of a pytree's arrays."""
     hashed = hashlib.sha256()
     for leaf in jax.tree.leaves(tree):
-        if isinstance(leaf, jax.Array) and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key):
-            leaf = jax.random.key_data(leaf)
-        array = np.asarray(leaf)
-        hashed.update(f"{array.dtype}{array.shape}".encode())
+        array = np.asarray(jax.random.key_data(leaf) if is_key(leaf) else leaf)
+        hashed.update(_form(array.dtype, array.shape).encode())
         hashed.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
     return hashed.hexdigest()[:24]
+
+
+@functools.lru_cache(maxsize=1024)
+def _form(dtype: Any, shape: tuple[int, ...]) -> str:
+    """NumPy is slow to name a type, and this is asked for each variable of each trace."""
+    return f"{dtype}{shape}"
 
 
 def source_digest(function: Any) -> str:
@@ -100,7 +106,7 @@ def _words(jaxpr: Any, callbacks: list[Any]) -> Iterator[str]:
     def name(atom: Any) -> str:
         if isinstance(atom, core.Literal):
             return digest(atom.val)
-        return f"{numbers.setdefault(atom, len(numbers))}:{atom.aval.dtype}{atom.aval.shape}"
+        return f"{numbers.setdefault(atom, len(numbers))}:{_form(atom.aval.dtype, atom.aval.shape)}"
 
     def setting(value: Any) -> Iterator[str]:
         if isinstance(value, core.ClosedJaxpr | core.Jaxpr):

@@ -26,7 +26,10 @@ class Appetite(NamedTuple):
     work: int
     largest: int
     """The largest array that it makes."""
-    longest_reduction: int
+    largest_reduction: int
+    """The most elements that one sum, minimum or product reads."""
+    deepest_reduction: int
+    """The most that go into one of its results."""
 
     @classmethod
     def of(cls, graph: Graph) -> "Appetite":
@@ -35,27 +38,26 @@ class Appetite(NamedTuple):
 
 @per_jaxpr
 def _of_jaxpr(jaxpr: Any) -> Appetite:
-    work, largest, longest = zip(Appetite(1, 1, 1), *map(_of_equation, jaxpr.eqns), strict=True)
-    return Appetite(sum(work), max(largest), max(longest))
+    work, *sizes = zip(Appetite(1, 1, 1, 1), *map(_of_equation, jaxpr.eqns), strict=True)
+    return Appetite(sum(work), *map(max, sizes))
 
 
 def _of_equation(equation: Any) -> Appetite:
     name, made = equation.primitive.name, _elements(equation.outvars)
     if inner := [_of_jaxpr(jaxpr) for jaxpr in core.jaxprs_in_params(equation.params)]:
-        work, largest, longest = zip(*inner, strict=True)
+        work, largest, *reductions = zip(*inner, strict=True)
         repeats = USUAL_ITERATIONS if name == "while" else equation.params.get("length", 1)
         total = max(work) if name == "cond" else repeats * sum(work)
-        return Appetite(total, max(made, *largest), max(longest))
-    reduced = 0
+        return Appetite(total, max(made, *largest), *map(max, reductions))
+    reduced = depth = 0
     if name.startswith(_REDUCTIONS):
         reduced = _elements(equation.invars)
+        depth = reduced // max(made, 1)
     elif name == "dot_general":
-        shape, contracted = (
-            equation.invars[0].aval.shape,
-            equation.params["dimension_numbers"][0][0],
-        )
-        reduced = made * math.prod(shape[axis] for axis in contracted) // 4
-    return Appetite(_WEIGHTS.get(name, 1) * max(made, reduced), made, reduced)
+        (contracted, _), _ = equation.params["dimension_numbers"]
+        depth = math.prod(equation.invars[0].aval.shape[axis] for axis in contracted)
+        reduced = made * depth // 4
+    return Appetite(_WEIGHTS.get(name, 1) * max(made, reduced), made, reduced, depth)
 
 
 def _elements(atoms: Any) -> int:

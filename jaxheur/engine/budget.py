@@ -23,6 +23,11 @@ class Budget:
             return cls(generations=whole("generations", generations, most=MOST_EVALUATIONS))
         return cls(evaluations=whole("evaluations", evaluations, most=MOST_EVALUATIONS))
 
+    @property
+    def given(self) -> dict[str, int]:
+        """The one count that is set, by name."""
+        return {name: count for name, count in vars(self).items() if count}
+
     def counts(self, population: int) -> tuple[int, int]:
         """The generations and evaluations that it allows a population of this size."""
         evaluations = self.evaluations or (self.generations or 0) * population

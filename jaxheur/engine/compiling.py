@@ -80,8 +80,9 @@ def cached(key: Hashable, make: Callable[[], Any]) -> Any:
 def jit(function: Callable[..., Any], setup: Setup) -> Any:
     """`function` jitted for runs of `setup`, with nothing shared with an earlier `jit` of it."""
     tuned = jax.default_backend() == "cpu" and at_top_level()
-    fresh = functools.wraps(function)(lambda *inputs: function(*inputs))
-    return jax.jit(fresh, compiler_options=_cpu_options(setup) if tuned else None)
+    return jax.jit(
+        functools.partial(function), compiler_options=_cpu_options(setup) if tuned else None
+    )
 
 
 def _cpu_options(setup: Setup) -> dict[str, Any]:
@@ -97,7 +98,7 @@ def _cpu_options(setup: Setup) -> dict[str, Any]:
         # The first pass drops optimisation barriers before fusion; the second fails on them.
         skipped += ["cse_barrier_expander", "small-while-loop-hoisting"]
     plain = max(LONGEST_PLAIN_SUM, min(setup.space.dim, LONGEST_PLAIN_GENOME))
-    if not setup.objective or setup.objective.appetite.longest_reduction <= plain:
+    if not setup.objective or setup.objective.appetite.largest_reduction <= plain:
         # Library calls and reduction trees pay for long sums, and cost dearly on short ones.
         options["xla_cpu_experimental_ynn_fusion_type"] = ""
         skipped.append("tree_reduction_rewriter")

@@ -44,7 +44,7 @@ def _key(words: jax.Array, generation: Any, purpose: int) -> jax.Array:
 
 def run_key(words: jax.Array) -> jax.Array:
     """The words of a run's key, from those of the key that the user gave."""
-    return jax.random.key_data(draws.root(words))
+    return hold(jax.random.key_data(draws.root(words)))
 
 
 def propose_first(setup: Setup, key: jax.Array, warm: Any = None) -> jax.Array:

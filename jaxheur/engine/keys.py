@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxheur.core.checks import whole
+from jaxheur.core.checks import is_key, whole
 
 LARGEST_SEED = 2**32 - 1
 
@@ -20,9 +20,8 @@ def key_words(key: Any) -> Any:
     """The words of a typed key, a raw key or a seed."""
     if isinstance(key, numbers.Integral):
         return seed_words(whole("key", key, least=0, most=LARGEST_SEED))
-    is_array = isinstance(key, jax.Array | np.ndarray)
-    typed = is_array and jax.dtypes.issubdtype(key.dtype, jax.dtypes.prng_key)
-    words = jax.random.key_data(key) if typed else key
+    words = jax.random.key_data(key) if is_key(key) else key
+    is_array = isinstance(words, jax.Array | np.ndarray)
     if not is_array or words.dtype != np.uint32 or words.ndim != 1 or len(words) < 2:
         raise ValueError(
             f"key must be one JAX key, as from jax.random.key(0), or a seed; got {key!r}. For "

@@ -29,7 +29,7 @@ def advance(setup: Setup, run: Run, generation: Any, marks: jax.Array) -> tuple[
 
     def next_generation(carry: tuple[jax.Array, Run]) -> tuple[jax.Array, Run]:
         done, carried = carry
-        return done + 1, jax.tree.map(laid_out, step(setup, carried, done))
+        return done + 1, laid_out(step(setup, carried, done))
 
     def segment(carry: tuple[jax.Array, Run], mark: jax.Array) -> tuple[Any, Snapshot]:
         def goes_on(carry: tuple[jax.Array, Run]) -> jax.Array:

@@ -10,7 +10,7 @@ from jax import lax
 
 from jaxheur.core import draws, precision
 from jaxheur.core.checks import is_traced
-from jaxheur.core.layout import LONG_ROW, by_gene, hold
+from jaxheur.core.layout import LONG_ROW, by_gene, by_run, hold
 from jaxheur.core.struct import Struct, static
 from jaxheur.core.tracing import Function
 from jaxheur.engine.appetite import Appetite
@@ -56,11 +56,11 @@ class Objective(Struct):
                     f"{value.shape}. Reduce it, as with jnp.sum."
                 )
             constraints = {
-                role: _call(role, function, inputs, None)
+                role: _call(role, function, inputs, None).ravel()
                 for role in ("inequality", "equality")
                 if (function := getattr(problem, role))
             }
-            return Outcome(value.reshape(()), **constraints)
+            return Outcome(value.reshape(()) if value.ndim else value, **constraints)
 
         data = precision.arrays([leaves[index] for index in numeric])
         kind = np.int32 if problem.space.kind == "permutation" else precision.real()
@@ -76,7 +76,7 @@ class Objective(Struct):
         # A JAX key for a user's own draws is split by JAX's own rule.
         keys = jax.random.split(draws.fold(key, 0), count) if self.noisy else None
 
-        transposed = by_gene(values.shape) and jax.default_backend() == "cpu"
+        transposed = (by_run() or by_gene(values.shape)) and jax.default_backend() == "cpu"
         function = _holding_sums(self.function) if transposed else self.function
 
         def one(point: jax.Array, own_key: jax.Array | None) -> Outcome:
@@ -139,7 +139,8 @@ def _call(role: str, function: Any, inputs: tuple[Any, ...], key: jax.Array | No
         if not pieces or not all(is_data(p) and not jnp.iscomplexobj(p) for p in pieces):
             shown = "complex or other values" if is_traced(returned) else repr(returned)
             raise ValueError(f"The {role} must return real numbers, but returned {shown}.")
-        return jnp.concatenate([jnp.asarray(p, precision.real()).ravel() for p in pieces])
+        arrays = [jnp.asarray(piece, precision.real()) for piece in pieces]
+        return jnp.concatenate([a.ravel() for a in arrays]) if arrays[1:] else arrays[0]
     # Raised out here, so that no tracer error is printed on top.
     raise ValueError(
         f"JAX cannot trace the {role}: it uses NumPy, `math` or `if` on its input. Write it with "

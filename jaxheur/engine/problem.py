@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import jax
+
 from jaxheur.core.checks import within
 from jaxheur.core.domain import Domain
 from jaxheur.spaces import Box, Space
@@ -21,6 +23,8 @@ class Origin:
     """The precision without which its values are wrong."""
     targets: tuple[float, ...] | None = None
     """The errors whose first hits a sweep records by default."""
+    is_instance: bool = False
+    """Whether its optimum, hints and columns are facts about its `args`, and about no others."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +41,8 @@ class Problem:
         equality: Returns one value or a vector, all within `tolerance` of 0 at a feasible point.
         noisy: The objective also takes `key=`, a JAX key that is new for each evaluation.
         optimum: The best known value, from which errors are measured.
-        hints: Arrays that an algorithm may use, such as a tour's `distances`.
+        hints: Arrays that an algorithm may use, such as a tour's `distances`. One that is also in
+            `args` follows them, through `replace` and a sweep's `cases`.
         name: What tables call it; by default the objective's name.
     """
 
@@ -61,6 +66,8 @@ class Problem:
             function = getattr(self, role)
             if not callable(function) and (function is not None or role == "objective"):
                 raise ValueError(f"{role} must be one function of a candidate, got {function!r}.")
+        if not isinstance(self.hints, Mapping | None):
+            raise ValueError('hints must be a dict of arrays, as in {"distances": matrix}.')
         if self.optimum is not None:
             within("optimum", self.optimum)
         within("tolerance", self.tolerance, low=1e-30)
@@ -70,8 +77,27 @@ class Problem:
 
     def replace(self, **changes: Any) -> "Problem":
         """A copy with some arguments changed."""
-        origin = dataclasses.replace(self.origin, recipe=None)
-        return dataclasses.replace(self, **{"origin": origin, **changes})
+        problem = self.on(changes["args"]) if "args" in changes else self
+        origin = dataclasses.replace(problem.origin, recipe=None)
+        return dataclasses.replace(problem, **{"origin": origin, **changes})
+
+    def on(self, args: Any) -> "Problem":
+        """The same problem on other data, without what held only for the old."""
+        hints, origin = self.hints_in(args), self.origin
+        if not origin.is_instance:
+            return dataclasses.replace(self, args=args, hints={**(self.hints or {}), **hints})
+        origin = dataclasses.replace(origin, columns={}, targets=None)
+        return dataclasses.replace(self, args=args, hints=hints, optimum=None, origin=origin)
+
+    def hints_in(self, args: Any) -> dict[str, Any]:
+        """The hints that are part of this problem's `args`, as they stand in these."""
+        given = dict(jax.tree.leaves_with_path(args))
+        return {
+            name: given[path]
+            for path, leaf in jax.tree.leaves_with_path(self.args)
+            for name, hint in (self.hints or {}).items()
+            if hint is leaf and path in given
+        }
 
     def __call__(self, x: Any, **key: Any) -> Any:
         """The objective at `x`, with this problem's `args`."""

@@ -8,6 +8,7 @@ lower three quarters of its exponents, and violations are packed into the rest.
 import jax
 import jax.numpy as jnp
 
+from jaxheur.core.algorithm import feasible_ceiling
 from jaxheur.engine.objective import Outcome
 
 STAGES = 30
@@ -27,8 +28,7 @@ def cost(signed: jax.Array, violation: jax.Array | None) -> jax.Array:
     usable = signed < jnp.inf
     if violation is None:
         return jnp.where(usable, signed, jnp.inf)
-    exponents = jnp.finfo(signed.dtype).maxexp
-    ceiling = 2.0 ** (exponents * 3 // 4)
+    exponents, ceiling = jnp.finfo(signed.dtype).maxexp, feasible_ceiling()
     packed = 2.0 ** (exponents * 7 // 8) * jnp.sqrt(jnp.sqrt(jnp.sqrt(violation)))
     packed = jnp.clip(packed, 2 * ceiling, 2.0 ** (exponents - 1))
     ranked = jnp.where(violation > 0, packed, jnp.minimum(signed, ceiling))

@@ -79,7 +79,7 @@ def updated(
             slots = jnp.arange(len(scored.cost), dtype=jnp.int32)
             meets = hold(scored.cost - optimum) <= setup.targets[:, None]
             first = jnp.where(meets, slots, len(slots)).min(axis=1)
-            return jnp.where(reached, generation * len(slots) + first + 1, record.hits)  # type: ignore[arg-type,return-value]
+            return jnp.where(reached, generation * len(slots) + first + 1, record.hits)  # type: ignore[arg-type]
 
         hits = when(reached.any(), first_hits, hits)
     return record.replace(

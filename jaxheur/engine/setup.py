@@ -1,6 +1,5 @@
 """Everything that a run needs besides its key, checked and in the form of one pytree."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -62,6 +61,7 @@ def brief_of(problem: Problem, algorithm: Algorithm, budget: Budget) -> Brief:
         evaluations=budget.evaluations,
         hints=frozenset(problem.hints or ()),
         constrained=bool(problem.inequality or problem.equality),
+        noisy=bool(problem.noisy),
     )
 
 
@@ -90,8 +90,6 @@ def prepare(
     if x0 is not None:
         x0 = algorithm.encoding(problem.space).encode(x0)
         check_start_count(len(x0), algorithm)
-    if not isinstance(problem.hints or {}, Mapping):
-        raise ValueError('hints must be a dict of arrays, as in {"distances": matrix}.')
     setup = Setup(
         objective=None,
         space=brief.space,

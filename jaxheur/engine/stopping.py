@@ -1,5 +1,6 @@
 """Rules that end a run before its budget does. Combine them with `|`."""
 
+import abc
 import dataclasses
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -35,9 +36,9 @@ class Stop(Named):
         """What it remembers before the first generation."""
         return ()
 
+    @abc.abstractmethod
     def update(self, memory: Any, seen: Observation) -> tuple[Any, jax.Array]:
         """What it remembers now, and whether the run ends."""
-        raise TypeError(f"{type(self).__name__} must define update(memory, seen).")
 
     def __or__(self, other: Any) -> "AnyOf":
         return AnyOf(rules_of([self, other]))
@@ -97,8 +98,9 @@ class Stall(Stop, kw_only=False):
 class _Settled(Stop, kw_only=False):
     threshold: float = number(low=0)
 
+    @abc.abstractmethod
     def measure(self, seen: Observation) -> jax.Array:
-        raise TypeError(f"{type(self).__name__} must define measure(seen).")
+        """The number that has to settle."""
 
     def init(self) -> Any:
         return jnp.array(jnp.nan, real())

@@ -41,7 +41,7 @@ def finish(
     with contextlib.ExitStack() as resources:
         journal = None
         if out is not None:
-            journal = resources.enter_context(Journal(out, _identity(problem)))
+            journal = resources.enter_context(Journal(out, _identity(problem)).opened())
         evaluator = _Evaluator(search, problem, journal, resources)
         while not search.done:
             evaluator.advance(deadline, report)
@@ -148,7 +148,7 @@ class _Evaluator:
 
         if self.parallel is None:
             return (calling.labelled(*task) for task in tasks())
-        return self.parallel(joblib.delayed(calling.labelled)(*task) for task in tasks())  # type: ignore[no-any-return]
+        return self.parallel(joblib.delayed(calling.labelled)(*task) for task in tasks())
 
     def _calls(self, values: np.ndarray, keys: Any, rows: list[int]) -> list[Call]:
         space, args = self.problem.space, () if self.problem.args is None else (self.problem.args,)

@@ -10,6 +10,7 @@ import numpy as np
 from jaxheur import algorithms as built_in_algorithms  # noqa: F401  (so that they are known by name)
 from jaxheur.core import precision
 from jaxheur.core.algorithm import Algorithm
+from jaxheur.core.checks import is_key
 from jaxheur.core.domain import Domain
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
@@ -31,7 +32,7 @@ def save(path: Path, saved: Conversation) -> None:
         and _outline(codec.space_from_data(space)) == _outline(search.space),
         algorithm=codec.to_data(setup.algorithm),
         stop=codec.to_data(list(setup.rules)),
-        budget={name: count for name, count in vars(saved.budget).items() if count},
+        budget=saved.budget.given,
         history=dataclasses.asdict(saved.recording),
         maximize=setup.sign < 0,
         constrained=saved.constrained,
@@ -50,7 +51,7 @@ def save(path: Path, saved: Conversation) -> None:
         "pending": dict(enumerate(jax.tree.leaves(search.pending))),
     }
     arrays = {
-        f"{group}/{name}": np.asarray(jax.random.key_data(array) if _is_key(array) else array)
+        f"{group}/{name}": np.asarray(jax.random.key_data(array) if is_key(array) else array)
         for group, members in groups.items()
         for name, array in members.items()
     }
@@ -87,7 +88,7 @@ def _restored(
         stored, (shapes, structure) = group(name), jax.tree.flatten(layout)
         with precision.using(PRECISION):
             leaves = [
-                jax.random.wrap_key_data(jax.numpy.asarray(leaf)) if _is_key(like) else leaf
+                jax.random.wrap_key_data(jax.numpy.asarray(leaf)) if is_key(like) else leaf
                 for leaf, like in zip(stored.values(), shapes, strict=False)
             ]
         forms = [[(leaf.shape, leaf.dtype) for leaf in side] for side in (leaves, shapes)]
@@ -124,10 +125,6 @@ def _restored(
         search.propose()
     recording = Recording(**header.history)
     return Conversation(search, budget, recording, header.constrained, header.asked)
-
-
-def _is_key(array: Any) -> bool:
-    return hasattr(array, "dtype") and jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
 
 
 def _outline(space: Domain) -> Any:

@@ -90,7 +90,7 @@ class Search:
         for decoded, typed in zip(*self.starts, strict=True):
             values = np.where(values == decoded, typed, values)
         self.proposed = values
-        return values  # type: ignore[no-any-return]
+        return values
 
     def absorb(self, outcome: Outcome, **details: np.ndarray) -> None:
         """Take in what the proposed candidates scored. The run ends if only the first few did."""
@@ -118,7 +118,7 @@ class Search:
             run = run.replace(record=run.record.replace(status=np.int32(Status.TIME_LIMIT)))
         summary = jax.tree.map(np.asarray, self._call(generation.summary, self._later, run))
         values = self.trials.nearest(summary.values, summary.value)
-        return summary._replace(  # type: ignore[no-any-return]
+        return summary._replace(
             values=values.astype(summary.values.dtype), evaluations=np.int32(len(self.trials))
         )
 

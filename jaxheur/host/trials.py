@@ -70,7 +70,7 @@ class Trials:
         """The very values that were evaluated, given the engine's own rounding of them."""
         tried, scored = self.column("values"), self.column("value")
         tried = tried[np.isnan(scored) if np.isnan(value) else scored == value]
-        return tried[np.abs(tried - values).sum(axis=1).argmin()]  # type: ignore[no-any-return]
+        return tried[np.abs(tried - values).sum(axis=1).argmin()]
 
     def table(self, population: int) -> Any:
         """A DataFrame: generation, the parameters of a `Space` or else `x`, value and the rest."""

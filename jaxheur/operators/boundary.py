@@ -1,5 +1,7 @@
 """Boundaries: what happens to a particle that leaves the box."""
 
+import abc
+
 import jax
 import jax.numpy as jnp
 
@@ -8,8 +10,6 @@ from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
 from jaxheur.operators.base import Operator
 
-__all__ = ["Boundary", "Clip", "Reflect", "Resample", "Wrap"]
-
 
 class Boundary(Operator):
     """Brings the genes that have left the box back into it."""
@@ -17,9 +17,9 @@ class Boundary(Operator):
     velocity: Coefficient = number(1.0, low=-1, high=1)
     """The velocity of such a gene is multiplied by this: 1 keeps it, 0 stops it, -1 turns it."""
 
+    @abc.abstractmethod
     def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
         """A place in the box for each gene. It is used only for those that are outside."""
-        raise TypeError(f"{type(self).__name__} must define __call__(key, x, space).")
 
     def confine(
         self, key: jax.Array, x: jax.Array, velocity: jax.Array, space: Domain

@@ -1,22 +1,24 @@
 """The forms of ant colony optimisation. Ants that build permutations are in `trails.py`."""
 
-from typing import Any, ClassVar, NamedTuple, Self
+import abc
+from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
 
-from jaxheur.core import draws, ordering
+from jaxheur.core import draws
 from jaxheur.core.algorithm import Brief, Context
 from jaxheur.core.layout import hold, take
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, size
 from jaxheur.operators.base import NUMERIC, Operator
+from jaxheur.operators.survival import Population
 
 
 class Colony(Operator):
     """What a colony remembers, how its ants build candidates from that, and how it learns."""
 
-    def suited(self, brief: Brief, generations: int | None, polished: bool) -> Self:
+    def suited(self, brief: Brief, generations: float, polished: bool) -> Self:
         """This colony with its defaults filled in. `polished` says that a local search follows."""
         return self
 
@@ -24,19 +26,19 @@ class Colony(Operator):
         """The first genomes, or None for uniform ones."""
         return None
 
+    @abc.abstractmethod
     def first(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Any:
         """The memory after the first generation."""
-        raise TypeError(f"{type(self).__name__} must define first(key, x, cost, context).")
 
+    @abc.abstractmethod
     def construct(self, key: jax.Array, memory: Any, ants: int, context: Context) -> jax.Array:
         """A genome from each ant."""
-        raise TypeError(f"{type(self).__name__} must define construct(key, memory, ants, ...).")
 
+    @abc.abstractmethod
     def learn(
         self, key: jax.Array, memory: Any, x: jax.Array, cost: jax.Array, context: Context
     ) -> Any:
         """The memory after the ants' genomes have been evaluated."""
-        raise TypeError(f"{type(self).__name__} must define learn(key, memory, x, cost, context).")
 
     def recalled(self, key: jax.Array, memory: Any, ants: int, context: Context) -> jax.Array:
         """As many genomes as ants, among them those whose costs the memory relies on."""
@@ -47,13 +49,6 @@ class Colony(Operator):
     ) -> Any:
         """The memory with the fresh costs of the `recalled` genomes, and no stale ones."""
         return self.first(key, x, cost, context)
-
-
-class Archive(NamedTuple):
-    """The best points so far, the best first. Those not yet evaluated cost infinity."""
-
-    x: jax.Array
-    cost: jax.Array
 
 
 class Continuous(Colony):
@@ -72,10 +67,12 @@ class Continuous(Colony):
     locality: Coefficient = number(0.1, low=1e-9)
     spread: Coefficient = number(0.85, low=0)
 
-    def first(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Archive:
+    def first(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Population:
         return self._refilled(context.space.sample(key, self.archive), x, cost)
 
-    def construct(self, key: jax.Array, memory: Archive, ants: int, context: Context) -> jax.Array:
+    def construct(
+        self, key: jax.Array, memory: Population, ants: int, context: Context
+    ) -> jax.Array:
         choosing, stepping = draws.split(key)
         rank = jnp.arange(self.archive, dtype=memory.x.dtype)
         weight = hold(jnp.exp(-0.5 * (rank / (self.locality * self.archive)) ** 2))
@@ -86,26 +83,24 @@ class Continuous(Colony):
         return guide + self.spread * distance * draws.normal(stepping, guide.shape)
 
     def learn(
-        self, key: jax.Array, memory: Archive, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Archive:
-        return self._merged(memory, x, cost)
+        self, key: jax.Array, memory: Population, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Population:
+        # Newcomers win ties, so that the archive drifts across plateaus.
+        return Population(x, cost).joined(memory).best(self.archive)
 
-    def recalled(self, key: jax.Array, memory: Archive, ants: int, context: Context) -> jax.Array:
+    def recalled(
+        self, key: jax.Array, memory: Population, ants: int, context: Context
+    ) -> jax.Array:
         return jnp.resize(memory.x, (ants, context.space.dim))
 
     def rescored(
-        self, key: jax.Array, memory: Archive, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Archive:
+        self, key: jax.Array, memory: Population, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Population:
         # A warm start needs spread again, since the archive may have shrunk to a point.
         anew = context.space.sample(key, self.archive)
         others = jnp.roll(memory.x, -len(x), axis=0)
         return self._refilled(jnp.where(context.generation == 0, anew, others), x, cost)
 
-    def _refilled(self, spare: jax.Array, x: jax.Array, cost: jax.Array) -> Archive:
-        return self._merged(Archive(spare, jnp.full(self.archive, jnp.inf, cost.dtype)), x, cost)
-
-    def _merged(self, old: Archive, x: jax.Array, cost: jax.Array) -> Archive:
-        # Newcomers win ties, so that the archive drifts across plateaus.
-        x, cost = hold(jnp.concatenate([x, old.x])), hold(jnp.concatenate([cost, old.cost]))
-        kept = ordering.order(cost, self.archive)
-        return Archive(take(x, kept), take(cost, kept))
+    def _refilled(self, spare: jax.Array, x: jax.Array, cost: jax.Array) -> Population:
+        unscored = Population(spare, jnp.full(self.archive, jnp.inf, cost.dtype))
+        return Population(x, cost).joined(unscored).best(self.archive)

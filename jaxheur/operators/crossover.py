@@ -1,5 +1,6 @@
 """Crossover: one child from two parents. That of permutations is in `permutation.py`."""
 
+import abc
 from typing import ClassVar
 
 import jax
@@ -12,18 +13,6 @@ from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
 from jaxheur.operators.base import NUMERIC, POSITIONAL, Operator, two_positions
 
-__all__ = [
-    "Blend",
-    "Crossover",
-    "Half",
-    "NoCrossover",
-    "OddEven",
-    "OnePoint",
-    "SimulatedBinary",
-    "TwoPoint",
-    "Uniform",
-]
-
 
 class Crossover(Operator):
     """Makes one child of each pair of parents."""
@@ -31,9 +20,9 @@ class Crossover(Operator):
     rate: Coefficient = number(None, 0, 1)
     """The probability that a pair crosses; otherwise the child copies `a`. By default all do."""
 
+    @abc.abstractmethod
     def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
         """The child of each row of `a` with the same row of `b`."""
-        raise TypeError(f"{type(self).__name__} must define __call__(key, a, b, space).")
 
 
 class NoCrossover(Crossover):
@@ -48,9 +37,9 @@ class NoCrossover(Crossover):
 class _Exchange(Crossover):
     kinds: ClassVar[tuple[str, ...]] = POSITIONAL
 
+    @abc.abstractmethod
     def from_second(self, key: jax.Array, count: int, gene: jax.Array) -> jax.Array:
         """Which of the genes, numbered by `gene`, each of `count` children takes from `b`."""
-        raise TypeError(f"{type(self).__name__} must define from_second(key, count, gene).")
 
     def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
         gene = jnp.arange(space.dim, dtype=jnp.int32)

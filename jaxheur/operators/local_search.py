@@ -1,5 +1,6 @@
 """Local search: improving candidates from the problem's hints, without evaluating them."""
 
+import abc
 from collections.abc import Collection
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -10,6 +11,7 @@ from jax import lax
 from jaxheur.core import ordering
 from jaxheur.core.algorithm import Brief, Context
 from jaxheur.core.batching import when
+from jaxheur.core.layout import peek
 from jaxheur.core.struct import size
 from jaxheur.operators.base import Operator
 from jaxheur.operators.distances import distances_in, is_asymmetric, nearest
@@ -24,9 +26,9 @@ class LocalSearch(Operator):
     needs: ClassVar[tuple[str, ...]] = ()
     """The hints that it reads."""
 
+    @abc.abstractmethod
     def __call__(self, key: jax.Array, x: jax.Array, context: Context) -> tuple[jax.Array, Any]:
         """The rows of `x`, improved, and the work that this took, as one int32."""
-        raise TypeError(f"{type(self).__name__} must define __call__(key, x, context).")
 
     def fitted_to(self, brief: Brief) -> Self:
         """This search, configured. Raises if it does not fit the space, or lacks a hint."""
@@ -94,10 +96,6 @@ class TwoOpt(LocalSearch):
         return improved, passes.sum(dtype=jnp.int32)
 
 
-def _at(array: jax.Array, index: Any) -> jax.Array:
-    return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
-
 def _inverse(permutation: jax.Array) -> jax.Array:
     places = lax.iota(jnp.int32, len(permutation))
     return places.at[permutation].set(places, unique_indices=True, mode="promise_in_bounds")
@@ -120,36 +118,36 @@ def _best_moves(
     """
     cities, tour = len(place), _inverse(place)
     city = lax.iota(jnp.int32, cities)
-    ahead, behind = (_at(jnp.roll(tour, shift), place) for shift in (-1, 1))
-    leaving = _at(distances, (city, ahead))
-    arriving = _at(leaving, behind)
-    joining = _at(distances, (city, near))
+    ahead, behind = (peek(jnp.roll(tour, shift), place) for shift in (-1, 1))
+    leaving = peek(distances, (city, ahead))
+    arriving = peek(leaving, behind)
+    joining = peek(distances, (city, near))
 
     def gains(other: jax.Array, leg: jax.Array) -> jax.Array:
-        return (leg + _at(leg, near)) - (joining + _at(distances, (other, _at(other, near))))
+        return (leg + peek(leg, near)) - (joining + peek(distances, (other, peek(other, near))))
 
     gain = jnp.concatenate([gains(ahead, leaving), gains(behind, arriving)])
     gain = when(asymmetric, lambda: gain - _turning(tour, place, distances, near), gain)
     gain = jnp.where(gain > 0, gain, 0)
     best = ordering.argmin(-gain.T)
     back = (best >= len(near)).astype(jnp.int32)
-    partner = _at(near, (best - back * len(near), city))
+    partner = peek(near, (best - back * len(near), city))
     return _Moves(
         start=_around(place - back, cities),
-        end=_around(_at(place, partner) - back, cities),
-        gain=_at(gain, (best, city)),
+        end=_around(peek(place, partner) - back, cities),
+        gain=peek(gain, (best, city)),
     )
 
 
 def _turning(tour: jax.Array, place: jax.Array, distances: jax.Array, near: jax.Array) -> jax.Array:
     """What each move's stretch costs more when driven backwards, rounded up."""
     ahead = jnp.roll(tour, -1)
-    extra = _at(distances, (ahead, tour)) - _at(distances, (tour, ahead))
+    extra = peek(distances, (ahead, tour)) - peek(distances, (tour, ahead))
     through = jnp.cumsum(extra)
     before = through - extra
     start = jnp.stack([place, _around(place - 1, len(tour))])[:, None]
     end = jnp.stack([place[near], _around(place[near] - 1, len(tour))])
-    turning = _at(before, end) - _at(through, start) + jnp.where(end < start, through[-1], 0)
+    turning = peek(before, end) - peek(through, start) + jnp.where(end < start, through[-1], 0)
     rounding = 4 * jnp.finfo(extra.dtype).eps * jnp.abs(extra).sum()
     return turning.reshape(-1, len(tour)) + rounding
 
@@ -161,8 +159,8 @@ def _after(place: jax.Array, moves: _Moves, asymmetric: jax.Array) -> jax.Array:
     def make_best(carry: tuple[jax.Array, _Moves]) -> tuple[jax.Array, _Moves]:
         place, moves = carry
         best = ordering.argmin(-moves.gain)
-        start = _at(moves.start, best)
-        span = _around(_at(moves.end, best) - start, cities)
+        start = peek(moves.start, best)
+        span = _around(peek(moves.end, best) - start, cities)
 
         def mirrored(places: jax.Array, reach: jax.Array) -> tuple[jax.Array, jax.Array]:
             offset = _around(places - start, cities)

@@ -1,5 +1,6 @@
 """Mutation: a random change to each individual. That of permutations is in `permutation.py`."""
 
+import abc
 from typing import Any, ClassVar, Self
 
 import jax
@@ -13,15 +14,13 @@ from jaxheur.core.struct import number
 from jaxheur.operators.base import NUMERIC, Operator
 from jaxheur.spaces import Space
 
-__all__ = ["BitFlip", "Breeder", "Gaussian", "Mutation", "Polynomial", "Reset"]
-
 
 class Mutation(Operator):
     """Changes individuals at random. What leaves the space is repaired afterwards."""
 
+    @abc.abstractmethod
     def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
         """The rows of `x`, mutated."""
-        raise TypeError(f"{type(self).__name__} must define __call__(key, x, space).")
 
 
 class Reset(Mutation):
@@ -55,9 +54,9 @@ class BitFlip(_PerGene):
 class _Stepping(_PerGene):
     kinds: ClassVar[tuple[str, ...]] = NUMERIC
 
+    @abc.abstractmethod
     def steps(self, key: jax.Array, shape: draws.Shape) -> jax.Array:
         """A step for each gene, as a share of its range."""
-        raise TypeError(f"{type(self).__name__} must define steps(key, shape).")
 
     def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
         choosing, stepping, redrawing = draws.split(key, 3)

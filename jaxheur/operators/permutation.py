@@ -1,5 +1,6 @@
 """Crossover and mutation of permutations. Each acts on a segment between two random positions."""
 
+import abc
 from typing import ClassVar
 
 import jax
@@ -9,14 +10,12 @@ from jax import lax
 from jaxheur.core import draws
 from jaxheur.core.checks import within
 from jaxheur.core.domain import Domain
-from jaxheur.core.layout import hold
+from jaxheur.core.layout import hold, take_in_rows
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, static
 from jaxheur.operators.base import running_sum, two_positions
 from jaxheur.operators.crossover import Crossover
 from jaxheur.operators.mutation import Mutation
-
-__all__ = ["Insertion", "Inversion", "Order", "PartiallyMapped", "Swap"]
 
 
 class _Move(Mutation):
@@ -25,9 +24,9 @@ class _Move(Mutation):
     rate: Coefficient = number(1.0, 0, 1)
     """The probability that an individual changes."""
 
+    @abc.abstractmethod
     def moved(self, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
         """Each row of `x` after the move from its position `i` to `j`, which are columns."""
-        raise TypeError(f"{type(self).__name__} must define moved(x, i, j).")
 
     def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
         choosing, placing = draws.split(key)
@@ -41,7 +40,7 @@ class Swap(_Move):
 
     def moved(self, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
         at = _positions(x)
-        return jnp.where(at == i, _read(x, j), jnp.where(at == j, _read(x, i), x))
+        return jnp.where(at == i, take_in_rows(x, j), jnp.where(at == j, take_in_rows(x, i), x))
 
 
 class Inversion(_Move):
@@ -49,7 +48,7 @@ class Inversion(_Move):
 
     def moved(self, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
         at = _positions(x)
-        return _read(x, jnp.where(_between(at, i, j), i + j - at, at))
+        return take_in_rows(x, jnp.where(_between(at, i, j), i + j - at, at))
 
 
 class Insertion(_Move):
@@ -58,7 +57,7 @@ class Insertion(_Move):
     def moved(self, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
         at = _positions(x)
         shifted = jnp.where(i < j, jnp.roll(x, -1, axis=1), jnp.roll(x, 1, axis=1))
-        return jnp.where(at == j, _read(x, i), jnp.where(_between(at, i, j), shifted, x))
+        return jnp.where(at == j, take_in_rows(x, i), jnp.where(_between(at, i, j), shifted, x))
 
 
 class Order(Crossover):
@@ -81,7 +80,7 @@ class Order(Crossover):
         a, b, copies = hold(a[:count]), hold(b[:count]), a[count:]
         i, j = two_positions(key, count, space.dim)
         # For each item of b: its place in a, which it keeps if that is in the segment.
-        source = _read(_write(_positions(a), a), b)
+        source = take_in_rows(_write(_positions(a), a), b)
         free = ~_between(source, i, j)
         place = running_sum(free.astype(jnp.int32)) - 1
         place = jnp.where(place < jnp.minimum(i, j), place, place + jnp.abs(i - j) + 1)
@@ -101,8 +100,8 @@ class PartiallyMapped(Crossover):
         replacement = _write(jnp.where(kept, b, a), a)
         # A replacement may be in the segment too. Squaring the map follows every such chain.
         for _ in range((space.dim - 1).bit_length()):
-            replacement = _read(replacement, replacement)
-        return jnp.where(kept, a, _read(replacement, b))
+            replacement = take_in_rows(replacement, replacement)
+        return jnp.where(kept, a, take_in_rows(replacement, b))
 
 
 def _positions(x: jax.Array) -> jax.Array:
@@ -111,11 +110,6 @@ def _positions(x: jax.Array) -> jax.Array:
 
 def _between(at: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
     return (at >= jnp.minimum(i, j)) & (at <= jnp.maximum(i, j))
-
-
-def _read(x: jax.Array, positions: jax.Array) -> jax.Array:
-    """Each row's items at these positions."""
-    return hold(jnp.take_along_axis(x, hold(positions), axis=1, mode="promise_in_bounds"))
 
 
 def _write(items: jax.Array, positions: jax.Array) -> jax.Array:

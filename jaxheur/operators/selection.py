@@ -1,25 +1,24 @@
 """Selection: which individuals become parents."""
 
+import abc
 from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
 
 from jaxheur.core import draws, ordering
-from jaxheur.core.layout import hold, take
+from jaxheur.core.layout import hold, peek, take
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, size
 from jaxheur.operators.base import Operator, two_positions
-
-__all__ = ["Rank", "Roulette", "Selection", "StochasticUniversal", "Tournament", "Truncation"]
 
 
 class Selection(Operator):
     """Picks parents. Neighbours in the result mate, so its order must be random."""
 
+    @abc.abstractmethod
     def __call__(self, key: jax.Array, cost: jax.Array, count: int) -> jax.Array:
         """`count` indices into `cost`, with repetition."""
-        raise TypeError(f"{type(self).__name__} must define __call__(key, cost, count).")
 
 
 class Tournament(Selection, kw_only=False):
@@ -29,11 +28,12 @@ class Tournament(Selection, kw_only=False):
 
     def __call__(self, key: jax.Array, cost: jax.Array, count: int) -> jax.Array:
         entrants, cost = hold(draws.integers(key, len(cost), (count, self.size))), hold(cost)
-        winner, least = entrants[:, 0], _at(cost, entrants[:, 0])
+        winner, least = entrants[:, 0], peek(cost, entrants[:, 0])
         for column in range(1, self.size):
             rival = entrants[:, column]
-            wins = _at(cost, rival) < least
-            winner, least = jnp.where(wins, rival, winner), jnp.where(wins, _at(cost, rival), least)
+            rivals_cost = peek(cost, rival)
+            wins = rivals_cost < least
+            winner, least = jnp.where(wins, rival, winner), jnp.where(wins, rivals_cost, least)
         return winner
 
 
@@ -50,7 +50,7 @@ class Rank(Selection, kw_only=False):
         i, j = (column[:, 0] for column in two_positions(drawing, count, len(cost)))
         cost = hold(cost)
         better_wins = draws.bernoulli(judging, self.pressure / 2, (count,))
-        return jnp.where((_at(cost, i) < _at(cost, j)) == better_wins, i, j)
+        return jnp.where((peek(cost, i) < peek(cost, j)) == better_wins, i, j)
 
 
 class Truncation(Selection, kw_only=False):
@@ -81,11 +81,6 @@ class StochasticUniversal(Selection):
         spinning, shuffling = draws.split(key)
         shuffled = ordering.ranks(draws.bits(shuffling, (count,))).astype(cost.dtype)
         return spin(margins(cost), (shuffled + draws.coefficient(spinning)) / count)
-
-
-def _at(cost: jax.Array, index: jax.Array) -> jax.Array:
-    """`cost[index]`. Unlike `take`, it leaves XLA free to make a whole contest one kernel."""
-    return cost.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def margins(cost: jax.Array) -> jax.Array:

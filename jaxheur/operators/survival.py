@@ -1,5 +1,6 @@
 """Survival: who makes up the next population."""
 
+import abc
 import numbers
 from typing import Any, ClassVar
 
@@ -8,11 +9,9 @@ import jax.numpy as jnp
 
 from jaxheur.core import ordering
 from jaxheur.core.checks import whole
-from jaxheur.core.layout import take
+from jaxheur.core.layout import hold, take
 from jaxheur.core.struct import Struct, static
 from jaxheur.operators.base import Operator
-
-__all__ = ["Comma", "Generational", "Plus", "Population", "Survival"]
 
 
 class Population(Struct, kw_only=False):
@@ -28,9 +27,8 @@ class Population(Struct, kw_only=False):
 
     def joined(self, others: "Population") -> "Population":
         """These individuals, then the others."""
-        return Population(
-            jnp.concatenate([self.x, others.x]), jnp.concatenate([self.cost, others.cost])
-        )
+        pairs = [self.x, others.x], [self.cost, others.cost]
+        return Population(*(hold(jnp.concatenate(pair)) for pair in pairs))
 
     def admitting(self, guests: "Population") -> "Population":
         """The best guest in place of the worst individual, the second in place of the second
@@ -60,8 +58,9 @@ class Survival(Operator):
         """The first parents, from the first population."""
         return population
 
+    @abc.abstractmethod
     def __call__(self, parents: Population, children: Population) -> Population:
-        raise TypeError(f"{type(self).__name__} must define __call__(parents, children).")
+        """The next parents."""
 
 
 class Generational(Survival, kw_only=False):

@@ -1,5 +1,6 @@
 """Topologies: whose best point each particle of a swarm follows."""
 
+import abc
 import math
 from collections.abc import Iterable
 from typing import ClassVar
@@ -12,15 +13,13 @@ from jaxheur.core.layout import take
 from jaxheur.core.struct import size
 from jaxheur.operators.base import Operator
 
-__all__ = ["Global", "RandomInformants", "Ring", "Topology", "VonNeumann"]
-
 
 class Topology(Operator):
     """Gives each particle a leader."""
 
+    @abc.abstractmethod
     def __call__(self, key: jax.Array, cost: jax.Array) -> jax.Array:
         """The index of each particle's leader, or one index, of shape (1,), for them all."""
-        raise TypeError(f"{type(self).__name__} must define __call__(key, cost).")
 
 
 class Global(Topology):

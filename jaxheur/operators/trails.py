@@ -21,11 +21,10 @@ from jax import lax
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Brief, Context
 from jaxheur.core.batching import choose, when
-from jaxheur.core.checks import unknown
-from jaxheur.core.layout import hold, take
+from jaxheur.core.layout import hold, take, take_in_rows
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
-from jaxheur.core.struct import number, size, static
+from jaxheur.core.struct import number, option, size
 from jaxheur.operators.colonies import Colony
 from jaxheur.operators.distances import MOST_CITIES, distances_in, is_asymmetric, nearest
 
@@ -53,16 +52,11 @@ class _Trails(Colony):
     evaporation: Coefficient = number(None, 0, 1)
     candidates: int = size(15)
     """How many of the nearest cities an ant chooses among. Without distances, all count."""
-    trails: str = static(None)
+    trails: str = option(None, "edges", "positions")
     """"edges": which item follows which, around a closed tour; the default with distances.
     "positions": which item stands where; the default without them."""
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.trails not in (None, "edges", "positions"):
-            raise unknown(f"{type(self).__name__}.trails", self.trails, ("edges", "positions"))
-
-    def suited(self, brief: Brief, generations: int | None, polished: bool) -> Self:
+    def suited(self, brief: Brief, generations: float, polished: bool) -> Self:
         if brief.space.dim > MOST_CITIES:
             raise ValueError(
                 f"Ants keep a trail for each pair of items, and take up to {MOST_CITIES:,} items; "
@@ -168,11 +162,11 @@ class MaxMin(_Trails):
     elitism: Coefficient = number(0.02, low=0)
     """The best so far deposits with probability elitism · evaporation · the trails' age."""
 
-    def suited(self, brief: Brief, generations: int | None, polished: bool) -> Self:
+    def suited(self, brief: Brief, generations: float, polished: bool) -> Self:
         colony, cities = super().suited(brief, generations, polished), brief.space.dim
         if self.evaporation is None:
             # Slow evaporation finds more, if the budget lets the trails converge.
-            timely = min(max(20 / (generations or 250), 0.02), 0.5)
+            timely = min(max(20 / generations, 0.02), 0.5)
             colony = colony.replace(evaporation=max(timely, 0.2) if polished else timely)
         if self.floor is None:
             # On converged trails, one ant in twenty repeats the best permutation.
@@ -233,16 +227,12 @@ class _AmongNearest(NamedTuple):
 
     def choose(self, key: jax.Array, row: jax.Array, visited: jax.Array) -> jax.Array:
         near = take(self.near, row)
-        closed = _in_rows(visited, near)
+        closed = take_in_rows(visited, near)
         drawn = _race(key, take(self.near_weight, row), closed)[:, None]
-        there, stranded = _in_rows(near, drawn)[:, 0], _in_rows(closed, drawn)[:, 0]
+        there, stranded = take_in_rows(near, drawn)[:, 0], take_in_rows(closed, drawn)[:, 0]
 
         def with_heaviest() -> jax.Array:
             open_weight = jnp.where(visited, -jnp.inf, take(self.weight, row))
             return jnp.where(stranded, ordering.argmin(hold(-open_weight)), there)
 
         return when(stranded.any(), with_heaviest, there)
-
-
-def _in_rows(array: jax.Array, columns: jax.Array) -> jax.Array:
-    return hold(jnp.take_along_axis(array, columns, axis=1, mode="promise_in_bounds"))

@@ -38,7 +38,7 @@ def bbob(function: int, dim: int = 10, instance: int = 1) -> Problem:
         args=landscape,
         optimum=landscape.optimum,
         name=f"bbob_f{function:02}_i{instance:02}_{dim}d",
-        origin=Origin({"type": "bbob", **columns}, columns, "float64", TARGETS),
+        origin=Origin({"type": "bbob", **columns}, columns, "float64", TARGETS, is_instance=True),
     )
 
 

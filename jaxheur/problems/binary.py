@@ -56,7 +56,7 @@ def knapsack(dim: int = 100, instance: int = 0) -> Problem:
         inequality=lambda x, items: jnp.sum(x * items["weights"]) - items["capacity"],
         optimum=_most_value(values, weights, capacity),
         name="knapsack",
-        origin=Origin({"type": "knapsack", "dim": dim, "instance": instance}),
+        origin=Origin({"type": "knapsack", "dim": dim, "instance": instance}, is_instance=True),
     )
 
 

@@ -48,6 +48,7 @@ def tsp(
     if distances is None:
         hints["distances"] = squared_distances(hints["coordinates"]) ** 0.5
     matrix = hints["distances"]
+    needed = "float64" if _outgrows_float32(matrix) else None
     return Problem(
         tour_length,
         Permutation(len(matrix)),
@@ -55,7 +56,7 @@ def tsp(
         optimum=optimum,
         hints=hints,
         name=name,
-        origin=Origin(recipe, precision="float64" if _outgrows_float32(matrix) else None),
+        origin=Origin(recipe, precision=needed, is_instance=True),
     )
 
 

@@ -82,6 +82,8 @@ class Box(Domain):
         check_bounds("Box", self.lower, self.upper)
 
     def candidate(self, values: Any) -> Any:
+        if self.shapes == ((self.dim,),):
+            return self.structure.unflatten([values])
         leaves, start = [], 0
         for shape in self.shapes:
             end = start + math.prod(shape)

@@ -1,5 +1,6 @@
 """Discrete spaces as boxes, so that a swarm can move through them (Bean 1994)."""
 
+import abc
 from typing import Any, ClassVar
 
 import jax
@@ -7,16 +8,16 @@ import jax
 from jaxheur.core.domain import Domain
 
 
-class Keyed(Domain):
+class Keyed(Domain, abc.ABC):
     """A space that can be searched through real keys."""
 
+    @abc.abstractmethod
     def from_keys(self, keys: jax.Array) -> jax.Array:
         """The genomes that these keys stand for."""
-        raise TypeError(f"{type(self).__name__} must define from_keys(keys).")
 
+    @abc.abstractmethod
     def to_keys(self, x: Any) -> Any:
         """Keys that stand for these genomes."""
-        raise TypeError(f"{type(self).__name__} must define to_keys(x).")
 
 
 class RandomKeys(Domain):

@@ -1,8 +1,10 @@
 """Writing files so that a kill or a full disk leaves the old one or the new one, never a part."""
 
+import contextlib
 import os
 import uuid
 from pathlib import Path
+from typing import Any
 
 UNFINISHED = ".unfinished-"
 
@@ -21,3 +23,22 @@ def write_atomically(path: Path, content: bytes | memoryview) -> None:
         raise OSError(error.errno, f"Cannot write {path}: {error.strerror}") from None
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def sole_writer(lock: Path, what: str) -> contextlib.AbstractContextManager[Any]:
+    """Be the only writer of the lock's folder, until the block or the process ends."""
+    import filelock
+
+    try:
+        return filelock.FileLock(lock).acquire(blocking=False)
+    except filelock.Timeout:
+        raise ValueError(
+            f"Another {what} is writing to {lock.parent}. Wait for it, or use another folder."
+        ) from None
+
+
+def make_folder(path: Path) -> None:
+    """Make a folder, and those above it, unless it is there."""
+    if path.is_file():
+        raise ValueError(f"{path} is a file; name a folder.")
+    path.mkdir(parents=True, exist_ok=True)

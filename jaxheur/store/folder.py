@@ -5,12 +5,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-import filelock
 import numpy as np
 
 from jaxheur.store import checkpoints
 from jaxheur.store.catalogue import Part, Rows
-from jaxheur.store.files import UNFINISHED, write_atomically
+from jaxheur.store.files import UNFINISHED, make_folder, sole_writer, write_atomically
 from jaxheur.store.manifest import Manifest
 from jaxheur.store.parts import read_part
 
@@ -44,20 +43,12 @@ class Folder:
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
         """Be the folder's only writer. The lock ends with the process, however that ends."""
-        if self.path.is_file():
-            raise ValueError(f"out={self.path} is a file; name a folder.")
-        self.path.mkdir(parents=True, exist_ok=True)
+        make_folder(self.path)
         if any(self.path.glob("[!.]*")) and not self.manifest_path.is_file():
             raise ValueError(
                 f"{self.path} holds other files and no sweep. Name a new or empty folder."
             )
-        try:
-            lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
-        except filelock.Timeout:
-            raise ValueError(
-                f"Another sweep is writing to {self.path}. Wait for it, or use another folder."
-            ) from None
-        with lock:
+        with sole_writer(self.path / ".lock", "sweep"):
             for folder in (self.path, self.runs, self.checkpoints):
                 for leftover in folder.glob(f"{UNFINISHED}*"):
                     leftover.unlink()

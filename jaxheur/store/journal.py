@@ -3,6 +3,7 @@
 A journal is JSON Lines: a header that says what was evaluated, then one line an evaluation.
 """
 
+import contextlib
 import json
 import os
 import zlib
@@ -10,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from jaxheur.store.files import write_atomically
+from jaxheur.store.files import make_folder, sole_writer, write_atomically
 
 FILE_NAME = "evaluations.jsonl"
 FORMAT = {"format": "jaxheur evaluations", "version": 1}
@@ -27,39 +28,21 @@ class Evaluation(NamedTuple):
 
 
 class Journal:
-    """The journal in a folder. Entering it takes the folder's lock and checks its identity."""
+    """The journal in a folder."""
 
     def __init__(self, folder: Any, identity: dict[str, str]) -> None:
-        self.path, self.header = Path(folder) / FILE_NAME, FORMAT | identity
+        self.path, self.header = Path(folder).expanduser() / FILE_NAME, FORMAT | identity
 
-    def __enter__(self) -> Self:
-        import filelock
-
-        if self.path.parent.is_file():
-            raise ValueError(f"out must be a folder, but {self.path.parent} is a file.")
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._lock = filelock.FileLock(self.path.with_name(".evaluations.lock"))
-        try:
-            self._lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise ValueError(
-                f"Another search is writing to {self.path.parent}. Wait for it, or change out=."
-            ) from None
-        try:
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Self]:
+        """Take the folder's lock, and check that its journal is of the same problem."""
+        make_folder(self.path.parent)
+        with sole_writer(self.path.with_name(".evaluations.lock"), "search"):
             if not self.path.exists():
                 write_atomically(self.path, json.dumps(self.header).encode() + b"\n")
             self._check_header()
-            self._file = self.path.open("r+b")
-        except BaseException:
-            self._lock.release()
-            raise
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        try:
-            self._file.close()
-        finally:
-            self._lock.release()
+            with self.path.open("r+b") as self._file:
+                yield self
 
     def read(self) -> Iterator[tuple[bytes, Evaluation]]:
         """Each candidate's name and evaluation. Read them all before appending."""

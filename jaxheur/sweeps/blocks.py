@@ -6,6 +6,7 @@ job and the kind of device, and never on the number of workers or on free memory
 
 import jax
 
+from jaxheur.core.layout import SHORT_LOOP
 from jaxheur.core.precision import real
 from jaxheur.engine import memory
 from jaxheur.sweeps.job import Job
@@ -35,7 +36,10 @@ def block_size(job: Job, runs: int, groups: int, case_bytes: int) -> int:
     if jax.default_backend() != "cpu":
         fitting = _power_below(ACCELERATOR_BYTES // max(largest, history // 8))
         return min(fitting, _power_below(2 * max(runs, 64) - 1))
-    block = _power_below(min(CACHED_BYTES // largest, LARGEST_CPU_BLOCK, 2**26 // history))
+    cached = CACHED_BYTES // largest
+    if job.code.is_narrow and cached >= 2:  # Full vectors gain more than the cache does.
+        cached = max(cached, 2 * SHORT_LOOP if cached >= 16 else SHORT_LOOP)
+    block = _power_below(min(cached, LARGEST_CPU_BLOCK, 2**26 // history))
     # Padding a quick block is cheaper than compiling for each number of seeds. Slow ones shrink,
     # so that they waste little and there are enough of them to share out.
     seconds = seconds_per_generation(job) * int(job.setup.generations) * groups

@@ -29,7 +29,13 @@ from jaxheur.sweeps.executors import cores
 from jaxheur.sweeps.grid import Grid, leaves_by_path
 from jaxheur.sweeps.job import Job
 from jaxheur.sweeps.plan import Group, has_x0_per_case
-from jaxheur.sweeps.request import Request, checked_cases, named_algorithms, named_problems
+from jaxheur.sweeps.request import (
+    Request,
+    checked_cases,
+    named_algorithms,
+    named_problems,
+    on_first,
+)
 
 _PER_CASE = {"$opaque": "one for each case"}
 
@@ -91,9 +97,9 @@ def _problem_entry(group: Group) -> ProblemEntry:
         maximize=bool(problem.maximize),
         optimum=None if problem.optimum is None else float(problem.optimum),
         tolerance=float(problem.tolerance),
-        budget={name: count for name, count in vars(group.job.budget).items() if count},
+        budget=group.job.budget.given,
         objective=group.job.objective_fingerprint,
-        args=digest(None) if group.case_args else _args_digest(group.job),
+        args=digest(None) if group.cases is not None else _args_digest(group.job),
         hints=digest(setup.hints),
         recipe=codec.to_data(problem.origin.recipe),
         columns=dict(problem.origin.columns),
@@ -144,29 +150,26 @@ def request_for(manifest: Manifest, row: Rows, **given: Any) -> Request:
         return own.configuration(listed.index(configuration))
 
     values = restored("grid", configuration, dict, matching)
+    own_problem = restored(
+        "problems",
+        problem.recipe or ...,
+        catalogue.build,
+        lambda problems: member(named_problems(problems), row.problem),
+    )
+    own_algorithm = restored(
+        "algorithms",
+        algorithm.settings,
+        lambda data: Algorithm.build(data, "algorithm"),
+        lambda algorithms: member(named_algorithms(algorithms), row.algorithm),
+    )
+    cases = checked_cases(restored("cases", ..., None)) if settings.has_cases else None
     return Request(
-        problems={
-            row.problem: restored(
-                "problems",
-                problem.recipe or ...,
-                catalogue.build,
-                lambda p: member(named_problems(p), row.problem),
-            )
-        },
-        algorithms={
-            row.algorithm: restored(
-                "algorithms",
-                algorithm.settings,
-                lambda data: Algorithm.build(data, "algorithm"),
-                lambda a: member(named_algorithms(a), row.algorithm),
-            )
-        },
+        problems={row.problem: on_first(cases, own_problem)},
+        algorithms={row.algorithm: own_algorithm},
         grids={row.algorithm: Grid.of([values], row.algorithm, manifest.algorithms)},
         budgets={row.problem: Budget(**problem.budget)},
         seeds=row.seed,
-        cases=checked_cases(
-            restored("cases", ... if settings.has_cases else None, lambda none: none)
-        ),
+        cases=cases,
         rules=rules_of(restored("stop", settings.stop, list)),
         x0=restored("x0", settings.x0, lambda x0: x0),
         recording=Recording(**settings.history),

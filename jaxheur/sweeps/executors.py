@@ -13,7 +13,8 @@ import jax
 
 from jaxheur.core import precision
 from jaxheur.core.checks import whole
-from jaxheur.sweeps.job import Inputs, Job
+from jaxheur.sweeps.code import Inputs
+from jaxheur.sweeps.job import Job
 from jaxheur.sweeps.work import Progress, work
 
 SLICE_SECONDS = 15.0
@@ -142,7 +143,7 @@ def _received(parcel: bytes) -> Job:
                 f"A worker (JAX {jax.__version__}) traces another program than the client (JAX "
                 f"{version}). Give both the same JAX, jaxheur, kind of device and code."
             )
-    return job  # type: ignore[no-any-return]
+    return job
 
 
 def _work_remotely(parcel: bytes, task: bytes) -> Progress:

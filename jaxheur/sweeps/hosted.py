@@ -1,7 +1,6 @@
 """Runs of a job whose objective is Python's: one after another, each on the host loop."""
 
 import concurrent.futures
-import dataclasses
 import threading
 from pathlib import Path
 from typing import NamedTuple
@@ -16,8 +15,9 @@ from jaxheur.engine.loop import Snapshot
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import Summary
 from jaxheur.host.evaluating import finish
-from jaxheur.host.search import PRECISION, Search, prepare_hosted
-from jaxheur.sweeps.job import Inputs, Job
+from jaxheur.host.search import Search
+from jaxheur.sweeps.code import Inputs
+from jaxheur.sweeps.job import Job
 
 
 class Hosted(NamedTuple):
@@ -46,7 +46,7 @@ def run_hosted(
 
     def one(row: int) -> Hosted:
         own = jax.tree.map(lambda column: column[row], inputs)
-        search, problem = start_hosted(job, own)
+        search, problem = _started(job, own)
         name = digest([problem.name, without_addresses(job.algorithm), own])
         calls = finish(search, problem, out=journals and journals / name, report=check)
         summary = search.summary()
@@ -60,17 +60,12 @@ def run_hosted(
     return jax.tree.map(lambda *leaves: np.stack(leaves), *map(one, range(len(inputs.words))))
 
 
-def start_hosted(job: Job, own: Inputs) -> tuple[Search, Problem]:
+def _started(job: Job, own: Inputs) -> tuple[Search, Problem]:
     """The search and the problem of one run, whose inputs have no leading axis."""
-    problem, x0 = job.problem, job.x0
-    options = {"stop": job.rules, "targets": job.targets, "x0": x0}
-    setup = prepare_hosted(problem, job.algorithm, job.budget, **options)
-    algorithm = jax.tree.unflatten(jax.tree.structure(setup.algorithm), own.numbers)
-    if own.x0 is not None:
-        setup, x0 = setup.replace(x0=own.x0), None
+    problem = job.problem
     if own.args is not None:
-        args = jax.tree.unflatten(jax.tree.structure(problem.args), own.args)
-        problem = dataclasses.replace(problem, args=args)
-    with precision.using(PRECISION):
-        setup = precision.arrays(setup.replace(algorithm=algorithm))
+        problem = problem.on(jax.tree.unflatten(jax.tree.structure(problem.args), own.args))
+    with precision.using(job.precision):
+        setup = own.put_into(job.setup)
+    x0 = job.x0 if own.x0 is None else None
     return Search.start(problem.space, setup, own.words, x0), problem

@@ -2,39 +2,21 @@
 
 import dataclasses
 import functools
-import threading
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
 from jaxheur.core.algorithm import Algorithm
-from jaxheur.core.tracing import Function
-from jaxheur.engine import compiling, generation
-from jaxheur.engine.appetite import Appetite
+from jaxheur.engine import compiling
 from jaxheur.engine.budget import Budget
-from jaxheur.engine.generation import Run
 from jaxheur.engine.history import Recording
-from jaxheur.engine.loop import Snapshot, advance
 from jaxheur.engine.objective import Objective
 from jaxheur.engine.problem import Problem
-from jaxheur.engine.record import Summary
 from jaxheur.engine.setup import Setup, prepare
 from jaxheur.engine.stopping import Stop
 from jaxheur.host.python_objective import fingerprint, is_hosted
-
-
-class Inputs(NamedTuple):
-    """What differs from run to run. Every array has a leading axis of runs."""
-
-    words: Any
-    numbers: list[Any]
-    """The algorithm's leaves: all of them, so that any grid of numbers runs the same program."""
-    args: list[Any] | None
-    x0: Any
+from jaxheur.sweeps.code import Code
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,7 +37,9 @@ class Job:
     """Where a Python objective's evaluations are kept. Nor does this: workers share no disk."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Job, tuple(getattr(self, field.name) for field in dataclasses.fields(self)[:-2])
+        sent = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        del sent["objective"], sent["journals"]
+        return functools.partial(Job, **sent), ()
 
     @property
     def hosted(self) -> bool:
@@ -85,52 +69,7 @@ class Job:
         return self.recording.marks(int(self.setup.generations))
 
     @functools.cached_property
-    def code(self) -> "Code":
+    def code(self) -> Code:
         """Shared by all jobs that run the same program."""
         key = ("sweep", compiling.program_key(self.setup))
-        return compiling.cached(key, lambda: Code(self.setup))  # type: ignore[no-any-return]
-
-
-class Code:
-    """The program that advances a block of runs, and what tracing it shows."""
-
-    def __init__(self, setup: Setup) -> None:
-        traced: Function = compiling.trace_code(setup)
-        self.fingerprint = traced.fingerprint
-        self.appetite = Appetite.of(traced.graph)
-        self.run_shapes, self.summary_shapes = traced.shapes
-        self.jitted = compiling.jit(advance_block, setup)
-        self._compiled: set[Any] = set()
-        self._lock = threading.Lock()
-
-    def blank(self, block: int) -> Run:
-        """A stand-in for the state of runs that have not started."""
-        return jax.tree.map(lambda s: np.zeros((block, *s.shape), s.dtype), self.run_shapes)  # type: ignore[no-any-return]
-
-    def __call__(self, device: Any, *arguments: Any) -> tuple[Run, Summary, Snapshot]:
-        _, inputs, _, _, marks = arguments
-        variant = device, len(inputs.words), len(marks), inputs.args is None, inputs.x0 is None
-        if variant not in self._compiled:
-            with self._lock:  # Or each thread would compile its own copy.
-                self.jitted.lower(*arguments).compile()
-                self._compiled.add(variant)
-        return self.jitted(*arguments)  # type: ignore[no-any-return]
-
-
-def advance_block(
-    shared: Setup, inputs: Inputs, runs: Run, done: jax.Array, marks: jax.Array
-) -> tuple[Run, Summary, Snapshot]:
-    """Advance a block from generation `done` through `marks`. At 0, start it."""
-
-    def one(inputs: Inputs, run: Run) -> tuple[Run, Summary, Snapshot]:
-        algorithm = jax.tree.unflatten(jax.tree.structure(shared.algorithm), inputs.numbers)
-        setup = shared.replace(algorithm=algorithm)
-        if inputs.args is not None and shared.objective:
-            setup = setup.replace(objective=shared.objective.replace(args=inputs.args))
-        if inputs.x0 is not None:
-            setup = setup.replace(x0=inputs.x0)
-        run = lax.cond(done == 0, lambda: generation.start(setup, inputs.words), lambda: run)
-        run, snapshots = advance(setup, run, jnp.maximum(done, 1), marks)
-        return run, generation.summary(setup, run), snapshots
-
-    return jax.vmap(one)(inputs, runs)
+        return compiling.cached(key, lambda: Code(self.setup))

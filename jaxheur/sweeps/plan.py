@@ -16,8 +16,9 @@ from jaxheur.engine.problem import Problem
 from jaxheur.host.python_objective import is_hosted
 from jaxheur.store.catalogue import Rows, find
 from jaxheur.sweeps.blocks import block_size
+from jaxheur.sweeps.code import Inputs
 from jaxheur.sweeps.grid import Variant, leaves_by_path
-from jaxheur.sweeps.job import Inputs, Job
+from jaxheur.sweeps.job import Job
 from jaxheur.sweeps.request import Request
 
 
@@ -31,7 +32,7 @@ class Group:
     variant: Variant
     configurations: np.ndarray
     """The numbers that the table gives the variant's members."""
-    case_args: list[np.ndarray] | None
+    cases: Any
     case_x0: np.ndarray | None
     block: int = 1
 
@@ -39,6 +40,11 @@ class Group:
     def name(self) -> str:
         shape = json.dumps(self.variant.shape, sort_keys=True) if self.variant.shape else ""
         return f"{self.algorithm!r}{shape} on {self.problem!r}"
+
+    @property
+    def case_bytes(self) -> int:
+        """The size of one case."""
+        return sum(data[0].nbytes for data in jax.tree.leaves(self.cases))
 
     def rows(self, cases: int, seeds: np.ndarray) -> Rows:
         """All its runs."""
@@ -55,19 +61,20 @@ class Group:
             else np.broadcast_to(leaf, (len(member), *leaf.shape))
             for path, leaf in leaves_by_path(self.job.setup.algorithm).items()
         ]
-        per_case = jax.tree.map(lambda data: data[rows.case], (self.case_args, self.case_x0))
-        return Inputs(seed_words(rows.seed), numbers, *per_case)
+        cases, x0 = jax.tree.map(lambda data: data[rows.case], (self.cases, self.case_x0))
+        args, hints = jax.tree.leaves(cases) or None, self.job.problem.hints_in(cases)
+        return Inputs(seed_words(rows.seed), numbers, args, hints, x0)
 
 
 def plan(request: Request) -> list[Group]:
     """Check everything, and size the blocks. Call it in the request's precision."""
-    groups = [group for name in request.problems for group in _groups(request, name)]
+    cases = precision.arrays(request.cases)
+    groups = [group for name in request.problems for group in _groups(request, name, cases)]
     runs_each = request.case_count * len(request.seeds)
     for group in groups:
         memory.require_run(group.job.setup)
-        case_bytes = sum(data[0].nbytes for data in group.case_args or ())
         group.block = block_size(
-            group.job, len(group.configurations) * runs_each, len(groups), case_bytes
+            group.job, len(group.configurations) * runs_each, len(groups), group.case_bytes
         )
     return groups
 
@@ -90,12 +97,8 @@ def require_memory(request: Request, groups: list[Group], stored: bool) -> None:
         memory.require(tables + histories, f"The history of {count}", mend)
 
 
-def _groups(request: Request, name: str) -> Iterator[Group]:
-    problem, budget, case_args = request.problems[name], request.budgets[name], None
-    if request.cases is not None:
-        first_case = jax.tree.map(lambda data: data[0], request.cases)
-        problem = dataclasses.replace(problem, args=first_case)
-        case_args = precision.arrays(jax.tree.leaves(request.cases))
+def _groups(request: Request, name: str, cases: Any) -> Iterator[Group]:
+    problem, budget = request.problems[name], request.budgets[name]
     objective = None if is_hosted(problem) else Objective.trace(problem)
     x0, x0_of_cases = _start_points(request, problem)
     for label, algorithm in request.algorithms.items():
@@ -115,7 +118,7 @@ def _groups(request: Request, name: str) -> Iterator[Group]:
             if x0_of_cases is not None:
                 genomes = variant.algorithm.encoding(problem.space).encode(x0_of_cases)
                 case_x0 = precision.arrays(genomes.reshape(request.case_count, *job.setup.x0.shape))
-            yield Group(name, label, job, variant, variant.members, case_args, case_x0)
+            yield Group(name, label, job, variant, variant.members, cases, case_x0)
 
 
 def _start_points(request: Request, problem: Problem) -> tuple[Any, Any]:

@@ -32,6 +32,7 @@ class Request:
     """What a sweep is asked to run."""
 
     problems: dict[str, Problem]
+    """With cases, each is on the first."""
     algorithms: dict[str, Algorithm]
     grids: dict[str, Grid]
     budgets: dict[str, Budget]
@@ -61,7 +62,8 @@ class Request:
         targets: Any = None,
         precision: str | None = None,
     ) -> Self:
-        problems, algorithms = named_problems(problems), named_algorithms(algorithms)
+        cases, algorithms = checked_cases(cases), named_algorithms(algorithms)
+        problems = {name: on_first(cases, p) for name, p in named_problems(problems).items()}
 
         def budget(problem: Problem) -> Budget:
             return Budget.of(
@@ -74,7 +76,7 @@ class Request:
             grids={name: Grid.of(grid, name, algorithms) for name in algorithms},
             budgets={name: budget(problem) for name, problem in problems.items()},
             seeds=_seeds(seeds),
-            cases=checked_cases(cases),
+            cases=cases,
             rules=rules_of(stop),
             x0=x0,
             recording=Recording.of(history, HISTORY_POINTS),
@@ -173,6 +175,11 @@ def checked_cases(cases: Any) -> Any:
             f"or tuple; got shapes {[np.shape(leaf) for leaf in leaves][:8]}."
         )
     return jax.tree.map(np.asarray, cases)
+
+
+def on_first(cases: Any, problem: Problem) -> Problem:
+    """The problem on the first of the cases, which stands for all, if there are any."""
+    return problem if cases is None else problem.on(jax.tree.map(lambda data: data[0], cases))
 
 
 def _targets(targets: Any, problems: Iterable[Problem]) -> np.ndarray | None:

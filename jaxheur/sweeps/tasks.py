@@ -58,10 +58,8 @@ def cut(work: list[tuple[Group, Rows]], workers: int) -> list[Task]:
     for group, rows in work:
         job, blocks = group.job, -(-len(rows.seed) // group.block)
         seconds = seconds_per_generation(job) * int(job.setup.generations) * group.block
-        size = memory.tree_bytes(job.code.run_shapes) + memory.history_bytes(
-            job.setup, job.recording
-        )
-        size += sum(data[0].nbytes for data in group.case_args or ())
+        size = memory.tree_bytes(job.code.run_shapes) + group.case_bytes
+        size += memory.history_bytes(job.setup, job.recording)
         longest = max(TASK_SECONDS / seconds, BLOCKS_TO_REPACK if job.rules else 1)
         longest = max(min(longest, TASK_BYTES / (size * group.block)), 1)
         count = blocks if job.hosted else math.ceil(blocks / longest)
@@ -89,9 +87,8 @@ def execute(
         while waiting and len(running) < 2 * executor.workers:
             task = waiting.popleft()
             group = task.group
-            running[
-                executor.submit(group.job, group.block, group.inputs(task.rows), task.progress)
-            ] = task
+            future = executor.submit(group.job, group.block, group.inputs(task.rows), task.progress)
+            running[future] = task
 
     try:
         while running or waiting:

@@ -19,7 +19,8 @@ from jaxheur.engine.generation import Run
 from jaxheur.engine.loop import Snapshot
 from jaxheur.engine.record import Summary
 from jaxheur.sweeps.blocks import seconds_per_generation
-from jaxheur.sweeps.job import Code, Inputs, Job
+from jaxheur.sweeps.code import Code, Inputs
+from jaxheur.sweeps.job import Job
 
 ROUND_SECONDS = 0.5
 MARKS_PER_CALL = 32

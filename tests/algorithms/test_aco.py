@@ -7,7 +7,7 @@ import pytest
 
 import jaxheur as jh
 from jaxheur.core import draws
-from jaxheur.operators.colonies import Archive, Continuous
+from jaxheur.operators import Continuous, Population
 from jaxheur.operators.trails import AntSystem, MaxMin, Pheromone
 
 CITIES, ANTS = 9, 6
@@ -105,7 +105,7 @@ def test_max_min_deposits_one_tour_within_bounds_and_restarts():
 def test_continuous_ants_follow_the_reference_given_the_same_draws():
     rng, context = np.random.default_rng(0), context_of(jh.Box(-5, 5, dim=3))
     colony = Continuous(archive=5, locality=0.4, spread=0.7)
-    archive = Archive(rng.uniform(-5, 5, (5, 3)), np.arange(5.0))
+    archive = Population(rng.uniform(-5, 5, (5, 3)), np.arange(5.0))
     x = construct(colony, archive, 40, context)
     choosing, stepping = draws.split(KEY)
     spins, steps = jax.jit(

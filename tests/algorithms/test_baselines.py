@@ -61,6 +61,6 @@ def test_points_sets_the_steps():
 
 
 def test_a_budget_of_fifty_starts_from_a_latin_hypercube_of_seven():
-    parts = np.floor(drawn(jh.Algorithm(), jh.Box(0, 7, dim=5), 50))
+    parts = np.floor(drawn(jh.GA(), jh.Box(0, 7, dim=5), 50))
     assert (np.arange(7) == np.sort(parts, axis=0).T).all()
     assert len(set(map(tuple, parts.T))) == 5

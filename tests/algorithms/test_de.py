@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jaxheur as jh
-from jaxheur.algorithms.de import STRATEGIES, others
+from jaxheur.algorithms.de import others
 from jaxheur.core import draws
 
 COUNT, DIM = 9, 4
@@ -76,7 +76,7 @@ def reference(settings, old, draw):
         jh.DE(population=COUNT, strategy="rand/1", weight=0.9, crossover_rate=0.6),
         jh.DE(population=COUNT, strategy="best/1"),
     ],
-    ids=STRATEGIES,
+    ids=lambda algorithm: algorithm.strategy,
 )
 @jax.enable_x64(True)
 def test_it_follows_a_plain_reference_given_the_same_draws(algorithm):

@@ -46,7 +46,7 @@ def steps(algorithm, space=BOX, count=12):
 
 @jax.jit
 def weights(key):
-    return pso.weights(draws.fold(key, 0), SHAPE)
+    return draws.coarse_pair(draws.fold(key, 0), SHAPE)
 
 
 def best_of(state, neighbours):
@@ -153,7 +153,9 @@ def test_teachers_win_a_tournament_of_two_at_the_papers_rates():
 
 
 def test_the_weights_are_uniform_and_independent_between_genes():
-    r1, r2 = np.asarray(jax.jit(pso.weights, static_argnums=1)(jax.random.key(0), (40_000, 3)))
+    r1, r2 = np.asarray(
+        jax.jit(draws.coarse_pair, static_argnums=1)(jax.random.key(0), (40_000, 3))
+    )
     columns = np.hstack([r1, r2])
     assert columns.mean(axis=0) == pytest.approx(0.5, abs=0.006)
     assert columns.var(axis=0) == pytest.approx(1 / 12, abs=0.002)

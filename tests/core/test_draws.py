@@ -42,8 +42,7 @@ def test_distributions(precision):
     assert len(np.unique(uniform)) > (49_999 if precision == "float64" else 49_800)
     assert stats.kstest(uniform, "uniform").pvalue > 1e-3
     assert stats.kstest(drawn(draws.normal, (50_000,)), "norm").pvalue > 1e-3
-    first, second = drawn(draws.coefficients, (50_000,))
-    assert stats.kstest((first + second) % 1, "uniform").pvalue > 1e-3
+    assert stats.kstest(drawn(draws.coefficient, (50_000,)), "uniform").pvalue > 1e-3
     for count in (7, 1000):
         assert stats.chisquare(np.bincount(drawn(draws.integers, count, (50_000,)))).pvalue > 1e-3
 

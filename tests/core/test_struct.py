@@ -23,13 +23,21 @@ def test_look_alike_classes_never_run_each_others_program():
 
 
 def test_numbers_are_leaves_and_sizes_are_static():
-    class Own(jh.Algorithm):
+    class Own(jh.RandomSearch):
         population: int = 20
         step: float = 1
 
     assert jax.tree.leaves(Own()) == [1.0]
     assert jax.tree.structure(Own(step=0.3)) == jax.tree.structure(Own())
     assert jax.tree.structure(Own(population=3)) != jax.tree.structure(Own())
+
+
+def test_an_algorithm_that_lacks_a_method_is_refused_by_its_name():
+    class Unfinished(jh.Algorithm):
+        init = ask = jh.RandomSearch.ask
+
+    with pytest.raises(TypeError, match=r"Unfinished.*tell"):
+        Unfinished()
 
 
 @pytest.mark.parametrize(

@@ -67,3 +67,15 @@ def test_mistakes(arguments, message):
 def test_a_tour_numbered_from_one_is_refused():
     with pytest.raises(ValueError, match="0 to 3"):
         jh.problems.tsp(RECTANGLE)([1, 2, 3, 4])
+
+
+def test_hints_follow_new_distances_and_the_old_optimum_does_not():
+    angles = np.random.default_rng(0).permuted(np.tile(np.arange(12), (3, 1)), axis=1) * np.pi / 6
+    circles = [jh.problems.tsp(np.c_[np.cos(a), np.sin(a)], optimum=1.0) for a in angles]
+    greedy, perimeter = jh.ACO(colony={"type": "max_min", "beta": 100}), 24 * np.sin(np.pi / 12)
+    runs = jh.sweep(circles[0], greedy, cases=[c.args for c in circles], generations=1)
+    np.testing.assert_allclose(runs.table["value"], perimeter, rtol=1e-5)
+    assert "error" not in runs.table
+    moved = circles[0].replace(args=circles[1].args)
+    assert (moved.optimum, list(moved.hints)) == (None, ["distances"])
+    assert moved.hints["distances"] is circles[1].args

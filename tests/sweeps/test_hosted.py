@@ -5,9 +5,10 @@ from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.keys import seed_words
 from jaxheur.host.search import prepare_hosted
+from jaxheur.sweeps.code import Inputs
 from jaxheur.sweeps.grid import leaves_by_path
 from jaxheur.sweeps.hosted import run_hosted
-from jaxheur.sweeps.job import Inputs, Job
+from jaxheur.sweeps.job import Job
 
 
 def test_each_run_equals_a_solve_with_its_seed_numbers_and_data(tmp_path):
@@ -20,7 +21,7 @@ def test_each_run_equals_a_solve_with_its_seed_numbers_and_data(tmp_path):
     job = Job(problem, swarm, budget, (), None, None, Recording(None), "float64")
     leaves = leaves_by_path(prepare_hosted(problem, swarm, budget).algorithm)
     numbers = [inertias if path == ("inertia",) else np.stack([v, v]) for path, v in leaves.items()]
-    inputs = Inputs(seed_words(np.arange(2)), numbers, [centres], None)
+    inputs = Inputs(seed_words(np.arange(2)), numbers, [centres], {}, None)
     summary, history, _ = run_hosted(job, inputs, tmp_path)
     for seed in range(2):
         own = problem.replace(args=centres[seed]), swarm.replace(inertia=inertias[seed])

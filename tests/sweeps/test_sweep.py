@@ -10,6 +10,8 @@ import pytest
 import jaxheur as jh
 from jaxheur.core import progress_bar
 from jaxheur.sweeps import job, plan, request
+from jaxheur.sweeps.plan import plan
+from jaxheur.sweeps.request import Request
 
 BOX = jh.Box(-5, 5, dim=2)
 PROBLEM = jh.problems.rastrigin(shift=1.0)
@@ -166,7 +168,7 @@ def test_every_local_device_is_used_and_gives_the_same_bits():
 import jax, numpy as np
 jax.config.update("jax_num_cpu_devices", 3)
 import jaxheur as jh
-from jaxheur.sweeps.job import Code
+from jaxheur.sweeps.code import Code
 used, call = set(), Code.__call__
 def watching(*arguments):
     result = call(*arguments)
@@ -223,3 +225,17 @@ def test_a_python_objective_is_swept_stored_resumed_and_replayed(tmp_path):
     assert len(calls) <= 4 * 30 + 1
     alone = jh.solve(problem.replace(args=2.0), swarm.replace(inertia=0.5), key=0, evaluations=30)
     assert jh.load(tmp_path).table["value"][3] == alone.value == runs.replay(3).value
+
+
+@pytest.mark.parametrize(
+    "algorithm", [jh.PSO(population=20), jh.GA(population=13)], ids=["pso", "ga"]
+)
+def test_small_runs_that_lie_side_by_side_are_those_that_solve_makes(algorithm):
+    problem = jh.problems.sphere(dim=3, shift=1.5)
+    [group] = plan(Request.of(problem, algorithm, seeds=70, generations=5))
+    assert group.job.code.is_narrow and group.block >= 32
+    runs = jh.sweep(problem, algorithm, seeds=70, generations=5)
+    for seed in (0, 37, 69):
+        alone = jh.solve(problem, algorithm, key=seed, generations=5)
+        np.testing.assert_allclose(runs.x[seed], alone.x, atol=1e-4)
+        assert runs.replay(seed).value == runs.table["value"][seed]

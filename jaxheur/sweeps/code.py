@@ -1,0 +1,88 @@
+"""The compiled program that advances a block of runs."""
+
+import functools
+import threading
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxheur.core.layout import SHORT_LOOP, laid_out, runs_innermost
+from jaxheur.engine import compiling, generation
+from jaxheur.engine.appetite import Appetite
+from jaxheur.engine.generation import Run
+from jaxheur.engine.loop import Snapshot, advance
+from jaxheur.engine.record import Summary
+from jaxheur.engine.setup import Setup
+
+
+class Inputs(NamedTuple):
+    """What differs from run to run. Every array has a leading axis of runs."""
+
+    words: Any
+    numbers: list[Any]
+    """The algorithm's leaves: all of them, so that any grid of numbers runs the same program."""
+    args: list[Any] | None
+    hints: dict[str, Any]
+    x0: Any
+
+    def put_into(self, shared: Setup) -> Setup:
+        """The setup of one run, whose inputs have no leading axis."""
+        setup = shared.replace(
+            algorithm=jax.tree.unflatten(jax.tree.structure(shared.algorithm), self.numbers),
+            hints=shared.hints | self.hints,
+            x0=shared.x0 if self.x0 is None else self.x0,
+        )
+        if self.args is None or shared.objective is None:
+            return setup
+        return setup.replace(objective=shared.objective.replace(args=self.args))
+
+
+class Code:
+    """The program, and what tracing it shows."""
+
+    def __init__(self, setup: Setup) -> None:
+        traced = compiling.trace_code(setup)
+        self.fingerprint = traced.fingerprint
+        self.appetite = Appetite.of(traced.graph)
+        self.run_shapes, self.summary_shapes = traced.shapes
+        lengths = setup.algorithm.population, setup.space.dim, self.appetite.deepest_reduction
+        self.is_narrow = jax.default_backend() == "cpu" and max(lengths) < SHORT_LOOP
+        """Whether no axis of a run fills vector units, so that they must work across runs."""
+        self.jitted = compiling.jit(functools.partial(advance_block, self.is_narrow), setup)
+        self._compiled: set[Any] = set()
+        self._lock = threading.Lock()
+
+    def blank(self, block: int) -> Run:
+        """A stand-in for the state of runs that have not started."""
+        return jax.tree.map(lambda s: np.zeros((block, *s.shape), s.dtype), self.run_shapes)
+
+    def __call__(self, device: Any, *arguments: Any) -> tuple[Run, Summary, Snapshot]:
+        _, inputs, _, _, marks = arguments
+        variant = device, len(inputs.words), len(marks), jax.tree.structure(inputs)
+        if variant not in self._compiled:
+            with self._lock:  # Or each thread would compile its own copy.
+                self.jitted.lower(*arguments).compile()
+                self._compiled.add(variant)
+        return self.jitted(*arguments)
+
+
+def advance_block(
+    is_narrow: bool, shared: Setup, inputs: Inputs, runs: Run, done: jax.Array, marks: jax.Array
+) -> tuple[Run, Summary, Snapshot]:
+    """Advance a block from generation `done` through `marks`. At 0, start it."""
+
+    def one(inputs: Inputs, run: Run) -> tuple[Run, Summary, Snapshot]:
+        setup = inputs.put_into(shared)
+        started = lax.cond(
+            done == 0,
+            lambda: laid_out(generation.start(setup, inputs.words)),
+            lambda: laid_out(run),
+        )
+        ended, snapshots = advance(setup, laid_out(started), jnp.maximum(done, 1), marks)
+        return ended, generation.summary(setup, ended), snapshots
+
+    with runs_innermost(is_narrow and len(inputs.words) >= SHORT_LOOP):
+        return jax.vmap(one)(inputs, runs)
