@@ -51,7 +51,12 @@ def cell(excess):
 
 
 if __name__ == "__main__":
-    algorithms = {"GA()": jh.GA(), "PSO()": jh.PSO(), "PSO.adaptive()": jh.PSO.adaptive()}
+    algorithms = {
+        "GA()": jh.GA(),
+        "PSO()": jh.PSO(),
+        "PSO.adaptive()": jh.PSO.adaptive(),
+        "CMAES()": jh.CMAES(),
+    }
     print("Feasible runs, runs within 1% of the optimum, and the median's excess over it.\n")
     print(f"| Problem | {' | '.join(f'`{name}`' for name in algorithms)} |")
     print("| --- " * (1 + len(algorithms)) + "|")

@@ -8,7 +8,7 @@ from jaxheur.operators.crossover import Blend, Crossover, Uniform
 from jaxheur.operators.mutation import BitFlip, Breeder, Mutation
 from jaxheur.operators.permutation import Inversion, Order
 from jaxheur.operators.selection import Selection, Tournament
-from jaxheur.operators.survival import Generational, Plus, Survival
+from jaxheur.operators.survival import Comma, Generational, Plus, Survival
 
 
 class Operators(NamedTuple):
@@ -33,7 +33,7 @@ def usual_operators(brief: Brief, population: int, as_a_set: bool) -> Operators:
         return Operators(Tournament(4), Order(share=0.4), Inversion(rate=0.7), Plus())
 
     is_short = generations * population < 100 * dim
-    is_balanced = as_a_set and not brief.constrained
+    is_balanced = as_a_set and not (brief.constrained or brief.noisy)
     # Mutation keeps to long steps, unless it has to do the refining and has the time for it.
     blend_refines = is_balanced and population >= max(30, dim)
     mutation = Breeder(
@@ -51,4 +51,6 @@ def usual_operators(brief: Brief, population: int, as_a_set: bool) -> Operators:
     widening = min(0.5 / math.sqrt(dim) + 9 / population, 0.3 if is_gentle else 0.4)
     alpha = 0.5 + is_balanced * widening * min(generations / (30 * dim), 1)
     blend = Blend(alpha=round(alpha, 2), line=round(min(2 / dim, 0.5), 2))
-    return Operators(Tournament(3 if is_gentle else 4), blend, mutation, Generational())
+    # Survivors are not evaluated again, so under noise a lucky reading would stay for good.
+    survival = Comma() if brief.noisy else Generational()
+    return Operators(Tournament(3 if is_gentle else 4), blend, mutation, survival)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from jaxheur.api.defaults import tuning_algorithm
+from jaxheur.api.defaults import usual_algorithm
 from jaxheur.api.result import HISTORY_POINTS, Result, hosted_result
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.engine.budget import Budget
@@ -55,7 +55,7 @@ class AskTell:
         budget = Budget.of(generations, evaluations)
         recording = Recording.of(history, HISTORY_POINTS)
         if algorithm is None:
-            algorithm = tuning_algorithm(problem.space, budget, x0)
+            algorithm = usual_algorithm(problem, budget, hosted=True, x0=x0)
         setup = prepare_hosted(problem, algorithm, budget, stop=stop, x0=x0)
         search = Search.start(problem.space, setup, key_words(key), x0)
         self._state = Conversation(search, budget, recording, bool(constrained))

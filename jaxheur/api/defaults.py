@@ -2,39 +2,64 @@
 
 from typing import Any
 
+from jaxheur.algorithms.cmaes import CMAES
 from jaxheur.algorithms.de import DE
 from jaxheur.algorithms.ga import GA
 from jaxheur.algorithms.pso import PSO
 from jaxheur.algorithms.restarts import Restarts
 from jaxheur.algorithms.surrogate import SurrogateSearch
-from jaxheur.core.algorithm import Algorithm, Brief
+from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.domain import Domain
 from jaxheur.engine.budget import Budget
+from jaxheur.engine.problem import Problem
+from jaxheur.engine.setup import brief_of
 
-LARGEST_MODELLED_BUDGET = 2000
 LARGEST_MODELLED_DIM = 30
+LARGEST_COVARIANCE = 200
+"""Beyond this many variables, CMA-ES is slow to learn and dear to run."""
 
 
-def usual_evaluations(space: Domain, hosted: bool) -> int:
+def usual_evaluations(problem: Problem, hosted: bool) -> int:
     """A budget that grows with the space: small where each evaluation is a call into Python."""
-    return min(max(50 * space.dim, 100), 1000) if hosted else 10_000 * min(space.dim, 100)
+    if not hosted:
+        return 10_000 * min(problem.space.dim, 100)
+    return 1000 if problem.constrained else min(max(50 * problem.space.dim, 100), 1000)
 
 
-def usual_algorithm(space: Domain, constrained: bool = False) -> Algorithm:
-    """For cheap evaluations: what measures best."""
+def usual_algorithm(problem: Problem, budget: Budget, hosted: bool, x0: Any = None) -> Algorithm:
+    """What measures best on such a problem, with room in its population for the start points."""
+    algorithm = _for_slow(problem, budget) if hosted else _for_quick(problem)
+    starts = 0 if x0 is None else len(problem.space.encode(x0))
+    if starts > 1 and starts > algorithm.configure(brief_of(problem, algorithm, budget)).population:
+        return algorithm.replace(population=starts)
+    return algorithm
+
+
+def _for_quick(problem: Problem) -> Algorithm:
+    space = problem.space
+    is_hard = problem.constrained or (space.kind == "real" and (problem.noisy or space.dim > 10))
+    if is_hard and _suits_covariance(space):
+        return CMAES()
     if space.kind != "real":
         return GA()
-    return PSO.adaptive() if constrained else Restarts(algorithm=DE())
+    return PSO.adaptive() if problem.constrained else Restarts(algorithm=DE())
 
 
-def tuning_algorithm(space: Domain, budget: Budget, x0: Any = None) -> Algorithm:
-    """For evaluations in Python: guided by a model while they, and the variables, are few."""
-    algorithm: Algorithm = SurrogateSearch()
-    evaluations = budget.evaluations or (budget.generations or 0) * algorithm.usual_population
-    few = evaluations <= LARGEST_MODELLED_BUDGET and space.dim <= LARGEST_MODELLED_DIM
-    if not few or space.kind == "permutation":
-        algorithm = usual_algorithm(space)
-    starts = 0 if x0 is None else len(space.encode(x0))
-    brief = Brief(algorithm.encoding(space), budget.evaluations, budget.generations)
-    crowded = starts and starts > algorithm.configure(brief).population
-    return algorithm.replace(population=starts) if crowded else algorithm
+def _for_slow(problem: Problem, budget: Budget) -> Algorithm:
+    """Guided by a model while evaluations are few. It finds a region, but is slow to refine."""
+    space, modelled = problem.space, 2000
+    overtaken = _suits_covariance(space) and (problem.constrained or space.kind == "real")
+    if overtaken:
+        modelled = 200 if problem.constrained else min(150 * space.dim, modelled)
+    evaluations = budget.evaluations or (budget.generations or 0) * SurrogateSearch.usual_population
+    if (
+        evaluations <= modelled
+        and space.dim <= LARGEST_MODELLED_DIM
+        and space.kind != "permutation"
+    ):
+        return SurrogateSearch()
+    return CMAES() if overtaken else _for_quick(problem)
+
+
+def _suits_covariance(space: Domain) -> bool:
+    return space.dim <= LARGEST_COVARIANCE and not space.unordered.any()

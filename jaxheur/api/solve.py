@@ -154,11 +154,10 @@ def minimize(
 ) -> Result:
     """Minimise `objective` within `bounds`: SciPy's (lower, upper) pairs, or a space.
 
-    The default algorithm on a box is `DE()` with restarts, or `PSO.adaptive()` under constraints;
-    elsewhere it is `GA()`. The default budget is 10,000 evaluations a variable, and at most a
-    million. For a `PythonObjective` they are
-    `SurrogateSearch()`, up to 2,000 evaluations and 30 variables, and 50 evaluations a variable,
-    from 100 to 1,000. Other options are those of `solve`.
+    The default algorithm is `CMAES()` on a box of 11 to 200 variables, and on a smaller one with
+    noise or constraints; `DE()` with restarts on other boxes; and `GA()` elsewhere. The default
+    budget is 10,000 evaluations a variable, and at most a million. A `PythonObjective` gets 100 to
+    1,000, and `SurrogateSearch()` while they are few. Other options are those of `solve`.
     """
     problem = Problem(
         objective,
@@ -169,11 +168,10 @@ def minimize(
         noisy=noisy,
         maximize=maximize,
     )
+    hosted = is_hosted(problem)
     if options.get("generations") is None and options.get("evaluations") is None:
-        options["evaluations"] = defaults.usual_evaluations(problem.space, is_hosted(problem))
-    if algorithm is None and is_hosted(problem):
+        options["evaluations"] = defaults.usual_evaluations(problem, hosted)
+    if algorithm is None:
         budget = Budget.of(options.get("generations"), options.get("evaluations"))
-        algorithm = defaults.tuning_algorithm(problem.space, budget, options.get("x0"))
-    elif algorithm is None:
-        algorithm = defaults.usual_algorithm(problem.space, bool(inequality or equality))
+        algorithm = defaults.usual_algorithm(problem, budget, hosted, options.get("x0"))
     return solve(problem, algorithm, key=key, **options)

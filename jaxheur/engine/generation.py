@@ -205,6 +205,9 @@ def _recorded(
     status, memories = account.status, []
     for rule, kept in zip(setup.rules, account.memories, strict=True):
         kept, met = rule.update(kept, seen)
+        if rule.watches_progress and run.first_tolerance is not None:
+            final = ranking.is_final(generation, setup.generations)
+            kept, met = choose(final, kept, rule.init()), met & final
         status = jnp.where(met & (status == Status.RUNNING), jnp.int32(rule.status), status)
         memories.append(kept)
     return run.replace(

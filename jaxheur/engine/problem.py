@@ -75,6 +75,11 @@ class Problem:
             name = getattr(self.objective, "__name__", "<lambda>")
             object.__setattr__(self, "name", "problem" if name == "<lambda>" else name)
 
+    @property
+    def constrained(self) -> bool:
+        """Whether it has an inequality or an equality."""
+        return self.inequality is not None or self.equality is not None
+
     def replace(self, **changes: Any) -> "Problem":
         """A copy with some arguments changed."""
         problem = self.on(changes["args"]) if "args" in changes else self

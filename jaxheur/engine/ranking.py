@@ -60,3 +60,9 @@ def tightens(generation: jax.Array, generations: jax.Array) -> jax.Array:
     """Whether a new tolerance begins, which makes the costs that an algorithm holds stale."""
     length, last = _stages(generations)
     return (generation % length == 0) & (generation // length <= last)
+
+
+def is_final(generation: jax.Array, generations: jax.Array) -> jax.Array:
+    """Whether the tolerance has stopped falling."""
+    length, last = _stages(generations)
+    return generation // length >= last

@@ -60,7 +60,7 @@ def brief_of(problem: Problem, algorithm: Algorithm, budget: Budget) -> Brief:
         generations=budget.generations,
         evaluations=budget.evaluations,
         hints=frozenset(problem.hints or ()),
-        constrained=bool(problem.inequality or problem.equality),
+        constrained=problem.constrained,
         noisy=bool(problem.noisy),
     )
 

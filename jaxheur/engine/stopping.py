@@ -31,6 +31,8 @@ class Stop(Named):
     """A stop rule. It may remember any pytree of arrays from one generation to the next."""
 
     status: ClassVar[Status] = Status.CONVERGED
+    watches_progress: ClassVar[bool] = False
+    """If so, it waits until the tolerance of equalities is final: searches rest on the way."""
 
     def init(self) -> Any:
         """What it remembers before the first generation."""
@@ -81,6 +83,7 @@ class Stall(Stop, kw_only=False):
     """The best value has not improved by more than `tolerance` for this many generations."""
 
     status: ClassVar[Status] = Status.STALLED
+    watches_progress: ClassVar[bool] = True
 
     generations: int = number(low=1)
     tolerance: float = number(0.0, low=0)
@@ -96,6 +99,8 @@ class Stall(Stop, kw_only=False):
 
 
 class _Settled(Stop, kw_only=False):
+    watches_progress: ClassVar[bool] = True
+
     threshold: float = number(low=0)
 
     @abc.abstractmethod

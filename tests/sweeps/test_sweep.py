@@ -10,8 +10,6 @@ import pytest
 import jaxheur as jh
 from jaxheur.core import progress_bar
 from jaxheur.sweeps import job, plan, request
-from jaxheur.sweeps.plan import plan
-from jaxheur.sweeps.request import Request
 
 BOX = jh.Box(-5, 5, dim=2)
 PROBLEM = jh.problems.rastrigin(shift=1.0)
@@ -232,7 +230,7 @@ def test_a_python_objective_is_swept_stored_resumed_and_replayed(tmp_path):
 )
 def test_small_runs_that_lie_side_by_side_are_those_that_solve_makes(algorithm):
     problem = jh.problems.sphere(dim=3, shift=1.5)
-    [group] = plan(Request.of(problem, algorithm, seeds=70, generations=5))
+    [group] = plan.plan(request.Request.of(problem, algorithm, seeds=70, generations=5))
     assert group.job.code.is_narrow and group.block >= 32
     runs = jh.sweep(problem, algorithm, seeds=70, generations=5)
     for seed in (0, 37, 69):

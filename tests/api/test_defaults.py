@@ -1,0 +1,48 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxheur as jh
+
+SQUARE = [(-5, 5)] * 2
+
+
+def test_a_python_objective_meets_an_equality_within_its_default_budget():
+    objective = jh.PythonObjective(lambda x: (x**2).sum())
+    for key in range(3):
+        result = jh.minimize(objective, SQUARE, equality=lambda x: x.sum() - 2, key=key)
+        assert result.feasible
+        np.testing.assert_allclose(result.x, 1, atol=0.02)
+
+
+def test_a_stall_rule_does_not_end_a_run_while_its_equality_is_still_loose():
+    problem = jh.Problem(lambda x: (x**2).sum(), SQUARE, equality=lambda x: x.sum() - 2)
+    runs = jh.sweep(problem, jh.PSO(), seeds=20, generations=1500, stop=jh.Stall(15)).table
+    assert (runs["status"] == jh.Status.STALLED).all()
+    assert runs["generations"].max() < 1400
+    np.testing.assert_allclose(runs["value"], 2, atol=0.005)
+
+
+def test_many_variables_that_interact_are_solved():
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(24, 24)))[0] * np.logspace(0, 2.5, 24)
+    result = jh.minimize(lambda x: jnp.sum(((x - 1.5) @ turn) ** 2), [(-5, 5)] * 24, key=0)
+    assert result.value < 1e-6
+
+
+def test_under_noise_the_ga_keeps_no_lucky_parent():
+    def noisy(x, key):
+        return jnp.sum((x - 1.3) ** 2) + jax.random.normal(key)
+
+    problem = jh.Problem(noisy, jh.Box(-5, 5, dim=10), noisy=True)
+    both = {"usual": jh.GA(), "elitist": jh.GA(survival="generational")}
+    runs = jh.sweep(problem, both, seeds=32, evaluations=20_000)
+    usual, elitist = np.median(((runs.x - 1.3) ** 2).sum(axis=1).reshape(2, -1), axis=1)
+    assert usual < 0.7 * elitist
+
+
+@pytest.mark.parametrize("dim", [2, 12])
+def test_the_default_population_makes_room_for_all_start_points(dim):
+    x0 = np.linspace(-1, 1, 45 * dim).reshape(45, dim)
+    result = jh.minimize(jnp.sum, [(-5, 5)] * dim, key=0, x0=x0, generations=1)
+    assert (result.evaluations, result.value) == (45, pytest.approx(x0[0].sum()))
