@@ -51,7 +51,8 @@ def stroke(place: int) -> dict[str, Any]:
 
 
 def entitle(ax: Axes, title: str, most: int = 70) -> None:
-    ax.set_title(short(title, most), loc="left", size=11, weight="bold", color=INK, **LITERAL)
+    # With `y` given, matplotlib does not lay out every tick again to look for room.
+    ax.set_title(short(title, most), loc="left", y=1, size=11, weight="bold", color=INK, **LITERAL)
 
 
 def dress(ax: Axes, title: str, x: str, y: str, grid: Any = "both") -> None:

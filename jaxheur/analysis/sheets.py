@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Sequence
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -14,6 +15,7 @@ from jaxheur.analysis.panels import Panel
 from jaxheur.analysis.study import Study
 
 MOST_PANELS = 72
+ROW_GAP = 0.85
 
 
 def sheet(study: Study, draw: Callable[[Axes, Panel, Sequence[int]], None], key: str) -> Figure:
@@ -24,23 +26,32 @@ def sheet(study: Study, draw: Callable[[Axes, Panel, Sequence[int]], None], key:
     across = len(subjects) if len(subjects) < 4 else min(math.isqrt(len(subjects) - 1) + 1, 6)
     across = 4 if 12 < len(subjects) <= 24 else across
     down = math.ceil(len(subjects) / across)
-    width, height = {1: (8, 4.2), 2: (10, 3.6 * down)}.get(across, (3.4 * across, 2.5 * down))
+    width, height = {1: (8, 4.2), 2: (5, 3.6)}.get(across, (3.4, 2.5))
     labels = [study.labels[configuration] for configuration in chosen]
-    columns = max(1, int(width / (0.8 + 0.075 * max(len(drawing.short(x)) for x in labels))))
+    longest = 0.075 * max(len(drawing.short(label)) for label in labels)
+    columns = max(1, int(width * across / (0.8 + longest)))
+    left, between = 0.95, 0.95
     if draw is panels.distribution:
-        height = down * (1.1 + 0.28 * len(labels))
-    figure = Figure((width, height + 0.4 + 0.22 * len(labels) / columns), layout="constrained")
+        height, left, between = 1.1 + 0.28 * len(labels), 0.4 + 1.1 * longest, 0.45
+    above, below = 0.5 + 0.22 * math.ceil(len(labels) / columns), 0.85
+    size = across * width + left - between + 0.35, down * height + above + below - ROW_GAP
+    # Placed by these measures, in inches: a layout engine would double the time to draw.
+    figure = Figure(size)
+    figure.set_layout_engine("none")
     for place, (title, rows) in enumerate(subjects):
-        ax, panel = figure.add_subplot(down, across, place + 1), Panel(study, title, rows)
-        draw(ax, panel, chosen)
-        drawing.entitle(ax, title, int(8 * width / across))
-        if place % across and draw is panels.distribution:
+        row, column = divmod(place, across)
+        corner = left + column * width, below + (down - 1 - row) * height
+        box = np.divide([corner, (width - between, height - ROW_GAP)], size).ravel()
+        draw(ax := figure.add_axes(tuple(box)), Panel(study, title, rows), chosen)
+        drawing.entitle(ax, title, int(8 * width))
+        ax.xaxis.set_label_coords(0.5, -0.28 / (height - ROW_GAP))
+        if column and draw is panels.distribution:
             ax.tick_params(labelleft=False)
-    drawing.legend(figure, labels, loc="outside upper center", ncols=columns)
+    drawing.legend(figure, labels, loc="upper center", ncols=columns)
     key += panels.omitted(study, chosen)
     if len(subjects) < len(study.subjects):
         key += f"; the first {len(subjects)} of {len(study.subjects):,} problems"
-    figure.supxlabel(key, fontsize=9, color="#6a737d")
+    figure.supxlabel(key, y=0.08 / size[1], fontsize=9, color="#6a737d")
     return figure
 
 

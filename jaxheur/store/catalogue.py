@@ -1,10 +1,12 @@
 """Which runs a sweep has, and what its table says about them."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from jaxheur.core.domain import Domain
 from jaxheur.engine.loop import Snapshot
@@ -53,15 +55,19 @@ class Scope:
         settings = sum(map(len, self.configurations.values()))
         return len(self.problems) * self.cases * settings * len(self.seeds)
 
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return _places(self.problems)
+
     def positions(self, rows: Rows) -> np.ndarray:
         """Where each run stands in the product, or -1 if it is not in it."""
-        if rows.problem not in self.problems or rows.algorithm not in self.configurations:
+        if rows.problem not in self._numbers or rows.algorithm not in self.configurations:
             return np.full(len(rows.seed), -1)
         sizes = [len(numbers) for numbers in self.configurations.values()]
         before = sum(sizes[: list(self.configurations).index(rows.algorithm)])
         setting = find(rows.configuration, self.configurations[rows.algorithm])
         seed = find(rows.seed, self.seeds)
-        outer = self.problems.index(rows.problem) * self.cases + rows.case.astype(np.int64)
+        outer = self._numbers[rows.problem] * self.cases + rows.case.astype(np.int64)
         position = (outer * sum(sizes) + before + setting) * len(self.seeds) + seed
         return np.where((setting >= 0) & (seed >= 0) & (rows.case < self.cases), position, -1)
 
@@ -98,6 +104,29 @@ class Catalogue:
     @property
     def grid_keys(self) -> list[str]:
         return list(dict.fromkeys(key for columns in self.grid.values() for key in columns))
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """Each problem's place."""
+        return _places(self.problems)
+
+    @cached_property
+    def columns(self) -> dict[str, np.ndarray]:
+        """The problems' further columns, each with an entry a problem."""
+        own = [facts.columns for facts in self.problems.values()]
+        names = dict.fromkeys(name for columns in own for name in columns)
+        return {name: pd.Series([each.get(name) for each in own]).to_numpy() for name in names}
+
+    @cached_property
+    def optima(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Each problem's optimum or NaN, and whether it is a maximum. None if none is known."""
+        optimum = np.array([facts.optimum for facts in self.problems.values()], float)
+        maximize = np.array([facts.maximize for facts in self.problems.values()])
+        return None if np.isnan(optimum).all() else (optimum, maximize)
+
+
+def _places(names: Iterable[str]) -> dict[str, int]:
+    return {name: place for place, name in enumerate(names)}
 
 
 def label_column(labels: list[Any]) -> np.ndarray:

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from jaxheur.engine.loop import Snapshot
 from jaxheur.engine.record import Summary
 from jaxheur.store.catalogue import Catalogue, Part, Rows
 from jaxheur.store.files import write_atomically
-from jaxheur.store.table import table_of
+from jaxheur.store.table import columns_of
 
 _STATUS_NAMES = pa.array([str(status) for status in Status])
 _NUMBERS = ("value", "violation", "evaluations", "generations", "failures")
@@ -37,20 +38,24 @@ def _matrix(table: pa.Table, name: str) -> Any:
     return table[name].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
 
 
+def _read(file: pq.ParquetFile, wanted: Iterable[str]) -> pa.Table:
+    present = file.schema_arrow.names
+    return file.read([name for name in wanted if name in present], use_threads=False)
+
+
 def write_part(folder: Path, store_id: str, part: Part, catalogue: Catalogue) -> Part:
     """Store `part`, and return it with its history left on disk."""
     summary, history = part.summary, part.history()
-    frame = table_of([part], catalogue)
+    plain = columns_of([part], catalogue)
+    for name in ("problem", "algorithm"):
+        plain[name] = np.full(len(part.rows.seed), getattr(part.rows, name), object)
     # A column has one type in every part, whichever algorithm the part is of.
     texts = {key for grid in catalogue.grid.values() for key in grid if grid[key].dtype == object}
     kinds = dict.fromkeys(catalogue.grid_keys, pa.float64())
     kinds |= dict.fromkeys(("problem", "algorithm", *texts), pa.string())
-    columns = {
-        name: pa.array(frame[name], from_pandas=name in kinds)
-        for name in frame.columns.drop("status")
-    }
+    columns = {name: pa.array(plain[name], from_pandas=name in kinds) for name in plain}
     columns |= {name: columns[name].cast(kind) for name, kind in kinds.items()}
-    columns["status"] = _STATUS_NAMES.take(summary.status)
+    columns["status"] = _STATUS_NAMES.take(columns.pop("status"))
     columns["configuration"] = pa.array(part.rows.configuration, pa.int32())
     arrays = {"x": summary.values.astype(summary.value.dtype), "hits": summary.hits}
     if len(part.marks):
@@ -86,7 +91,7 @@ def read_part(path: Path, store_id: str) -> Part | None:
     if facts["store"] != store_id:
         return None
     wanted = ["configuration", "case", "seed", "status", "x", "hits", *_NUMBERS, *facts["counts"]]
-    table = file.read([name for name in wanted if name in file.schema_arrow.names])
+    table = _read(file, wanted)
     case = table["case"].to_numpy() if "case" in table.column_names else np.zeros(len(table), int)
     configuration, seed = table["configuration"].to_numpy(), table["seed"].to_numpy()
     summary = Summary(
@@ -115,7 +120,7 @@ class _HistoryReader:
     def __call__(self) -> Snapshot:
         with pq.ParquetFile(self.path) as file:
             wanted = ("history", "history_x", "history_value")
-            table = file.read([name for name in wanted if name in file.schema_arrow.names])
+            table = _read(file, wanted)
         best, x, value = (_matrix(table, name) for name in wanted)
         shape = (len(table), self.marks, self.population)
         return Snapshot(best, None if x is None else (x.reshape(*shape, -1), value.reshape(shape)))

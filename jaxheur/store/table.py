@@ -1,5 +1,6 @@
 """The table of a sweep: one row a run."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jaxheur.core.status import Status
-from jaxheur.store.catalogue import Catalogue, Part
+from jaxheur.store.catalogue import Catalogue, Part, Rows
 
 RESERVED = (
     *("problem", "case", "algorithm", "configuration", "seed", "value", "error", "evaluations"),
@@ -18,50 +19,61 @@ _STATUSES = pd.CategoricalDtype(pd.Index(list(Status), dtype=object))
 
 def table_of(parts: Sequence[Part], catalogue: Catalogue, order: Any = slice(None)) -> pd.DataFrame:
     """The rows of `parts`, one part after another, then taken in `order`."""
+    columns = columns_of(parts, catalogue, order)
+    kinds = {
+        "problem": _categories(*catalogue.problems),
+        "algorithm": _categories(*catalogue.grid),
+        "status": _STATUSES,
+    }
+    for name, kind in kinds.items():
+        columns[name] = pd.Categorical.from_codes(columns[name], dtype=kind, validate=False)
+    return pd.DataFrame(columns, copy=False)
+
+
+@functools.lru_cache(maxsize=4)
+def _categories(*names: str) -> pd.CategoricalDtype:
+    """Remembered, since pandas takes as long over them as a small sweep takes."""
+    return pd.CategoricalDtype(names)
+
+
+def columns_of(
+    parts: Sequence[Part], catalogue: Catalogue, order: Any = slice(None)
+) -> dict[str, Any]:
+    """The table as NumPy arrays, with problems, algorithms and statuses as their numbers."""
     sizes = [len(part.rows.seed) for part in parts]
 
     def joined(column: Callable[[Part], Any]) -> np.ndarray:
         return np.concatenate([column(part) for part in parts] or [np.zeros(0, int)])[order]
 
-    def numbered(names: list[str], of_parts: list[str]) -> tuple[np.ndarray, pd.Categorical]:
-        number = {name: index for index, name in enumerate(names)}
-        codes = np.repeat(np.array([number[name] for name in of_parts], int), sizes)[order]
-        return codes, pd.Categorical.from_codes(codes, names, validate=False)
+    def repeated(number: Callable[[Rows], int]) -> np.ndarray:
+        return np.repeat(np.array([number(part.rows) for part in parts], int), sizes)[order]
 
-    def grid_labels(key: str) -> Callable[[Part], np.ndarray]:
-        def labels(part: Part) -> np.ndarray:
-            known = catalogue.grid[part.rows.algorithm].get(key)
-            chosen = part.rows.configuration
-            return np.full(len(chosen), np.nan) if known is None else known[chosen]
+    def labels(key: str, part: Part) -> np.ndarray:
+        known, chosen = catalogue.grid[part.rows.algorithm].get(key), part.rows.configuration
+        return np.full(len(chosen), np.nan) if known is None else known[chosen]
 
-        return labels
+    def count(name: str, part: Part) -> np.ndarray:
+        return part.summary.counts.get(name, np.zeros(len(part.rows.seed), int))
 
-    def count(name: str) -> Callable[[Part], np.ndarray]:
-        return lambda part: part.summary.counts.get(name, np.zeros(len(part.rows.seed), int))
-
-    facts = list(catalogue.problems.values())
-    problem, problems = numbered(list(catalogue.problems), [p.rows.problem for p in parts])
-    columns: dict[str, Any] = {"problem": problems}
-    for name in dict.fromkeys(name for fact in facts for name in fact.columns):
-        columns[name] = pd.Series([fact.columns.get(name) for fact in facts]).to_numpy()[problem]
+    problem = repeated(lambda rows: catalogue.numbers[rows.problem])
+    columns = {"problem": problem, **{n: c[problem] for n, c in catalogue.columns.items()}}
     if catalogue.has_cases:
         columns["case"] = joined(lambda part: part.rows.case)
-    columns["algorithm"] = numbered(list(catalogue.grid), [p.rows.algorithm for p in parts])[1]
-    columns |= {key: joined(grid_labels(key)) for key in catalogue.grid_keys}
+    columns["algorithm"] = repeated(lambda rows: list(catalogue.grid).index(rows.algorithm))
+    columns |= {key: joined(functools.partial(labels, key)) for key in catalogue.grid_keys}
     columns["seed"] = joined(lambda part: part.rows.seed).astype(np.int64)
     value = columns["value"] = joined(lambda part: part.summary.value)
-    if any(fact.optimum is not None for fact in facts):
-        optimum = np.array([fact.optimum for fact in facts], float)[problem]
-        maximize = np.array([fact.maximize for fact in facts])[problem]
+    if catalogue.optima is not None:
+        optimum, maximize = (facts[problem] for facts in catalogue.optima)
         columns["error"] = np.where(maximize, optimum - value, value - optimum)
     violation = joined(lambda part: part.summary.violation)
     columns |= {
         "evaluations": joined(lambda part: part.summary.evaluations).astype(np.int64),
         "generations": joined(lambda part: part.summary.generations).astype(np.int64),
-        "status": pd.Categorical.from_codes(joined(lambda p: p.summary.status), dtype=_STATUSES),
+        "status": joined(lambda part: part.summary.status),
         "feasible": violation == 0,
         "violation": violation,
         "failures": joined(lambda part: part.summary.failures),
     }
     counted = dict.fromkeys(name for part in parts for name in part.summary.counts)
-    return pd.DataFrame(columns | {name: joined(count(name)) for name in counted}, copy=False)
+    return columns | {name: joined(functools.partial(count, name)) for name in counted}
