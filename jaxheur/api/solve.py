@@ -97,7 +97,7 @@ def solve(
             len(marks),
             compiling.at_top_level(),
         )
-        program = compiling.cached(identity, lambda: compiling.jit(_run, setup))
+        program = compiling.cached(identity, lambda: compiling.Program(_run, setup))
         summary, search, snapshots = program(setup, key_words(key), warm, marks)
         return result_of(problem.space, setup, summary, search, snapshots, recording)
 

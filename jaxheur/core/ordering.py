@@ -1,15 +1,18 @@
 """Minima and ranks in forms that XLA vectorises. Its own `argmin` and `sort` are scalar loops."""
 
 import functools
+from collections.abc import Iterable
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jaxheur.core.layout import by_run, hold
+from jaxheur.core.layout import by_run, hold, peek, take_in_rows
 
 LONGEST_COMPARED = 384
 """Up to this length, comparing every pair with vector instructions beats sorting."""
+LARGEST_UNROLLED = 12
+"""A larger contest would take long to compile if its entrants were compared one by one."""
 
 
 def _as_integers(values: jax.Array) -> jax.Array:
@@ -68,3 +71,20 @@ def order(values: jax.Array, count: int | None = None) -> jax.Array:
     if values.shape[-1] > LONGEST_COMPARED:
         return jnp.argsort(values, axis=-1, stable=True, dtype=jnp.int32)[..., :count]
     return invert(ranks(values), count)
+
+
+def winners(cost: jax.Array, entrants: jax.Array) -> jax.Array:
+    """For each row of indices into `cost`, the first of those with the least."""
+    cost, entrants = hold(cost), hold(entrants)
+    if entrants.shape[1] > LARGEST_UNROLLED:
+        return take_in_rows(entrants, argmin(peek(cost, entrants))[:, None])[:, 0]
+    return first_least((column, peek(cost, column)) for column in entrants.T)
+
+
+def first_least(rivals: Iterable[tuple[jax.Array, jax.Array]]) -> jax.Array:
+    """Of a few pairs of indices and their costs, the indices that win, in one kernel."""
+    (winner, least), *others = rivals
+    for index, cost in others:
+        wins = cost < least
+        winner, least = jnp.where(wins, index, winner), jnp.where(wins, cost, least)
+    return winner

@@ -12,8 +12,7 @@ from jax.extend import core
 
 from jaxheur.core.struct import is_built_in, structs
 from jaxheur.core.tracing import Function
-from jaxheur.engine import generation
-from jaxheur.engine.memory import elements_in_run
+from jaxheur.engine import generation, memory
 from jaxheur.engine.objective import Outcome
 from jaxheur.engine.setup import Setup
 
@@ -77,18 +76,30 @@ def cached(key: Hashable, make: Callable[[], Any]) -> Any:
         return _programs[key]
 
 
-def jit(function: Callable[..., Any], setup: Setup) -> Any:
+class Program:
     """`function` jitted for runs of `setup`, with nothing shared with an earlier `jit` of it."""
-    tuned = jax.default_backend() == "cpu" and at_top_level()
-    return jax.jit(
-        functools.partial(function), compiler_options=_cpu_options(setup) if tuned else None
-    )
+
+    def __init__(self, function: Callable[..., Any], setup: Setup) -> None:
+        self._is_whole = at_top_level()
+        options = _cpu_options(setup) if self._is_whole and jax.default_backend() == "cpu" else None
+        self.jitted = jax.jit(functools.partial(function), compiler_options=options)
+        self._name = type(setup.algorithm).__name__
+        self._compiled: set[Hashable] = set()
+        self._lock = threading.Lock()
+
+    def __call__(self, *arguments: Any, variant: Hashable = None) -> Any:
+        """Each `variant` of the arguments is compiled once, and refused if it cannot fit."""
+        if self._is_whole and variant not in self._compiled:
+            with self._lock:  # Or each thread would compile its own copy.
+                memory.require_program(self._name, self.jitted.lower(*arguments).compile())
+                self._compiled.add(variant)
+        return self.jitted(*arguments)
 
 
 def _cpu_options(setup: Setup) -> dict[str, Any]:
     options: dict[str, Any] = {}
     # A small run is quickest on one thread. A large one must not be compiled as one serial kernel.
-    small = elements_in_run(setup) < SHARED_OUT_FROM
+    small = memory.elements_in_run(setup) < SHARED_OUT_FROM
     skipped = ["cpu-parallel-task-assigner" if small else "small-while-loop-hoisting"]
     before_0_12 = jax.__version_info__ < (0, 12)
     # Before 0.12, XLA computes a wrong arctangent in 512-bit vectors.

@@ -69,3 +69,10 @@ def require_state(setup: Setup, state: Any) -> None:
     """Raise if an algorithm's state, as tracing shows it, and its next one do not fit."""
     what = f"The state of {type(setup.algorithm).__name__} in {setup.space.dim:,} dimensions"
     require(2 * tree_bytes(state), what, "Use an algorithm that keeps less.", on_device=True)
+
+
+def require_program(algorithm: str, compiled: jax.stages.Compiled) -> None:
+    """Raise if the arrays that a program makes on its way do not fit."""
+    needed = getattr(compiled.memory_analysis(), "temp_size_in_bytes", 0)
+    mend = "Lower population, or the size of an archive, memory or pool."
+    require(needed, f"A generation of {algorithm}", mend, on_device=True)

@@ -68,7 +68,7 @@ class Search:
         with precision.using(PRECISION):
             identity = ("host", compiling.program_key(self._later))
         self._programs = compiling.cached(
-            identity, lambda: {half: compiling.jit(half, self.setup) for half in _PROGRAMS}
+            identity, lambda: {half: compiling.Program(half, self.setup) for half in _PROGRAMS}
         )
 
     @classmethod

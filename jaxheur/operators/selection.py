@@ -27,14 +27,7 @@ class Tournament(Selection, kw_only=False):
     size: int = size(2)
 
     def __call__(self, key: jax.Array, cost: jax.Array, count: int) -> jax.Array:
-        entrants, cost = hold(draws.integers(key, len(cost), (count, self.size))), hold(cost)
-        winner, least = entrants[:, 0], peek(cost, entrants[:, 0])
-        for column in range(1, self.size):
-            rival = entrants[:, column]
-            rivals_cost = peek(cost, rival)
-            wins = rivals_cost < least
-            winner, least = jnp.where(wins, rival, winner), jnp.where(wins, rivals_cost, least)
-        return winner
+        return ordering.winners(cost, draws.integers(key, len(cost), (count, self.size)))
 
 
 class Rank(Selection, kw_only=False):

@@ -62,20 +62,16 @@ class RandomInformants(Topology, kw_only=False):
 
     def __call__(self, key: jax.Array, cost: jax.Array) -> jax.Array:
         drawn = draws.integers(key, len(cost), (self.informants, len(cost)))
-        return _best_of(cost, zip(drawn, take(cost, drawn), strict=True))
+        own = jnp.arange(len(cost), dtype=jnp.int32)
+        if self.informants > ordering.LARGEST_UNROLLED:
+            return ordering.winners(cost, jnp.vstack([own, drawn]).T)
+        return ordering.first_least([(own, cost), *zip(drawn, take(cost, drawn), strict=True)])
 
 
 def _best_within(cost: jax.Array, distances: Iterable[int]) -> jax.Array:
     """The best of each particle and those at these distances, both ways round the swarm."""
-    index = jnp.arange(len(cost), dtype=jnp.int32)
-    shifts = [sign * distance for distance in distances for sign in (1, -1)]
-    return _best_of(cost, ((jnp.roll(index, shift), jnp.roll(cost, shift)) for shift in shifts))
-
-
-def _best_of(cost: jax.Array, informants: Iterable[tuple[jax.Array, jax.Array]]) -> jax.Array:
-    """The best of each particle and its informants, given as indices with their costs."""
-    leader = jnp.arange(len(cost), dtype=jnp.int32)
-    for index, their_cost in informants:
-        better = their_cost < cost
-        leader, cost = jnp.where(better, index, leader), jnp.where(better, their_cost, cost)
-    return leader
+    own = jnp.arange(len(cost), dtype=jnp.int32)
+    shifts = [0, *(sign * distance for distance in distances for sign in (1, -1))]
+    if len(shifts) > ordering.LARGEST_UNROLLED:
+        return ordering.winners(cost, (own[:, None] - jnp.array(shifts, jnp.int32)) % len(cost))
+    return ordering.first_least((jnp.roll(own, shift), jnp.roll(cost, shift)) for shift in shifts)

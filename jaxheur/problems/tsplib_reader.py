@@ -1,5 +1,6 @@
 """Reading TSPLIB's files of symmetric and asymmetric travelling salesman problems."""
 
+import bisect
 import dataclasses
 import os
 import re
@@ -29,6 +30,7 @@ _CHOICES = {
 _SECTIONS = ("NODE_COORD_SECTION", "EDGE_WEIGHT_SECTION", "DISPLAY_DATA_SECTION")
 _KEYWORDS = ("NAME", "COMMENT", "DIMENSION", *_CHOICES, *_SECTIONS, "EOF")
 _KEYWORD_LINE = re.compile(r"([A-Za-z]\w*)\s*:?\s*(.*)")
+_DIGITS = re.compile(r"[0-9 \t]*")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 
 
@@ -68,23 +70,32 @@ class _Section:
     keyword: str
     last_line: int
     numbers: array = dataclasses.field(default_factory=lambda: array("d"))
-    lines: array = dataclasses.field(default_factory=lambda: array("i"))
+    lines: list[int] = dataclasses.field(default_factory=list)
+    ends: list[int] = dataclasses.field(default_factory=list)
+    """For each of the lines that hold numbers, how many there are up to its end."""
 
     def add(self, line: int, text: str) -> None:
-        for word in text.split():
-            if not _NUMBER.fullmatch(word):
-                raise ValueError(f"{word[:40]!r} in {self.keyword} is not a number.")
-            if abs(number := float(word)) >= LARGEST_NUMBER:
-                raise ValueError(f"{word[:40]} is too large; the limit is {LARGEST_NUMBER:g}.")
-            self.numbers.append(number)
-            self.lines.append(line)
-        self.last_line = line
+        self.last_line, words = line, text.split()
+        if not words:
+            return
+        if not _DIGITS.fullmatch(text):  # Plain whole numbers, by far the most, need no more.
+            for word in words:
+                if not _NUMBER.fullmatch(word):
+                    raise ValueError(f"{word[:40]!r} in {self.keyword} is not a number.")
+        numbers = np.array(words, float)
+        if (sizes := np.abs(numbers)).max() >= LARGEST_NUMBER:
+            word = words[sizes.argmax()]
+            raise ValueError(f"{word[:40]} is too large; the limit is {LARGEST_NUMBER:g}.")
+        self.numbers.frombytes(numbers.tobytes())
+        self.lines.append(line)
+        self.ends.append(len(self.numbers))
 
     def require(self, sound: np.ndarray, complaint: str) -> None:
         """Raise at the first number that is not `sound`."""
         if not sound.all():
             at = int(sound.argmin())
-            raise ValueError(f"line {self.lines[at]}: {self.numbers[at]:.12g} {complaint}")
+            line = self.lines[bisect.bisect(self.ends, at)]
+            raise ValueError(f"line {line}: {self.numbers[at]:.12g} {complaint}")
 
     def require_count(self, found: int, wanted: int, what: str) -> None:
         if found != wanted:
@@ -96,7 +107,7 @@ class _Section:
 
     def points(self, cities: int, axes: int) -> np.ndarray:
         """Each city's coordinates, in the order of their numbers."""
-        lines, widths = np.unique(self.lines, return_counts=True)
+        lines, widths = np.array(self.lines), np.diff([0, *self.ends])
         if (odd := lines[widths != 1 + axes]).size:
             raise ValueError(
                 f"line {odd[0]}: a line of {self.keyword} must hold a city's number and {axes} "

@@ -139,35 +139,38 @@ class Space(Keyed):
         return self.replace(lower=lower, upper=upper, least=least, most=most)
 
     @property
-    def _key_counts(self) -> list[int]:
-        return [len(kind.options) if isinstance(kind, Choice) else 1 for kind in self.types]
+    def _key_counts(self) -> np.ndarray:
+        return np.array([len(k.options) if isinstance(k, Choice) else 1 for k in self.types])
+
+    @property
+    def _gene_of_key(self) -> np.ndarray:
+        return np.repeat(np.arange(self.dim), self._key_counts)
 
     def relaxed(self) -> Domain:
         """Each choice becomes one key an option, and the lowest key wins."""
         if not self.unordered.any():
             return self
-        xp, gene = library(self.lower), np.repeat(np.arange(self.dim), self._key_counts)
-        lower = xp.where(self.unordered, 0, self.lower)[gene]
-        upper = xp.where(self.unordered, 1, self.upper)[gene]
+        xp = library(self.lower)
+        lower = xp.where(self.unordered, 0, self.lower)[self._gene_of_key]
+        upper = xp.where(self.unordered, 1, self.upper)[self._gene_of_key]
         return RandomKeys(lower=lower, upper=upper, base=self)
 
     def from_keys(self, keys: jax.Array) -> jax.Array:
-        pieces = jnp.split(keys, np.cumsum(self._key_counts)[:-1], axis=-1)
-        genes = [
-            ordering.argmin(piece).astype(keys.dtype) if unordered else piece[..., 0]
-            for piece, unordered in zip(pieces, self.unordered, strict=True)
-        ]
-        return jnp.stack(genes, axis=-1)
+        counts = self._key_counts
+        firsts = np.cumsum(counts) - counts
+        columns, source = [keys], firsts.copy()
+        for count in np.unique(counts[self.unordered]):  # All choices of one size at once.
+            alike = np.flatnonzero(self.unordered & (counts == count))
+            source[alike] = sum(column.shape[-1] for column in columns) + np.arange(len(alike))
+            rivals = keys[..., firsts[alike, None] + np.arange(count)]
+            columns.append(ordering.argmin(rivals).astype(keys.dtype))
+        return jnp.concatenate(columns, axis=-1)[..., source]
 
     def to_keys(self, x: Any) -> Any:
-        xp = library(x)
-        pieces = [
-            xp.where(x[:, [index]] == np.arange(count), 0.25, 0.75) if unordered else x[:, [index]]
-            for index, (count, unordered) in enumerate(
-                zip(self._key_counts, self.unordered, strict=True)
-            )
-        ]
-        return xp.concatenate(pieces, axis=1)
+        xp, gene = library(x), self._gene_of_key
+        option = np.arange(len(gene)) - np.searchsorted(gene, gene)
+        chosen = xp.where(x[:, gene] == option, 0.25, 0.75)
+        return xp.where(self.unordered[gene], chosen, x[:, gene])
 
     def __repr__(self) -> str:
         return f"Space({self.names})" if is_traced(self) else f"Space({self.parameters})"

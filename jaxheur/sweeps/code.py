@@ -1,7 +1,6 @@
 """The compiled program that advances a block of runs."""
 
 import functools
-import threading
 from typing import Any, NamedTuple
 
 import jax
@@ -51,9 +50,7 @@ class Code:
         lengths = setup.algorithm.population, setup.space.dim, self.appetite.deepest_reduction
         self.is_narrow = jax.default_backend() == "cpu" and max(lengths) < SHORT_LOOP
         """Whether no axis of a run fills vector units, so that they must work across runs."""
-        self.jitted = compiling.jit(functools.partial(advance_block, self.is_narrow), setup)
-        self._compiled: set[Any] = set()
-        self._lock = threading.Lock()
+        self.program = compiling.Program(functools.partial(advance_block, self.is_narrow), setup)
 
     def blank(self, block: int) -> Run:
         """A stand-in for the state of runs that have not started."""
@@ -62,11 +59,7 @@ class Code:
     def __call__(self, device: Any, *arguments: Any) -> tuple[Run, Summary, Snapshot]:
         _, inputs, _, _, marks = arguments
         variant = device, len(inputs.words), len(marks), jax.tree.structure(inputs)
-        if variant not in self._compiled:
-            with self._lock:  # Or each thread would compile its own copy.
-                self.jitted.lower(*arguments).compile()
-                self._compiled.add(variant)
-        return self.jitted(*arguments)
+        return self.program(*arguments, variant=variant)
 
 
 def advance_block(

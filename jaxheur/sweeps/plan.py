@@ -19,7 +19,7 @@ from jaxheur.sweeps.blocks import block_size
 from jaxheur.sweeps.code import Inputs
 from jaxheur.sweeps.grid import Variant, leaves_by_path
 from jaxheur.sweeps.job import Job
-from jaxheur.sweeps.request import Request
+from jaxheur.sweeps.request import ROW_BYTES, Request, require_rows
 
 
 @dataclasses.dataclass
@@ -89,12 +89,11 @@ def require_memory(request: Request, groups: list[Group], stored: bool) -> None:
         memory.require(history, "The history of one run", "Lower history.")
         histories += runs * history
         row = memory.tree_bytes(group.job.code.summary_shapes)
-        tables += runs * (2 * row + 150)
-    count = f"{len(request.scope):,} runs"
-    memory.require(tables, f"The results of {count}", "Lower seeds, or sweep in pieces.")
+        tables += runs * (2 * row + ROW_BYTES)
+    require_rows(len(request.scope), tables)
     if not stored:
         mend = "Lower history, or pass out= to keep it on disk."
-        memory.require(tables + histories, f"The history of {count}", mend)
+        memory.require(tables + histories, f"The history of {len(request.scope):,} runs", mend)
 
 
 def _groups(request: Request, name: str, cases: Any) -> Iterator[Group]:

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ import numpy as np
 from jaxheur.core import precision as precisions
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.checks import whole
+from jaxheur.engine import memory
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.keys import LARGEST_SEED
@@ -25,6 +27,8 @@ from jaxheur.sweeps.grid import Grid
 
 HISTORY_POINTS = 32
 MOST_RUNS = 2**28
+ROW_BYTES = 150
+"""About what a row of the table takes, besides its point."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -134,17 +138,23 @@ def _named(given: Any, kind: type, *namers: Callable[[Any], Any]) -> dict[str, A
             for name, item in zip(names, items, strict=True)
         ]
     named: dict[str, Any] = {}
+    taken, numbers = set(names), {name: itertools.count(2) for name in names}
     for name, item in zip(names, items, strict=True):
-        numbered = (
-            f"{name}_{n}" for n in range(2, 2 * len(items) + 2) if f"{name}_{n}" not in names
-        )
-        named[next(n for n in numbered if n not in named) if name in named else name] = item
+        free = (other for n in numbers[name] if (other := f"{name}_{n}") not in taken)
+        named[next(free) if name in named else name] = item
     return named
+
+
+def require_rows(runs: int, needed: int) -> None:
+    """Raise if the results of so many runs cannot fit."""
+    memory.require(needed, f"The results of {runs:,} runs", "Lower seeds, or sweep in pieces.")
 
 
 def _seeds(seeds: Any) -> np.ndarray:
     if np.ndim(seeds) == 0:
-        return np.arange(whole("seeds", seeds, most=MOST_RUNS))
+        count = whole("seeds", seeds, most=MOST_RUNS)
+        require_rows(count, count * ROW_BYTES)
+        return np.arange(count)
     listed = np.asarray(seeds)
     sound = listed.ndim == 1 and listed.size > 0 and listed.dtype.kind in "iu"
     if not sound or listed.min() < 0 or listed.max() > LARGEST_SEED:

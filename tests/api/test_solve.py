@@ -230,3 +230,8 @@ def test_a_state_that_cannot_fit_is_refused_too():
 
     with pytest.raises(ValueError, match=r"state of Greedy.* would take 80,000.0 GB"):
         jh.minimize(bowl, BOX, key=0, generations=2, algorithm=Greedy())
+
+
+def test_a_generation_that_cannot_fit_is_refused_before_it_runs():
+    with pytest.raises(ValueError, match=r"A generation of SurrogateSearch would take [\d,.]+ GB"):
+        jh.solve(jh.problems.sphere(), jh.SurrogateSearch(memory=10**6), key=0, generations=2)

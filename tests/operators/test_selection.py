@@ -22,6 +22,7 @@ def picks(selection, costs, count=DRAWS):
     [
         (op.Tournament(1), np.ones(5)),
         (op.Tournament(4), (5 - RANKS) ** 4 - (4 - RANKS) ** 4),
+        (op.Tournament(13), (5 - RANKS) ** 13 - (4 - RANKS) ** 13),
         (op.Rank(1.6), 1.6 - 1.2 * RANKS / 4),
         (op.Roulette(), 5 - COSTS),
         (op.StochasticUniversal(), 5 - COSTS),

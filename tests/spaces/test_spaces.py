@@ -132,3 +132,18 @@ def test_a_box_over_a_pytree():
 def test_mistakes_name_the_argument(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_choices_of_any_sizes_are_the_lowest_of_their_own_keys():
+    sizes = [3, 2, 0, 3, 1, 0, 5, 2]  # 0 stands for a real number.
+    space = jh.Space(
+        {f"p{i}": jh.Choice(range(n)) if n else jh.Real(0, 1) for i, n in enumerate(sizes)}
+    )
+    keys = np.random.default_rng(0).random((30, 18), np.float32)
+    own = np.split(keys, np.cumsum(np.maximum(sizes, 1))[:-1], axis=1)
+    expected = np.transpose(
+        [k.argmin(1) if n else k[:, 0] for k, n in zip(own, sizes, strict=True)]
+    )
+    decoded = jax.jit(space.from_keys)
+    np.testing.assert_array_equal(decoded(keys), expected)
+    np.testing.assert_array_equal(decoded(space.to_keys(expected)), expected)
