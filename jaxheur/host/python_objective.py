@@ -2,8 +2,12 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Iterator
 from typing import Any
+
+import jax
+import numpy as np
 
 from jaxheur.core.checks import whole, within
 from jaxheur.core.tracing import source_digest
@@ -27,8 +31,8 @@ class PythonObjective:
             axis, and returns a number for each.
         timeout: Seconds after which a call is killed and has failed. Calls then run in a child
             process.
-        version: Stored evaluations are known by the function's source and by this. Change it when
-            the data, or code that the function calls, has changed.
+        version: Stored evaluations are known by the function's source, and by the arrays and
+            tables that it names. This takes the place of those, and stands for all else it reads.
     """
 
     function: Callable[..., Any]
@@ -73,10 +77,13 @@ def functions_of(problem: Problem) -> dict[str, PythonObjective]:
 
 
 def fingerprint(problem: Problem) -> str:
-    """Identifies the problem's functions in any process, by their source and `version`."""
+    """Identifies the problem's functions in any process: by source, and `version` or data."""
     import joblib
 
-    known = {role: (_code(f.function), str(f.version)) for role, f in functions_of(problem).items()}
+    known = {}
+    for role, f in functions_of(problem).items():
+        data = _data(f.function) if f.version is None else ()
+        known[role] = _code(f.function), str(f.version), *data
     return f"python-{joblib.hash((known, bool(problem.noisy)))}"
 
 
@@ -85,3 +92,25 @@ def _code(function: Any) -> Any:
         return _code(function.func), function.args, function.keywords
     is_instance = not hasattr(function, "__name__")
     return source_digest(type(function) if is_instance else function)
+
+
+def _data(function: Any) -> Iterator[str]:
+    """A hash of each array and table that a function names, or that its object holds."""
+    import joblib
+
+    if isinstance(function, functools.partial):
+        yield from _data(function.func)
+        return
+    reached = list(getattr(getattr(function, "__self__", function), "__dict__", {}).values())
+    if inspect.isfunction(function := getattr(function, "__func__", function)):
+        named = inspect.getclosurevars(function)
+        reached += [*named.nonlocals.values(), *named.globals.values()]
+        reached += function.__defaults__ or ()
+    # Lists, dicts and numbers are left out, since functions count and log their calls in those.
+    arrays = (value for value in reached if _is_table(value))
+    yield from sorted(joblib.hash(np.asarray(a) if isinstance(a, jax.Array) else a) for a in arrays)
+
+
+def _is_table(value: Any) -> bool:
+    """Whether it is an array, a DataFrame or a sparse matrix, and not their class or module."""
+    return isinstance(axes := getattr(value, "ndim", None), int) and axes > 0

@@ -105,7 +105,10 @@ class _Pool:
     ) -> None:
         self.job, self.size, self.inputs, self.device = job, size, inputs, device
         self.keep_state = keep_state
-        self.shared = jax.device_put(job.setup, device)
+        # Small arrays travel with each call in less time than it takes to place them.
+        self.shared = jax.tree.map(
+            lambda leaf: leaf if _is_small(leaf) else jax.device_put(leaf, device), job.setup
+        )
         self.done, self.live = int(start.done), start.live
         self.summary, self.history = jax.tree.map(
             lambda array: np.require(array, requirements="W"), (start.summary, start.history)
@@ -126,7 +129,7 @@ class _Pool:
             state, *result = job.code(self.device, self.shared, block.inputs, block.state, *span)
             block.state = state if until < last or self.keep_state else None
             if results:  # One block ahead: the device never waits, and memory stays bounded.
-                results[-1][0].value.block_until_ready()
+                results[-1] = jax.tree.map(np.asarray, results[-1])
             results.append(result)
         runs = np.concatenate([block.runs for block in self.blocks])
         summary, snapshots = _joined(results, slice(len(runs)))
@@ -164,6 +167,10 @@ class _Pool:
         runs = np.split(self.live, np.arange(1, count) * self.size)
         self.blocks = list(map(_Block, runs, _blocks_of(self.inputs, self.live[slots]), states))
         self._slots = np.arange(len(self.live))
+
+
+def _is_small(array: Any) -> bool:
+    return isinstance(array, np.ndarray) and array.size <= 1024
 
 
 @functools.lru_cache(maxsize=2)

@@ -244,3 +244,16 @@ def test_a_daemon_process_times_out_on_a_thread(monkeypatch):
     result = solved(lambda x: x[0] or release.wait(), {"timeout": 1}, x0=[0, 0], evaluations=8)
     release.set()
     assert result.failures == 1
+
+
+def test_stored_evaluations_are_not_reused_on_other_data(tmp_path):
+    def search(centre, out, **version):
+        objective = jh.PythonObjective(lambda x: ((x - centre) ** 2).sum(), **version)
+        problem = jh.Problem(objective, jh.Box(-5, 5, dim=2))
+        return jh.solve(problem, jh.RandomSearch(), key=0, evaluations=16, out=tmp_path / out)
+
+    assert search(np.ones(2), "plain").calls == 16
+    assert search(np.ones(2), "plain").calls == 0
+    with pytest.raises(ValueError, match="its objective changed"):
+        search(np.zeros(2), "plain")
+    assert [search(np.full(2, c), "vouched", version=1).calls for c in (1.0, 2.0)] == [16, 0]
