@@ -1,4 +1,4 @@
-"""What the search itself costs beside Optuna and pymoo, and a vmapped network beside Optuna.
+"""The tuning interfaces beside Optuna, evosax, pymoo and scikit-learn.
 
 python experiments/benchmarks/tuning_speed.py [--quick]
 """
@@ -11,15 +11,21 @@ from pathlib import Path
 import jax
 import numpy as np
 import optuna
+from evosax import algorithms as evosax
 from pymoo.algorithms.soo.nonconvex.ga import GA
 from pymoo.algorithms.soo.nonconvex.pso import PSO
 from pymoo.core.problem import Problem
+from scipy.stats import loguniform
+from sklearn.datasets import load_digits
+from sklearn.model_selection import RandomizedSearchCV, cross_val_score
+from sklearn.svm import SVC
 from timing import machine, print_header, print_row, seconds
 from tuning_quality import study_of
 
 import jaxheur as jh
+from jaxheur.integrations.sklearn import HeuristicSearchCV
 
-DIM, POPULATION = 10, 50
+ALGORITHMS = {"GA": (jh.GA, GA, evosax.SimpleGA), "PSO": (jh.PSO, PSO, evosax.PSO)}
 NETWORK = runpy.run_path(Path(__file__).parents[1] / "examples" / "tune_network.py")
 
 
@@ -28,9 +34,10 @@ def rastrigin(x):
 
 
 def print_times(name, theirs, ours, scale=1):
-    """Ours is timed twice, since its first call compiles."""
-    peer, first, later = (seconds(call) * scale for call in (theirs, ours, ours))
-    ratios = f"{later / peer:.3f}", f"{first / peer:.3f}"
+    """Each is timed twice, since a first call may compile."""
+    jax.clear_caches()
+    their_first, first, peer, later = (seconds(call) * scale for call in (theirs, ours) * 2)
+    ratios = f"{later / peer:.3f}", f"{first / their_first:.3f}"
     print_row(name, f"{peer:.3f}", f"{later:.3f}", f"{first:.3f}", *ratios)
 
 
@@ -49,24 +56,81 @@ def overhead(trials):
     )
 
 
-def ask_tell(name, peer, algorithm, generations):
-    def theirs():
-        problem = Problem(n_var=DIM, n_obj=1, xl=-5.0, xu=5.0)
-        search = peer(pop_size=POPULATION)
-        search.setup(problem, termination=("n_gen", generations), seed=0)
+def with_pymoo(kind, population, dim, generations):
+    def call():
+        search = kind(pop_size=population)
+        search.setup(Problem(dim, 1, xl=-5.0, xu=5.0), termination=("n_gen", generations), seed=0)
         for _ in range(generations):
             candidates = search.ask()
             candidates.set("F", rastrigin(candidates.get("X"))[:, None])
             search.tell(infills=candidates)
 
-    def ours():
-        box, sized = jh.Box(-5, 5, dim=DIM), algorithm(population=POPULATION)
+    return call
+
+
+def with_evosax(kind, population, dim, generations):
+    """At its quickest: each half is one compiled call, with the splitting of keys inside."""
+    strategy = kind(population, jax.numpy.zeros(dim))
+    params = strategy.default_params
+
+    @jax.jit
+    def ask(key, state):
+        key, asking = jax.random.split(key)
+        x, state = strategy.ask(asking, state, params)
+        return key, x.clip(-5, 5), state
+
+    tell = jax.jit(lambda key, x, value, state: strategy.tell(key, x, value, state, params)[0])
+
+    def call():
+        key, x = jax.random.key(0), np.random.default_rng(0).uniform(-5, 5, (population, dim))
+        state = strategy.init(key, x, rastrigin(x), params)
+        for _ in range(generations - 1):
+            key, x, state = ask(key, state)
+            state = tell(key, x, rastrigin(np.asarray(x, float)), state)
+
+    return call
+
+
+def with_jaxheur(kind, population, dim, generations):
+    def call():
+        box, sized = jh.Box(-5, 5, dim=dim), kind(population=population)
         search = jh.AskTell(box, sized, key=0, generations=generations)
         while not search.done:
             search.tell(rastrigin(np.array(search.ask())))
         search.result()
 
-    print_times(f"Ask/tell {name} beside pymoo, s for {generations:,} generations", theirs, ours)
+    return call
+
+
+def ask_tell(*sizes):
+    for name, (ours, pymoos, evosaxs) in ALGORITHMS.items():
+        peers = {"evosax": with_evosax(evosaxs, *sizes), "pymoo": with_pymoo(pymoos, *sizes)}
+        for peer, theirs in peers.items():
+            label = "population {}, {}-D, s for {:,} generations".format(*sizes)
+            print_times(
+                f"Ask/tell {name} beside {peer}, {label}", theirs, with_jaxheur(ours, *sizes)
+            )
+
+
+def search_cv(candidates):
+    """An SVC on 600 digits. Random search spends no time on choosing, so it cannot be outrun."""
+    data = [part[:600] for part in load_digits(return_X_y=True)]
+    space = {"C": jh.Real(1e-2, 1e3, log=True), "gamma": jh.Real(1e-6, 1e-1, log=True)}
+    laws = {name: loguniform(real.lower, real.upper) for name, real in space.items()}
+
+    def fitted(kind):
+        return lambda: kind(SVC(), laws, n_iter=candidates, cv=3, random_state=0).fit(*data)
+
+    def loss(settings):
+        return -cross_val_score(SVC(**settings), *data, cv=3).mean()
+
+    peers = {
+        "RandomizedSearchCV": fitted(RandomizedSearchCV),
+        "TPE": lambda: study_of(loss, space, candidates, seed=0),
+    }
+    for peer, theirs in peers.items():
+        label = f"HeuristicSearchCV beside {peer}, s for {candidates} candidates"
+        print_times(label, theirs, fitted(HeuristicSearchCV))
 
 
 def network(seeds, trials):
@@ -112,8 +176,10 @@ def main():
     print(machine())
     print_header("", "Peer", "jaxheur", "With compilation", "Ratio", "Ratio with compilation")
     overhead(30 if quick else 1000)
-    ask_tell("GA", GA, jh.GA, 5 if quick else 1000)
-    ask_tell("PSO", PSO, jh.PSO, 5 if quick else 1000)
+    for sizes in [(8, 2, 5)] if quick else [(50, 10, 1000), (500, 100, 100)]:
+        ask_tell(*sizes)
+    for candidates in [8] if quick else [50, 300]:
+        search_cv(candidates)
     network(*((1, 10) if quick else (11, 100)))
 
 

@@ -3,8 +3,9 @@
 import abc
 import dataclasses
 import math
+import operator
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import jax
@@ -114,21 +115,29 @@ def _register(cls: type[Struct]) -> None:
     moving = [name for name in cls._rules if name not in fixed]
     keys = [jax.tree_util.GetAttrKey(name) for name in moving]
 
-    def flatten(node: Struct) -> tuple[list[Any], tuple[Any, ...]]:
+    names, children_of, statics_of = fixed + moving, _getter(moving), _getter(["__class__", *fixed])
+
+    def flatten(node: Struct) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
         # The class is part of the key: JAX 0.10 can take two look-alike classes for each other.
-        return [getattr(node, name) for name in moving], (cls, *(getattr(node, n) for n in fixed))
+        return children_of(node), statics_of(node)
 
     def flatten_with_keys(node: Struct) -> tuple[list[Any], tuple[Any, ...]]:
-        children, statics = flatten(node)
-        return list(zip(keys, children, strict=True)), statics
+        return list(zip(keys, children_of(node), strict=True)), statics_of(node)
 
     def unflatten(statics: tuple[Any, ...], children: Any) -> Struct:
         # Skips __init__, since JAX rebuilds trees from tracers and placeholders.
         node = object.__new__(cls)
-        vars(node).update(zip(fixed + moving, (*statics[1:], *children), strict=True))
+        vars(node).update(zip(names, (*statics[1:], *children), strict=True))
         return node
 
     jax.tree_util.register_pytree_with_keys(cls, flatten_with_keys, unflatten, flatten)
+
+
+def _getter(names: list[str]) -> Callable[[Any], tuple[Any, ...]]:
+    """These attributes as a tuple. Every call of a compiled program flattens its arguments."""
+    if len(names) > 1:
+        return operator.attrgetter(*names)
+    return lambda node: (getattr(node, names[0]),) if names else ()
 
 
 def is_built_in(cls: type) -> bool:

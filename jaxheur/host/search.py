@@ -64,8 +64,9 @@ class Search:
     """What `propose` last returned."""
 
     def __post_init__(self) -> None:
-        self._later = self.setup.replace(x0=None)  # So that x0 compiles only the first proposal.
         with precision.using(PRECISION):
+            # Without x0, so that it compiles only the first proposal.
+            self._later = jax.device_put(self.setup.replace(x0=None))
             identity = ("host", compiling.program_key(self._later))
         self._programs = compiling.cached(
             identity, lambda: {half: compiling.Program(half, self.setup) for half in _PROGRAMS}
@@ -86,7 +87,7 @@ class Search:
             else:
                 self.pending = self._call(_propose, self._later, self.run)
         left = int(self.setup.evaluations) - len(self.trials)
-        values = self.space.values(np.array(self.pending[0][1][:left], float))
+        values = self.space.values(np.asarray(self.pending[0][1], float)[:left])
         for decoded, typed in zip(*self.starts, strict=True):
             values = np.where(values == decoded, typed, values)
         self.proposed = values

@@ -1,5 +1,6 @@
 """Every evaluation of a search on the host."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -68,8 +69,8 @@ class Trials:
 
     def nearest(self, values: np.ndarray, value: Any) -> np.ndarray:
         """The very values that were evaluated, given the engine's own rounding of them."""
-        tried, scored = self.column("values"), self.column("value")
-        tried = tried[np.isnan(scored) if np.isnan(value) else scored == value]
+        matches = np.isnan if np.isnan(value) else functools.partial(np.equal, value)
+        tried = np.concatenate([block["values"][matches(block["value"])] for block in self.blocks])
         return tried[np.abs(tried - values).sum(axis=1).argmin()]
 
     def table(self, population: int) -> Any:
