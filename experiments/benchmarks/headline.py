@@ -35,6 +35,7 @@ OTHERS = [
     (ackley, 4096, 50, 2),
     (ackley, 512, 50, 30),
     (rosenbrock, 10_000, 12, 3),
+    (rosenbrock, 2000, 30, 10),
     (rosenbrock, 100, 333, 17),
     (rosenbrock, 64, 20, 500),
     (rosenbrock, 4, 1000, 100),

@@ -31,31 +31,47 @@ def one_run(kind, population, dim):
     return lambda: jh.solve(problem, kind(population=population), key=0, generations=GENERATIONS)
 
 
+def one_jitted_run(kind, population, dim):
+    """As the peer is called: compiled beforehand, and blind to changes in the objective."""
+    problem, key = jh.Problem(rosenbrock, jh.Box(-BOUND, BOUND, dim=dim)), jax.random.key(0)
+    algorithm = kind(population=population)
+    run = jax.jit(lambda key: jh.solve(problem, algorithm, key=key, generations=GENERATIONS).value)
+    return lambda: np.asarray(run(key))
+
+
 def single_runs():
     for name, (ours, theirs) in PAIRS.items():
         for size in ((50, 10), (500, 100), (16, 10_000)):
-            label = "`solve`, {}, population {}, {:,}-D".format(name, *size)
-            show(label, "evosax", one_run(ours, *size), peer_sweep(theirs, rosenbrock, 1, *size))
-    for dim in (10, 100):
-        bounds, generations = [(-5, 10)] * dim, 250 * dim // 10
-        ours = functools.partial(
-            jh.minimize, rosenbrock, bounds, key=0, evaluations=40 * generations
-        )
-        label = f"`minimize`, {dim}-D, {40 * generations:,} evaluations"
+            label = "{}, population {}, {:,}-D".format(name, *size)
+            for how, make in {"`solve`": one_run, "`jit(solve)`": one_jitted_run}.items():
+                peer = peer_sweep(theirs, rosenbrock, 1, *size)
+                show(f"{how}, {label}", "evosax", make(ours, *size), peer, repeats=21)
 
-        def native(dim=dim, generations=generations):
-            members = pygmo.population(pygmo.rosenbrock(dim), 40, seed=0)
-            pygmo.algorithm(pygmo.sade(generations - 1, ftol=0, xtol=0, seed=0)).evolve(members)
 
-        def vectorised(bounds=bounds, generations=generations):
-            first = np.random.default_rng(0).uniform(-5, 10, (40, len(bounds)))
-            options = {"vectorized": True, "updating": "deferred", "polish": False, "tol": 0}
-            scipy.optimize.differential_evolution(
-                scipy.optimize.rosen, bounds, maxiter=generations - 1, init=first, **options
-            )
+def minimizing():
+    """The default algorithm, beside the peers' versions of the same."""
 
-        show(label, "pygmo DE, objective in C++", ours, native)
-        show(label, "SciPy DE, vectorised", ours, vectorised, repeats=1)
+    def native(kind, population, dim, evaluations):
+        members = pygmo.population(pygmo.rosenbrock(dim), population, seed=0)
+        pygmo.algorithm(kind(evaluations // population - 1, ftol=0, xtol=0, seed=0)).evolve(members)
+
+    def vectorised(dim, evaluations):
+        first = np.random.default_rng(0).uniform(-5, 10, (40, dim))
+        options = {"vectorized": True, "updating": "deferred", "polish": False, "tol": 0}
+        options |= {"init": first, "maxiter": evaluations // 40 - 1}
+        scipy.optimize.differential_evolution(scipy.optimize.rosen, [(-5, 10)] * dim, **options)
+
+    for name, kind, population, *size in (
+        ("DE", pygmo.sade, 40, 10, 10_000),
+        ("DE", pygmo.sade, 40, 10, 100_000),
+        ("CMA-ES", pygmo.cmaes, 17, 100, 100_000),
+    ):
+        label = "`minimize`, {}-D, {:,} evaluations".format(*size)
+        bounds = [(-5, 10)] * size[0]
+        ours = functools.partial(jh.minimize, rosenbrock, bounds, key=0, evaluations=size[1])
+        peer = functools.partial(native, kind, population, *size)
+        show(label, f"pygmo {name}, objective in C++", ours, peer, repeats=3)
+        show(label, "SciPy DE, vectorised", ours, functools.partial(vectorised, *size), repeats=1)
 
 
 def harder_sweeps():
@@ -118,6 +134,7 @@ if __name__ == "__main__":
     print(machine())
     print_header("Call", "Peer", "jaxheur", "Peer's time", "Ratio", "First call, jaxheur / peer")
     single_runs()
+    minimizing()
     harder_sweeps()
     cold_start()
     fresh_lambdas()

@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxheur.algorithms.swarm import Swarm, _Particles
+from jaxheur.algorithms.swarm import Particles, Swarm
 from jaxheur.core import draws
 from jaxheur.core.algorithm import Brief, Context
 from jaxheur.core.layout import hold, take
@@ -28,7 +28,7 @@ class TaughtSwarm(Swarm):
     failures: jax.Array
 
 
-class CLPSO(_Particles):
+class CLPSO(Particles):
     """A swarm for functions with many local minima, best where the variables are independent."""
 
     usual_population: ClassVar[int] = 30

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxheur.algorithms.random_search import _Blind
+from jaxheur.algorithms.random_search import BlindSearch
 from jaxheur.core import draws
 from jaxheur.core.algorithm import Brief, Context
 from jaxheur.core.checks import is_traced, whole
@@ -20,7 +20,7 @@ from jaxheur.spaces import Space
 LAST_INDEX = 2**31 - 1
 
 
-class GridSearch(_Blind):
+class GridSearch(BlindSearch):
     """The points of a grid that includes the bounds, and is geometric for log parameters.
 
     They come in a fixed, scattered order, so a budget that ends early still covers the space. One

@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxheur.algorithms.swarm import Swarm, _Particles
+from jaxheur.algorithms.swarm import Particles, Swarm
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Algorithm, Brief, Context
 from jaxheur.core.domain import Domain
@@ -28,7 +28,7 @@ LONG_RUN = 200
 """From this many generations on, a swarm has the time to let news travel slowly."""
 
 
-class PSO(_Particles):
+class PSO(Particles):
     """A particle swarm. Settings that are left out are chosen to suit the space and the budget.
 
     >>> PSO(population=30, topology="ring").topology

@@ -7,7 +7,7 @@ import jax
 from jaxheur.core.algorithm import Algorithm, Context
 
 
-class _Blind(Algorithm):
+class BlindSearch(Algorithm):
     """A search that learns nothing from its evaluations, and so has no state."""
 
     @abc.abstractmethod
@@ -31,7 +31,7 @@ class _Blind(Algorithm):
         return state
 
 
-class RandomSearch(_Blind):
+class RandomSearch(BlindSearch):
     """Every candidate is drawn uniformly from the space."""
 
     def draw(self, key: jax.Array, context: Context) -> jax.Array:

@@ -28,7 +28,7 @@ class Swarm(Struct):
     best_cost: jax.Array
 
 
-class _Particles(Algorithm):
+class Particles(Algorithm):
     """A swarm without its velocity rule, which `ask` supplies."""
 
     falling_inertia: ClassVar[tuple[float, float]]

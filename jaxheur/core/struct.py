@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+import inspect
 import math
 import operator
 import re
@@ -168,7 +169,7 @@ class Named(Struct, abc.ABC):
         """The built-in members of this family, by name."""
         found: dict[str, type[Self]] = {}
         for child in filter(is_built_in, cls.__subclasses__()):
-            if not child.__name__.startswith("_"):
+            if not (child.__name__.startswith("_") or inspect.isabstract(child)):
                 found |= dict.fromkeys((child.type_name(), *vars(child).get("aliases", ())), child)
             found |= child.members()
         return found
