@@ -6,6 +6,7 @@ from jaxheur.algorithms.cmaes import CMAES
 from jaxheur.algorithms.de import DE
 from jaxheur.algorithms.ga import GA
 from jaxheur.algorithms.pso import PSO
+from jaxheur.algorithms.random_search import RandomSearch
 from jaxheur.algorithms.restarts import Restarts
 from jaxheur.algorithms.surrogate import SurrogateSearch
 from jaxheur.core.algorithm import Algorithm
@@ -14,6 +15,7 @@ from jaxheur.engine.budget import Budget
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import brief_of
 
+FEWEST_TO_LEARN = 3
 LARGEST_MODELLED_DIM = 30
 LARGEST_COVARIANCE = 200
 """Beyond this many variables, CMA-ES is slow to learn and dear to run."""
@@ -29,10 +31,18 @@ def usual_evaluations(problem: Problem, hosted: bool) -> int:
 def usual_algorithm(problem: Problem, budget: Budget, hosted: bool, x0: Any = None) -> Algorithm:
     """What measures best on such a problem, with room in its population for the start points."""
     algorithm = _for_slow(problem, budget) if hosted else _for_quick(problem)
+    if (budget.evaluations or FEWEST_TO_LEARN) < FEWEST_TO_LEARN:
+        algorithm = RandomSearch()
     starts = 0 if x0 is None else len(problem.space.encode(x0))
     if starts > 1 and starts > algorithm.configure(brief_of(problem, algorithm, budget)).population:
         return algorithm.replace(population=starts)
     return algorithm
+
+
+def algorithm_named(name: str) -> Algorithm | None:
+    """The default of this class. Another budget may have chosen it, and left a state."""
+    usual = SurrogateSearch(), CMAES(), GA(), PSO.adaptive(), Restarts(algorithm=DE())
+    return next((algorithm for algorithm in usual if type(algorithm).__name__ == name), None)
 
 
 def _for_quick(problem: Problem) -> Algorithm:

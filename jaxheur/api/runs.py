@@ -20,6 +20,7 @@ from jaxheur.core import precision
 from jaxheur.core.checks import whole
 from jaxheur.engine import memory
 from jaxheur.engine.history import History, Recording
+from jaxheur.engine.keys import with_keys
 from jaxheur.store.catalogue import Catalogue, Part, Scope
 from jaxheur.store.table import table_of
 from jaxheur.sweeps.plan import plan
@@ -191,8 +192,9 @@ class Runs(Statistics, Exports):
             summary, state, snapshots = jax.tree.map(
                 lambda a: a[0], (ended.summary, ended.state, ended.history)
             )
+            search = with_keys(state.search, job.code.typed_run.search)
             result = result_of(
-                job.problem.space, job.setup, summary, state.search, snapshots, job.recording
+                job.problem.space, job.setup, summary, search, snapshots, job.recording
             )
         stored = part.summary.value[index], part.summary.values[index]
         if not all(

@@ -154,10 +154,11 @@ def minimize(
 ) -> Result:
     """Minimise `objective` within `bounds`: SciPy's (lower, upper) pairs, or a space.
 
-    The default algorithm is `CMAES()` on a box of 11 to 200 variables, and on a smaller one with
-    noise or constraints; `DE()` with restarts on other boxes; and `GA()` elsewhere. The default
-    budget is 10,000 evaluations a variable, and at most a million. A `PythonObjective` gets 100 to
-    1,000, and `SurrogateSearch()` while they are few. Other options are those of `solve`.
+    The default algorithm suits the problem, as docs/choosing.md sets out: mostly `DE()` with
+    restarts on a small box, `CMAES()` on a larger one or under noise or constraints, `GA()` on
+    other spaces, and `SurrogateSearch()` for few calls of a `PythonObjective`. The default budget
+    is 10,000 evaluations a variable, up to a million; for a `PythonObjective`, 100 to 1,000.
+    Other options are those of `solve`.
     """
     problem = Problem(
         objective,
@@ -171,6 +172,8 @@ def minimize(
     hosted = is_hosted(problem)
     if options.get("generations") is None and options.get("evaluations") is None:
         options["evaluations"] = defaults.usual_evaluations(problem, hosted)
+    if algorithm is None and isinstance(options.get("state"), State):
+        algorithm = defaults.algorithm_named(options["state"].algorithm)
     if algorithm is None:
         budget = Budget.of(options.get("generations"), options.get("evaluations"))
         algorithm = defaults.usual_algorithm(problem, budget, hosted, options.get("x0"))

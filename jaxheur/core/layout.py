@@ -16,6 +16,8 @@ import jax.numpy as jnp
 from jax import lax
 from jax.experimental.layout import Layout, with_layout_constraint
 
+from jaxheur.core.checks import is_key
+
 T = TypeVar("T")
 
 LONG_ROW = 96
@@ -51,7 +53,7 @@ def laid_out(tree: T) -> T:
 
 
 def _laid_out(array: jax.Array) -> jax.Array:
-    shape = getattr(array, "shape", ())
+    shape = () if is_key(array) else getattr(array, "shape", ())
     axes = (1, 0) if by_gene(shape) else tuple(range(len(shape)))
     if by_run() and shape:
         return _batches_innermost(axes)(array)

@@ -28,3 +28,17 @@ def key_words(key: Any) -> Any:
             "many runs, use jh.sweep or jax.vmap."
         )
     return words if len(words) == 2 else words[:2]
+
+
+def without_keys(tree: Any) -> Any:
+    """`tree` with each typed key as its words, which NumPy can hold."""
+    return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if is_key(leaf) else leaf, tree)
+
+
+def with_keys(tree: Any, like: Any) -> Any:
+    """The inverse of `without_keys`, where `like` has a key."""
+
+    def typed(leaf: Any, form: Any) -> Any:
+        return jax.random.wrap_key_data(leaf, impl="threefry2x32") if is_key(form) else leaf
+
+    return jax.tree.map(typed, tree, like)

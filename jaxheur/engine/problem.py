@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
+import numpy as np
 
 from jaxheur.core.checks import within
 from jaxheur.core.domain import Domain
@@ -87,10 +88,12 @@ class Problem:
         return dataclasses.replace(problem, **{"origin": origin, **changes})
 
     def on(self, args: Any) -> "Problem":
-        """The same problem on other data, without what held only for the old."""
+        """The problem on one of a sweep's cases, without what held only for its own `args`."""
         hints, origin = self.hints_in(args), self.origin
         if not origin.is_instance:
             return dataclasses.replace(self, args=args, hints={**(self.hints or {}), **hints})
+        if (shapes := jax.tree.map(np.shape, self.args)) != jax.tree.map(np.shape, args):
+            raise ValueError(f"New args for {self.name!r} must be arrays of the shape {shapes}.")
         origin = dataclasses.replace(origin, columns={}, targets=None)
         return dataclasses.replace(self, args=args, hints=hints, optimum=None, origin=origin)
 
@@ -101,7 +104,7 @@ class Problem:
             name: given[path]
             for path, leaf in jax.tree.leaves_with_path(self.args)
             for name, hint in (self.hints or {}).items()
-            if hint is leaf and path in given
+            if hint is leaf and np.ndim(hint) and path in given
         }
 
     def __call__(self, x: Any, **key: Any) -> Any:

@@ -16,7 +16,8 @@ from jaxheur.engine.objective import Outcome
 from jaxheur.engine.problem import Problem
 from jaxheur.host import calling
 from jaxheur.host.calling import Call, Failure, Reply
-from jaxheur.host.python_objective import fingerprint, functions_of
+from jaxheur.host.identity import fingerprint
+from jaxheur.host.python_objective import functions_of
 from jaxheur.host.search import Search
 from jaxheur.host.trials import candidates, told_rows
 from jaxheur.store import codec

@@ -1,16 +1,10 @@
 """Objectives that JAX cannot trace."""
 
 import dataclasses
-import functools
-import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-import jax
-import numpy as np
-
 from jaxheur.core.checks import whole, within
-from jaxheur.core.tracing import source_digest
 from jaxheur.engine.problem import Problem
 
 ROLES = ("objective", "inequality", "equality")
@@ -74,43 +68,3 @@ def functions_of(problem: Problem) -> dict[str, PythonObjective]:
         for role in ROLES
         if (function := getattr(problem, role)) is not None
     }
-
-
-def fingerprint(problem: Problem) -> str:
-    """Identifies the problem's functions in any process: by source, and `version` or data."""
-    import joblib
-
-    known = {}
-    for role, f in functions_of(problem).items():
-        data = _data(f.function) if f.version is None else ()
-        known[role] = _code(f.function), str(f.version), *data
-    return f"python-{joblib.hash((known, bool(problem.noisy)))}"
-
-
-def _code(function: Any) -> Any:
-    if isinstance(function, functools.partial):
-        return _code(function.func), function.args, function.keywords
-    is_instance = not hasattr(function, "__name__")
-    return source_digest(type(function) if is_instance else function)
-
-
-def _data(function: Any) -> Iterator[str]:
-    """A hash of each array and table that a function names, or that its object holds."""
-    import joblib
-
-    if isinstance(function, functools.partial):
-        yield from _data(function.func)
-        return
-    reached = list(getattr(getattr(function, "__self__", function), "__dict__", {}).values())
-    if inspect.isfunction(function := getattr(function, "__func__", function)):
-        named = inspect.getclosurevars(function)
-        reached += [*named.nonlocals.values(), *named.globals.values()]
-        reached += function.__defaults__ or ()
-    # Lists, dicts and numbers are left out, since functions count and log their calls in those.
-    arrays = (value for value in reached if _is_table(value))
-    yield from sorted(joblib.hash(np.asarray(a) if isinstance(a, jax.Array) else a) for a in arrays)
-
-
-def _is_table(value: Any) -> bool:
-    """Whether it is an array, a DataFrame or a sparse matrix, and not their class or module."""
-    return isinstance(axes := getattr(value, "ndim", None), int) and axes > 0

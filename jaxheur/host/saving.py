@@ -10,10 +10,10 @@ import numpy as np
 from jaxheur import algorithms as built_in_algorithms  # noqa: F401  (so that they are known by name)
 from jaxheur.core import precision
 from jaxheur.core.algorithm import Algorithm
-from jaxheur.core.checks import is_key
 from jaxheur.core.domain import Domain
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
+from jaxheur.engine.keys import with_keys, without_keys
 from jaxheur.host.conversation import Conversation, told_problem
 from jaxheur.host.search import PRECISION, Search, prepare_hosted
 from jaxheur.host.trials import Trials
@@ -51,7 +51,7 @@ def save(path: Path, saved: Conversation) -> None:
         "pending": dict(enumerate(jax.tree.leaves(search.pending))),
     }
     arrays = {
-        f"{group}/{name}": np.asarray(jax.random.key_data(array) if is_key(array) else array)
+        f"{group}/{name}": np.asarray(without_keys(array))
         for group, members in groups.items()
         for name, array in members.items()
     }
@@ -87,10 +87,7 @@ def _restored(
     def refilled(name: str, layout: Any) -> Any:
         stored, (shapes, structure) = group(name), jax.tree.flatten(layout)
         with precision.using(PRECISION):
-            leaves = [
-                jax.random.wrap_key_data(jax.numpy.asarray(leaf)) if is_key(like) else leaf
-                for leaf, like in zip(stored.values(), shapes, strict=False)
-            ]
+            leaves = list(map(with_keys, stored.values(), shapes))
         forms = [[(leaf.shape, leaf.dtype) for leaf in side] for side in (leaves, shapes)]
         if len(stored) != len(shapes) or forms[0] != forms[1]:
             raise damaged(path, "its state does not fit its algorithm in this jaxheur")

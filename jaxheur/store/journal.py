@@ -83,7 +83,8 @@ class Journal:
         if changed := [key for key, value in self.header.items() if found.get(key) != value]:
             raise ValueError(
                 f"{self.path.parent} holds evaluations of another problem: its "
-                f"{' and '.join(changed)} changed. Change out=, or delete that folder."
+                f"{' and '.join(changed)} changed. An objective with no `version` also changes "
+                "with the arrays that it names. Undo the change, or use another out=."
             )
 
 

@@ -12,6 +12,7 @@ from jaxheur.core.layout import SHORT_LOOP, laid_out, runs_innermost
 from jaxheur.engine import compiling, generation
 from jaxheur.engine.appetite import Appetite
 from jaxheur.engine.generation import Run
+from jaxheur.engine.keys import with_keys, without_keys
 from jaxheur.engine.loop import Snapshot, advance
 from jaxheur.engine.record import Summary
 from jaxheur.engine.setup import Setup
@@ -46,11 +47,14 @@ class Code:
         traced = compiling.trace_code(setup)
         self.fingerprint = traced.fingerprint
         self.appetite = Appetite.of(traced.graph)
-        self.run_shapes, self.summary_shapes = traced.shapes
+        self.typed_run, self.summary_shapes = traced.shapes
+        self.run_shapes = jax.eval_shape(without_keys, self.typed_run)
+        """A run outside the program, where any keys in its state are plain words."""
         lengths = setup.algorithm.population, setup.space.dim, self.appetite.deepest_reduction
         self.is_narrow = jax.default_backend() == "cpu" and max(lengths) < SHORT_LOOP
         """Whether no axis of a run fills vector units, so that they must work across runs."""
-        self.program = compiling.Program(functools.partial(advance_block, self.is_narrow), setup)
+        advancing = functools.partial(advance_block, self.is_narrow, self.typed_run)
+        self.program = compiling.Program(advancing, setup)
 
     def blank(self, block: int) -> Run:
         """A stand-in for the state of runs that have not started."""
@@ -63,7 +67,13 @@ class Code:
 
 
 def advance_block(
-    is_narrow: bool, shared: Setup, inputs: Inputs, runs: Run, done: jax.Array, marks: jax.Array
+    is_narrow: bool,
+    like: Run,
+    shared: Setup,
+    inputs: Inputs,
+    runs: Run,
+    done: jax.Array,
+    marks: jax.Array,
 ) -> tuple[Run, Summary, Snapshot]:
     """Advance a block from generation `done` through `marks`. At 0, start it."""
 
@@ -72,10 +82,10 @@ def advance_block(
         started = lax.cond(
             done == 0,
             lambda: laid_out(generation.start(setup, inputs.words)),
-            lambda: laid_out(run),
+            lambda: laid_out(with_keys(run, like)),
         )
         ended, snapshots = advance(setup, laid_out(started), jnp.maximum(done, 1), marks)
-        return ended, generation.summary(setup, ended), snapshots
+        return without_keys(ended), generation.summary(setup, ended), snapshots
 
     with runs_innermost(is_narrow and len(inputs.words) >= SHORT_LOOP):
         return jax.vmap(one)(inputs, runs)

@@ -11,6 +11,7 @@ import numpy as np
 from jaxheur.core import precision
 from jaxheur.core.tracing import digest, without_addresses
 from jaxheur.engine.generation import Run
+from jaxheur.engine.keys import without_keys
 from jaxheur.engine.loop import Snapshot
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import Summary
@@ -54,7 +55,7 @@ def run_hosted(
         return Hosted(
             summary._replace(counts=summary.counts | {"calls": np.int32(calls)}),
             search.snapshots(marks, job.recording.populations),
-            search.run,  # type: ignore[arg-type]
+            without_keys(search.run),
         )
 
     return jax.tree.map(lambda *leaves: np.stack(leaves), *map(one, range(len(inputs.words))))

@@ -15,7 +15,8 @@ from jaxheur.engine.objective import Objective
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import Setup, prepare
 from jaxheur.engine.stopping import Stop
-from jaxheur.host.python_objective import fingerprint, is_hosted
+from jaxheur.host.identity import fingerprint
+from jaxheur.host.python_objective import is_hosted
 from jaxheur.sweeps.code import Code
 
 

@@ -46,3 +46,14 @@ def test_the_default_population_makes_room_for_all_start_points(dim):
     x0 = np.linspace(-1, 1, 45 * dim).reshape(45, dim)
     result = jh.minimize(jnp.sum, [(-5, 5)] * dim, key=0, x0=x0, generations=1)
     assert (result.evaluations, result.value) == (45, pytest.approx(x0[0].sum()))
+
+
+def test_a_state_goes_on_under_a_budget_that_has_another_default():
+    objective = jh.PythonObjective(lambda x: (x**2).sum())
+    first = jh.minimize(objective, SQUARE, key=0, evaluations=400)
+    second = jh.minimize(objective, SQUARE, key=1, evaluations=60, state=first.state)
+    assert (second.state.algorithm, second.evaluations) == ("CMAES", 60)
+
+
+def test_a_budget_below_any_population_is_spent():
+    assert jh.minimize(jnp.sum, SQUARE, key=0, evaluations=2).evaluations == 2

@@ -79,3 +79,5 @@ def test_hints_follow_new_distances_and_the_old_optimum_does_not():
     moved = circles[0].replace(args=circles[1].args)
     assert (moved.optimum, list(moved.hints)) == (None, ["distances"])
     assert moved.hints["distances"] is circles[1].args
+    with pytest.raises(ValueError, match=r"shape \(12, 12\)"):
+        circles[0].replace(args=np.ones((5, 5)))

@@ -237,3 +237,24 @@ def test_small_runs_that_lie_side_by_side_are_those_that_solve_makes(algorithm):
         alone = jh.solve(problem, algorithm, key=seed, generations=5)
         np.testing.assert_allclose(runs.x[seed], alone.x, atol=1e-4)
         assert runs.replay(seed).value == runs.table["value"][seed]
+
+
+class Wanderer(jh.RandomSearch):
+    """Draws from keys of its own, which it keeps in its state."""
+
+    def init(self, key, x, cost, context):
+        return jax.random.split(key)
+
+    def ask(self, key, state, context):
+        return context.space.sample(state[0], self.population), jax.random.split(state[1])
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, jh.PythonObjective], ids=["traced", "python"])
+def test_a_state_may_hold_keys(wrap):
+    problem = jh.Problem(wrap(lambda x: x[0]), [(0, 1)])
+    options = {"generations": 6, "stop": jh.Target(0.02)}
+    runs = jh.sweep(problem, Wanderer(population=4), seeds=3, **options)
+    alone = jh.solve(problem, Wanderer(population=4), key=2, **options)
+    replayed = runs.replay(2)
+    assert replayed.value == alone.value
+    assert (replayed.state.search == alone.state.search).all()
