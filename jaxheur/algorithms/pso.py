@@ -132,7 +132,7 @@ def _has_plateaus(space: Domain, generations: float) -> bool:
     """Whether random keys give level ground, on which a hasty swarm would soon come to rest."""
     if not isinstance(space, RandomKeys):
         return False
-    return space.base.kind != "permutation" or generations >= 5 * space.dim
+    return space.base.kind != "permutation" or 5 * space.dim <= generations < LONG_RUN
 
 
 def constriction(phi: Any) -> jax.Array:
