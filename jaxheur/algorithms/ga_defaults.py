@@ -6,7 +6,7 @@ from typing import NamedTuple
 from jaxheur.core.algorithm import Brief
 from jaxheur.operators.crossover import Blend, Crossover, Uniform
 from jaxheur.operators.mutation import BitFlip, Breeder, Mutation
-from jaxheur.operators.permutation import Inversion, Order
+from jaxheur.operators.permutation import Inversion, Order, OrOpt
 from jaxheur.operators.selection import Selection, Tournament
 from jaxheur.operators.survival import Comma, Generational, Plus, Survival
 
@@ -30,7 +30,10 @@ def usual_operators(brief: Brief, population: int, as_a_set: bool) -> Operators:
         rate = min((1.6 if population > 1 else 1.0) / dim, 0.5)
         return Operators(Tournament(2), Uniform(), BitFlip(rate=rate), Plus())
     if brief.space.kind == "permutation":
-        return Operators(Tournament(4), Order(share=0.4), Inversion(rate=0.7), Plus())
+        # Inversions gain fastest, but run out after some dim² tries.
+        outlasts = generations * population >= 10 * dim**2
+        move = OrOpt(rate=0.7, inversions=0.5) if outlasts else Inversion(rate=0.7)
+        return Operators(Tournament(4), Order(share=0.4), move, Plus())
 
     is_short = generations * population < 100 * dim
     is_balanced = as_a_set and not (brief.constrained or brief.noisy)

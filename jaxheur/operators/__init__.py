@@ -15,7 +15,7 @@ from jaxheur.operators.crossover import (
 )
 from jaxheur.operators.local_search import LocalSearch, TwoOpt
 from jaxheur.operators.mutation import BitFlip, Breeder, Gaussian, Mutation, Polynomial, Reset
-from jaxheur.operators.permutation import Insertion, Inversion, Order, PartiallyMapped, Swap
+from jaxheur.operators.permutation import Insertion, Inversion, Order, OrOpt, PartiallyMapped, Swap
 from jaxheur.operators.selection import (
     Rank,
     Roulette,
@@ -51,6 +51,7 @@ __all__ = [
     "NoCrossover",
     "OddEven",
     "OnePoint",
+    "OrOpt",
     "Order",
     "PartiallyMapped",
     "Plus",

@@ -12,7 +12,7 @@ from jaxheur.core.checks import within
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import hold, take_in_rows
 from jaxheur.core.schedules import Coefficient
-from jaxheur.core.struct import number, static
+from jaxheur.core.struct import number, size, static
 from jaxheur.operators.base import running_sum, two_positions
 from jaxheur.operators.crossover import Crossover
 from jaxheur.operators.mutation import Mutation
@@ -25,20 +25,20 @@ class _Move(Mutation):
     """The probability that an individual changes."""
 
     @abc.abstractmethod
-    def moved(self, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
+    def moved(self, key: jax.Array, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
         """Each row of `x` after the move from its position `i` to `j`, which are columns."""
 
     def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
-        choosing, placing = draws.split(key)
+        choosing, placing, moving = draws.split(key, 3)
         i, j = two_positions(placing, len(x), space.dim)
         chosen = draws.bernoulli(choosing, self.rate, (len(x),))
-        return self.moved(hold(x), i, hold(jnp.where(chosen[:, None], j, i)))
+        return self.moved(moving, hold(x), i, hold(jnp.where(chosen[:, None], j, i)))
 
 
 class Swap(_Move):
     """Two items exchange places."""
 
-    def moved(self, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
+    def moved(self, key: jax.Array, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
         at = _positions(x)
         return jnp.where(at == i, take_in_rows(x, j), jnp.where(at == j, take_in_rows(x, i), x))
 
@@ -46,7 +46,7 @@ class Swap(_Move):
 class Inversion(_Move):
     """A segment is reversed. On a tour this is a 2-opt move."""
 
-    def moved(self, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
+    def moved(self, key: jax.Array, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
         at = _positions(x)
         return take_in_rows(x, jnp.where(_between(at, i, j), i + j - at, at))
 
@@ -54,10 +54,28 @@ class Inversion(_Move):
 class Insertion(_Move):
     """An item is taken out and put back elsewhere."""
 
-    def moved(self, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
+    def moved(self, key: jax.Array, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
         at = _positions(x)
         shifted = jnp.where(i < j, jnp.roll(x, -1, axis=1), jnp.roll(x, 1, axis=1))
         return jnp.where(at == j, take_in_rows(x, i), jnp.where(_between(at, i, j), shifted, x))
+
+
+class OrOpt(_Move):
+    """A stretch of up to `longest` items is taken out and put back elsewhere (Or 1976)."""
+
+    longest: int = size(3)
+    inversions: Coefficient = number(0.0, 0, 1)
+    """The share of moves that are an `Inversion` instead. Each escapes the other's local minima."""
+
+    def moved(self, key: jax.Array, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
+        sizing, choosing = draws.split(key)
+        at, span = _positions(x), jnp.abs(i - j) + 1
+        length = jnp.minimum(1 + draws.integers(sizing, self.longest, i.shape), span - 1)
+        turned = at + hold(jnp.where(i < j, length, span - length))
+        turned = jnp.where(turned > jnp.maximum(i, j), turned - span, turned)
+        inverts = hold(draws.bernoulli(choosing, self.inversions, i.shape))
+        source = jnp.where(inverts, i + j - at, turned)
+        return take_in_rows(x, jnp.where(_between(at, i, j), source, at))
 
 
 class Order(Crossover):

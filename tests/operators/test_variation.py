@@ -1,5 +1,7 @@
 """Crossover and mutation: each rule against plain NumPy, and none leaves its space."""
 
+import itertools
+
 import jax
 import numpy as np
 import pytest
@@ -185,6 +187,19 @@ def test_a_move_is_that_on_a_list(kind, move):
         if moves:
             move(row, *pair)
     assert apply(kind(rate=0.7), space, x).tolist() == expected
+
+
+@pytest.mark.parametrize(("longest", "inversions"), [(1, 0), (3, 0), (3, 1)])
+def test_or_opt_makes_exactly_the_moves_of_its_neighbourhood(longest, inversions):
+    start, expected = list(range(7)), set()
+    for i, j in itertools.combinations(range(8), 2):
+        stretch, rest = start[i:j], start[:i] + start[j:]
+        if inversions:
+            expected.add((*rest[:i], *stretch[::-1], *rest[i:]))
+        elif len(stretch) <= longest:
+            expected |= {(*rest[:at], *stretch, *rest[at:]) for at in range(len(rest) + 1)}
+    move, x = op.OrOpt(longest=longest, inversions=inversions), np.tile(np.int32(start), (3000, 1))
+    assert set(map(tuple, apply(move, jh.Permutation(7), x).tolist())) == expected - {tuple(start)}
 
 
 def order_child(a, b, start, end):
