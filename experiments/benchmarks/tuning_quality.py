@@ -2,7 +2,7 @@
 
     python experiments/benchmarks/tuning_quality.py [--quick] [--cache FOLDER]
 
-The whole table takes about ten minutes of one core. With --cache, finished runs are kept.
+The whole table takes about a quarter of an hour of one core. With --cache, finished runs are kept.
 """
 
 import argparse
@@ -158,7 +158,7 @@ def main():
     options = parser.parse_args()
     tasks, budgets, seeds = (["Tree, diabetes, R²"], (8, 16), 2)
     if not options.quick:
-        tasks, budgets, seeds = list(TASKS), (64, 128), 10
+        tasks, budgets, seeds = list(TASKS), (64, 128), 20
     memory = joblib.Memory(options.cache, verbose=0)
     found = {task: best_scores(task, budgets, seeds, memory) for task in tasks}
 
