@@ -50,7 +50,7 @@ def test_it_leaves_a_plateau_and_avoids_failures():
     ("space", "options", "expected"),
     [
         (SPACE, {"evaluations": 50}, "SurrogateSearch"),
-        (jh.Box(0, 1, dim=2), {"evaluations": 10**5}, "Restarts"),
+        (jh.Box(0, 1, dim=2), {"evaluations": 10**5}, "CMAES"),
         (jh.Binary(200), {"evaluations": 500}, "GA"),
         (jh.Box(0, 1, dim=1), {"evaluations": 50, "x0": np.zeros((9, 1))}, "SurrogateSearch"),
     ],

@@ -44,10 +44,10 @@ def test_the_tolerance_falls_to_the_final_one_and_every_change_is_announced():
 def test_an_equality_is_solved_and_an_impossible_one_is_never_a_good_value(algorithm):
     functions = {"objective": lambda x, _: jnp.sum(x**2), "equality": lambda x, s: x.sum() - s}
     problem = jh.Problem(space=[(-5, 5)] * 2, args=2.0, **functions)
-    runs = jh.sweep(problem, algorithm, cases=[2.0, 11.0], seeds=8, evaluations=10_000)
+    runs = jh.sweep(problem, algorithm, cases=[2.0, 11.0], seeds=8, evaluations=20_000)
     possible, impossible = runs.table[:8], runs.table[8:]
     assert possible["feasible"].all()
-    np.testing.assert_allclose(runs.x[:8], 1, atol=0.03)
+    np.testing.assert_allclose(runs.x[:8], 1, atol=0.02)
     assert not impossible["feasible"].any()
     np.testing.assert_allclose(impossible["violation"], 1, atol=0.01)
     assert np.isfinite(runs.summary(by="case")["median"]).tolist() == [True, False]
