@@ -1,7 +1,11 @@
 import contextlib
+import gc
 
 import jax
 import pytest
+
+# Tracing makes millions of objects, and collecting at the usual rate took a twentieth of the run.
+gc.set_threshold(200_000)
 
 
 @pytest.fixture(params=["float32", "float64"])

@@ -119,14 +119,9 @@ def test_a_warm_start_forgets_stale_costs(make):
     def drifting(x, centre):
         return jnp.sum((x - centre) ** 2) + 100 * centre[0]
 
-    box, algorithm = jh.Box(-5, 5, dim=2), make(population=7)
-    state = jh.init(jh.Problem(drifting, box, args=CENTRE - 1), algorithm, key=0)
-    for seed, centre in enumerate([CENTRE - 1, CENTRE]):
-        problem = jh.Problem(drifting, box, args=centre)
-        result = jh.solve(
-            problem, algorithm, key=seed, generations=(8, 400)[seed], state=state, history=False
-        )
-        state = result.state
+    state = run_bowl(make, centre=CENTRE - 1, budget=8 * POPULATION)[1].state
+    problem = jh.Problem(drifting, jh.Box(-5, 5, dim=2), args=CENTRE)
+    result = jh.solve(problem, make(), key=1, evaluations=2800, state=state, history=False)
     assert result.x == pytest.approx(CENTRE, abs=0.3 if is_baseline(make) else 0.05)
 
 
