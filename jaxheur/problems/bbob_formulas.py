@@ -134,7 +134,7 @@ def different_powers(z: jax.Array, *_: Any) -> jax.Array:
 
 
 def weierstrass(z: jax.Array, *_: Any) -> jax.Array:
-    def octave(total: jax.Array, k: jax.Array) -> tuple[jax.Array, None]:
+    def octave(total: jax.Array, k: Any) -> tuple[jax.Array, None]:
         return total + k[0] * (1 - cos_turns(k[1] * z)), None
 
     octaves = np.array([0.5, 3.0], z.dtype) ** np.arange(12, dtype=z.dtype)[:, None]
@@ -170,7 +170,7 @@ def gallagher(z: jax.Array, u: jax.Array, landscape: Landscape) -> jax.Array:
 
 
 def katsuura(z: jax.Array, *_: Any) -> jax.Array:
-    def digit(total: jax.Array, scale: jax.Array) -> tuple[jax.Array, None]:
+    def digit(total: jax.Array, scale: Any) -> tuple[jax.Array, None]:
         return total + jnp.abs(scale * z - jnp.round(scale * z)) / scale, None
 
     dim, scales = len(z), 2 ** np.arange(1, 33, dtype=z.dtype)
