@@ -119,7 +119,7 @@ def cold_start():
 def fresh_lambdas():
     def resident_after(calls):
         for _ in range(calls):
-            centre = np.random.default_rng().uniform(-1, 1, 3)
+            centre = np.random.default_rng().uniform(-1, 1)
             jh.minimize(
                 lambda x, c=centre: jnp.sum((x - c) ** 2), [(-5, 5)] * 3, key=0, generations=9
             )

@@ -24,6 +24,9 @@ from jaxheur.core.struct import Struct, static
 
 T = TypeVar("T")
 
+_ARITHMETIC = frozenset({"add", "sub", "mul", "div", "min", "max", "lt", "le", "gt", "ge"})
+"""Operations that gain little from a known operand. A power, for one, gains much."""
+
 
 def digest(tree: Any) -> str:
     """A hash of the shapes, types and contents of a pytree's arrays."""
@@ -137,6 +140,28 @@ def _words(jaxpr: Any, callbacks: list[Any]) -> Iterator[str]:
     yield from map(name, jaxpr.outvars)
 
 
+def _opened(jaxpr: Any, most: int) -> tuple[list[Any], dict[Any, np.ndarray]]:
+    """The equations with variables in place of literals, and the value of each such variable.
+
+    What does not depend on the inputs keeps its literals, so that XLA can still fold it.
+    """
+    equations, varying = list(jaxpr.eqns), set(jaxpr.invars)
+    numbers: dict[Any, np.ndarray] = {}
+    for index, equation in enumerate(equations):
+        if len(numbers) == most:
+            break
+        if not any(isinstance(atom, core.Var) and atom in varying for atom in equation.invars):
+            continue
+        varying.update(equation.outvars)
+        operands = list(equation.invars) if equation.primitive.name in _ARITHMETIC else []
+        for place, atom in enumerate(operands):
+            if isinstance(atom, core.Literal):
+                operands[place] = core.Var(atom.aval)
+                numbers[operands[place]] = np.asarray(atom.val, operands[place].aval.dtype)
+                equations[index] = equation.replace(invars=operands)
+    return equations, numbers
+
+
 class Function(Struct):
     """A traced function. The arrays that it closes over are leaves, so they are not compiled in."""
 
@@ -145,7 +170,9 @@ class Function(Struct):
     constants: list[Any]
 
     @classmethod
-    def trace(cls, function: Callable[..., Any], *examples: Any) -> Self:
+    def trace(cls, function: Callable[..., Any], *examples: Any, open_literals: int = 0) -> Self:
+        """Up to `open_literals` of the numbers in its arithmetic become leaves as well."""
+
         def traced() -> tuple[Any, Any]:
             # JAX caches traces by function, so it must get one that it has never seen.
             return jax.make_jaxpr(lambda *a: function(*a), return_shape=True)(*examples)
@@ -162,19 +189,20 @@ class Function(Struct):
             gc.collect()
             closed, shapes = traced()
         jaxpr = closed.jaxpr
-        inputs = [*jaxpr.constvars, *jaxpr.invars]
+        equations, numbers = _opened(jaxpr, open_literals)
+        constants = [*closed.consts, *numbers.values()]
         bare = core.Jaxpr(
             [],
-            inputs,
+            [*jaxpr.constvars, *numbers, *jaxpr.invars],
             jaxpr.outvars,
-            jaxpr.eqns,
+            equations,
             jaxpr.effects,
             jaxpr.debug_info.with_unknown_names(),
         )
         return cls(
             graph=Graph.of(bare),
             outputs=jax.tree.structure(shapes),
-            constants=[c if isinstance(c, jax.Array) else np.array(c) for c in closed.consts],
+            constants=[c if isinstance(c, jax.Array) else np.array(c) for c in constants],
         )
 
     def __call__(self, *arguments: Any) -> Any:

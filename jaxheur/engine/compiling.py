@@ -1,5 +1,6 @@
 """Compiled programs: their options, and a bounded cache that never serves a stale one."""
 
+import dataclasses
 import functools
 import threading
 from collections import OrderedDict
@@ -17,12 +18,11 @@ from jaxheur.engine.objective import Outcome
 from jaxheur.engine.setup import Setup
 
 MOST_PROGRAMS = 256
+MOST_LOADED = 64
+"""Machine code takes up to 500 memory maps a program, and Linux allows a process 65,530."""
 LONGEST_PLAIN_SUM = 1024
 LONGEST_PLAIN_GENOME = 16_384
 SHARED_OUT_FROM = 2**17
-
-_programs: OrderedDict[Hashable, Any] = OrderedDict()
-_lock = threading.RLock()
 
 
 def at_top_level() -> bool:
@@ -65,35 +65,55 @@ def _has_users_classes(setup: Setup) -> bool:
     return not all(is_built_in(type(node)) for node in structs((setup.algorithm, setup.rules)))
 
 
-def cached(key: Hashable, make: Callable[[], Any]) -> Any:
-    """What `make()` gave for this key before, or gives now."""
-    with _lock:
-        if key not in _programs:
-            _programs[key] = make()
-            if len(_programs) > MOST_PROGRAMS:
-                _programs.popitem(last=False)
-        _programs.move_to_end(key)
-        return _programs[key]
+class Cache:
+    """Keeps the values that were used last."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._lock = size, threading.RLock()
+        self._values: OrderedDict[Hashable, Any] = OrderedDict()
+
+    def __call__(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        """What `make()` gave for this key before, or gives now."""
+        with self._lock:
+            value = self._values.pop(key, None)
+            self._values[key] = value = make() if value is None else value
+            if len(self._values) > self._size:
+                self._values.popitem(last=False)
+            return value
+
+
+cached = Cache(MOST_PROGRAMS)
+_loaded = Cache(MOST_LOADED)
 
 
 class Program:
-    """`function` jitted for runs of `setup`, with nothing shared with an earlier `jit` of it."""
+    """`function` for runs of `setup`. Its machine code may be dropped, and is then made again."""
 
     def __init__(self, function: Callable[..., Any], setup: Setup) -> None:
+        self._function, self._name = function, type(setup.algorithm).__name__
         self._is_whole = at_top_level()
-        options = _cpu_options(setup) if self._is_whole and jax.default_backend() == "cpu" else None
-        self.jitted = jax.jit(functools.partial(function), compiler_options=options)
-        self._name = type(setup.algorithm).__name__
-        self._compiled: set[Hashable] = set()
-        self._lock = threading.Lock()
+        on_cpu = self._is_whole and jax.default_backend() == "cpu"
+        self._options = _cpu_options(setup) if on_cpu else None
+
+    def jit(self) -> Any:
+        """The function jitted, with nothing shared with an earlier `jit` of it."""
+        return jax.jit(functools.partial(self._function), compiler_options=self._options)
 
     def __call__(self, *arguments: Any, variant: Hashable = None) -> Any:
         """Each `variant` of the arguments is compiled once, and refused if it cannot fit."""
-        if self._is_whole and variant not in self._compiled:
-            with self._lock:  # Or each thread would compile its own copy.
-                memory.require_program(self._name, self.jitted.lower(*arguments).compile())
-                self._compiled.add(variant)
-        return self.jitted(*arguments)
+        loaded = _loaded((self, variant), lambda: _Loaded(self.jit(), not self._is_whole))
+        with loaded.lock:  # Or each thread would compile its own copy.
+            if not loaded.is_checked:
+                memory.require_program(self._name, loaded.jitted.lower(*arguments).compile())
+                loaded.is_checked = True
+        return loaded.jitted(*arguments)
+
+
+@dataclasses.dataclass
+class _Loaded:
+    jitted: Any
+    is_checked: bool
+    lock: Any = dataclasses.field(default_factory=threading.Lock)
 
 
 def _cpu_options(setup: Setup) -> dict[str, Any]:

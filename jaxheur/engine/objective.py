@@ -16,6 +16,9 @@ from jaxheur.core.tracing import Function
 from jaxheur.engine.appetite import Appetite
 from jaxheur.engine.problem import Problem
 
+OPEN_LITERALS = 16
+"""So many of an objective's numbers can change without a compilation. Each costs a little speed."""
+
 _NOT_TRACEABLE = (
     jax.errors.ConcretizationTypeError,
     jax.errors.TracerArrayConversionError,
@@ -66,7 +69,7 @@ class Objective(Struct):
         kind = np.int32 if problem.space.kind == "permutation" else precision.real()
         values = jax.ShapeDtypeStruct((problem.space.dim,), kind)
         key = jax.ShapeDtypeStruct((), jax.random.key_dtype("threefry2x32"))
-        function = Function.trace(outcome, values, data, key)
+        function = Function.trace(outcome, values, data, key, open_literals=OPEN_LITERALS)
         return cls(
             function=function, args=data, noisy=problem.noisy, appetite=Appetite.of(function.graph)
         )

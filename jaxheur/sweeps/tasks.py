@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from jaxheur.engine import memory
+from jaxheur.engine.compiling import MOST_LOADED
 from jaxheur.store.catalogue import Part, Rows
 from jaxheur.sweeps.blocks import seconds_per_generation
 from jaxheur.sweeps.executors import Executor
@@ -69,9 +70,13 @@ def cut(work: list[tuple[Group, Rows]], workers: int) -> list[Task]:
         by_program[id(job.code)] += [
             Task(group, rows.select(slice(*edges[i : i + 2]))) for i in range(count)
         ]
-    # One task of each program first, so that workers compile different programs at once.
-    firsts = [tasks[0] for tasks in by_program.values() if tasks]
-    return firsts + [task for tasks in by_program.values() for task in tasks[1:]]
+    # One task of each of a few programs first, so that workers compile different programs at once.
+    queues, together, ordered = list(by_program.values()), MOST_LOADED // 2, []
+    for start in range(0, len(queues), together):
+        few = queues[start : start + together]
+        ordered += [task for tasks in few for task in tasks[:1]]
+        ordered += [task for tasks in few for task in tasks[1:]]
+    return ordered
 
 
 def execute(

@@ -1,3 +1,4 @@
+import gc
 import math
 
 import chex
@@ -160,11 +161,36 @@ def test_without_history_memory_does_not_grow_with_the_budget():
     assert bytes_needed(10_000) == pytest.approx(bytes_needed(10), rel=0.02)
 
 
-def test_the_cache_of_programs_is_bounded(monkeypatch):
-    monkeypatch.setattr(compiling, "_programs", type(compiling._programs)())
-    for key in range(2 * compiling.MOST_PROGRAMS):
-        assert compiling.cached(key, lambda key=key: key) == key
-    assert len(compiling._programs) == compiling.MOST_PROGRAMS
+def test_a_cache_keeps_what_was_used_last():
+    cache, made = compiling.Cache(2), []
+    for key in "abacab":
+        assert cache(key, lambda key=key: made.append(key) or key) == key
+    assert made == list("abcb")
+
+
+def test_a_sweep_of_many_programs_frees_their_machine_code(monkeypatch):
+    def executables():
+        gc.collect()
+        return len(jax.devices()[0].client.live_executables())
+
+    monkeypatch.setattr(compiling, "_loaded", compiling.Cache(1))
+    before = executables()
+    runs = jh.sweep(
+        jh.Problem(jnp.sum, BOX), jh.RandomSearch(), grid={"population": [2, 3]}, generations=2
+    )
+    assert executables() <= before + 1
+    assert runs.table["evaluations"].tolist() == [4, 6]
+
+
+def test_lambdas_that_differ_in_python_numbers_share_a_program(compilations):
+    def solved(centre, floor):
+        return jh.minimize(lambda x: jnp.sum((x - centre) ** 2) / 2 + floor, BOX, key=0)
+
+    solved(0.0, 1)
+    with compilations() as compiled:
+        result = solved(-3.25, 0)
+    assert compiled == []
+    assert (result.x, result.value) == (pytest.approx(-3.25), pytest.approx(0, abs=1e-10))
 
 
 @pytest.mark.parametrize(

@@ -172,7 +172,7 @@ def test_its_sweep_lowers_for_cuda_with_no_host_callback(make, monkeypatch):
     problem = jh.problems.rastrigin(dim=7)
     [group] = plan(Request.of(problem, make(), generations=10, stop=jh.Stall(5), targets=[1.0]))
     job, inputs = group.job, group.inputs(group.rows(1, np.arange(4)))
-    traced = job.code.program.jitted.trace(
+    traced = job.code.program.jit().trace(
         job.setup, inputs, job.code.blank(4), np.int32(0), job.marks
     )
     program = traced.lower(lowering_platforms=("cuda",)).as_text()

@@ -43,7 +43,7 @@ def test_workers_give_the_same_bits_even_if_one_is_killed(client, monkeypatch, t
     def compiled_programs():
         from jaxheur.engine import compiling
 
-        return sum(len(code.program._compiled) for code in compiling._programs.values())
+        return len(compiling._loaded._values)
 
     assert max(client.run(compiled_programs).values()) == 1
 
