@@ -41,8 +41,8 @@ def sheet(study: Study, draw: Callable[[Axes, Panel, Sequence[int]], None], key:
     for place, (title, rows) in enumerate(subjects):
         row, column = divmod(place, across)
         corner = left + column * width, below + (down - 1 - row) * height
-        box = np.divide([corner, (width - between, height - ROW_GAP)], size).ravel().tolist()
-        draw(ax := figure.add_axes(tuple(box)), Panel(study, title, rows), chosen)
+        (x, y), (dx, dy) = np.divide([corner, (width - between, height - ROW_GAP)], size)
+        draw(ax := figure.add_axes((x, y, dx, dy)), Panel(study, title, rows), chosen)
         drawing.entitle(ax, title, int(8 * width))
         ax.xaxis.set_label_coords(0.5, -0.28 / (height - ROW_GAP))
         if column and draw is panels.distribution:
