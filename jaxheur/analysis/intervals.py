@@ -23,9 +23,8 @@ def intervals(study: Study, by: By, of: str, confidence: float, seed: int) -> pd
     groups = study.groups(by, of)
     ranked, tails = groups.sort(signs * cost), np.array([1 - confidence, 1 + confidence]) / 2
     found = {name: np.empty((3, len(groups))) for name in (*_QUARTILES, "iqm")}
-    for size in np.unique(groups.sizes).tolist():
-        alike = np.flatnonzero(groups.sizes == size)
-        samples = ranked[groups.starts[alike, None] + np.arange(size)]
+    for alike, places in groups.by_size():
+        samples, size = ranked[places], places.shape[1]
         for name, share in _QUARTILES.items():
             found[name][0, alike] = groups.quantile(ranked, share)[alike]
             found[name][1:, alike] = samples[:, _quantile_places(size, share, tails)].T

@@ -3,6 +3,8 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +33,8 @@ class Folder:
         if not self.manifest_path.is_file():
             return None, [], []
         manifest = Manifest.read(self.manifest_path)
-        read = {path: read_part(path, manifest.id) for path in paths}
+        with ThreadPoolExecutor(4) as pool:  # Each thread holds a whole file.
+            read = dict(zip(paths, pool.map(read_part, paths, repeat(manifest.id)), strict=True))
         return manifest, list(filter(None, read.values())), [p for p in read if not read[p]]
 
     def saved_progress(self) -> Iterator[tuple[Rows, list[np.ndarray]]]:
