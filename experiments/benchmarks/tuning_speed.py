@@ -37,7 +37,7 @@ def print_times(name, theirs, ours, scale=1):
     """Each is timed twice, since a first call may compile."""
     jax.clear_caches()
     their_first, first, peer, later = (seconds(call) * scale for call in (theirs, ours) * 2)
-    ratios = f"{later / peer:.3f}", f"{first / their_first:.3f}"
+    ratios = f"{peer / later:.1f}", f"{their_first / first:.1f}"
     print_row(name, f"{peer:.3f}", f"{later:.3f}", f"{first:.3f}", *ratios)
 
 
@@ -163,8 +163,8 @@ def network(seeds, trials):
     first = later + our_first - our_again
     print_row(
         f"Network beside TPE, s to a loss of {target:.4f} ({our_count} trainings to {their_count})",
-        *(f"{figure:.3f}" for figure in (peer, later, first, later / peer)),
-        f"{first / (peer + their_start):.3f}",
+        *(f"{figure:.3f}" for figure in (peer, later, first)),
+        *(f"{ratio:.1f}" for ratio in (peer / later, (peer + their_start) / first)),
     )
 
 
@@ -174,7 +174,7 @@ def main():
     quick = parser.parse_args().quick
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     print(machine())
-    print_header("", "Peer", "jaxheur", "With compilation", "Ratio", "Ratio with compilation")
+    print_header("Measure", "Peer", "jaxheur", "First call", "Ratio", "Ratio of first calls")
     overhead(30 if quick else 1000)
     for sizes in [(8, 2, 5)] if quick else [(50, 10, 1000), (500, 100, 100)]:
         ask_tell(*sizes)

@@ -24,7 +24,7 @@ from jaxheur.operators.survival import Population
 from jaxheur.spaces import Space
 
 MODELS_TRIED = 4
-USUAL_LENGTH, USUAL_NOISE, LEAST_NOISE = 3.0, 0.02, 1e-3
+USUAL_LENGTH, USUAL_NOISE, LEAST_NOISE = 0.8, 0.02, 1e-3
 WIDEST_STEP, NARROWEST_STEP = 0.3, 0.003
 
 
@@ -47,9 +47,9 @@ class SurrogateSearch(Algorithm):
     """How many offspring the model screens in a generation."""
     warmup: float = number(0.15, low=0, high=1)
     """The share of the budget, or of the memory if that is less, that is spread blindly."""
-    exploration: Coefficient = number(7.5, low=0)
+    exploration: Coefficient = number(4.0, low=0)
     """The weight of the model's uncertainty. It falls to zero by the end of the budget."""
-    pessimism: Coefficient = number(1.5)
+    pessimism: Coefficient = number(1.0)
     """How bad the model takes unexplored regions to be, in standard deviations of the ranks."""
 
     def encoding(self, space: Domain) -> Domain:
