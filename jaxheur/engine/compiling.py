@@ -75,11 +75,12 @@ class Cache:
     def __call__(self, key: Hashable, make: Callable[[], Any]) -> Any:
         """What `make()` gave for this key before, or gives now."""
         with self._lock:
-            value = self._values.pop(key, None)
-            self._values[key] = value = make() if value is None else value
-            if len(self._values) > self._size:
-                self._values.popitem(last=False)
-            return value
+            if key not in self._values:
+                self._values[key] = make()
+                if len(self._values) > self._size:
+                    self._values.popitem(last=False)
+            self._values.move_to_end(key)
+            return self._values[key]
 
 
 cached = Cache(MOST_PROGRAMS)

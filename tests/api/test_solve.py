@@ -161,6 +161,13 @@ def test_without_history_memory_does_not_grow_with_the_budget():
     assert bytes_needed(10_000) == pytest.approx(bytes_needed(10), rel=0.02)
 
 
+def test_the_cache_of_programs_is_bounded(monkeypatch):
+    monkeypatch.setattr(compiling.cached, "_values", type(compiling.cached._values)())
+    for key in range(2 * compiling.MOST_PROGRAMS):
+        assert compiling.cached(key, lambda key=key: key) == key
+    assert len(compiling.cached._values) == compiling.MOST_PROGRAMS
+
+
 def test_a_cache_keeps_what_was_used_last():
     cache, made = compiling.Cache(2), []
     for key in "abacab":
