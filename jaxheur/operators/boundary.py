@@ -27,7 +27,8 @@ class Boundary(Operator):
         """The positions and velocities of particles that have flown to `x`."""
         inside = (x >= space.lower) & (x <= space.upper)
         return (
-            jnp.where(inside, x, self(key, x, space)),
+            # XLA compares a subnormal number as 0, so one may seem inside and lie just outside.
+            jnp.where(inside, space.repair(x), self(key, x, space)),
             jnp.where(inside, velocity, self.velocity * velocity),
         )
 

@@ -49,8 +49,15 @@ def inward(lower: Any, upper: Any) -> tuple[Any, Any]:
     if is_traced((lower, upper)):
         return lower, upper
     kind = real()
-    if max(np.abs(lower).max(), np.abs(upper).max()) > float(np.finfo(kind).max) / 16:
+    limits, size = np.finfo(kind), np.maximum(np.abs(lower), np.abs(upper))
+    tiny = float(limits.tiny)
+    if size.max() > float(limits.max) / 16:
         raise ValueError(f"The bounds are too large for {kind}; narrow them or work in float64.")
+    if ((size > 0) & (size < tiny)).any():
+        raise ValueError(f"The bounds are too small for {kind}; rescale them or work in float64.")
+    # XLA takes a subnormal number for 0, which may be outside.
+    lower = np.where(np.abs(lower) < tiny, tiny * (lower > 0), lower)
+    upper = np.where(np.abs(upper) < tiny, np.where(upper < 0, -tiny, 0), upper)
     near_lower, near_upper = lower.astype(kind), upper.astype(kind)
     low = np.where(near_lower < lower, np.nextafter(near_lower, kind.type(np.inf)), near_lower)
     high = np.where(near_upper > upper, np.nextafter(near_upper, kind.type(-np.inf)), near_upper)

@@ -134,6 +134,12 @@ class Space(Keyed):
                 f"{self.names[index]!r} is too wide for {real()}, which would skip whole numbers "
                 f"beyond {limits[index]:,.0f}. Narrow it, or work in float64."
             )
+        reach = float(np.finfo(real()).tiny) * np.maximum(self.most, 1)
+        for index in np.flatnonzero(np.array(self.logarithmic) & (self.least < reach)):
+            raise ValueError(
+                f"{self.names[index]!r} is too wide for {real()}, in which its log scale ends at "
+                f"{reach[index]:.2g}. Narrow it, or work in float64."
+            )
         lower, upper = inward(self.lower, self.upper)
         least, most = inward(self.least, self.most)
         return self.replace(lower=lower, upper=upper, least=least, most=most)

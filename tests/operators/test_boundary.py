@@ -1,16 +1,14 @@
+import itertools
+
 import jax
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 
 import jaxheur as jh
 from jaxheur.operators import Clip, Reflect, Resample, Wrap
 
 KEY = jax.random.key(0)
 X = np.array([[0.5], [3.25], [6.5], [-6.0], [2.1]], np.float32)
-FLOATS = st.floats(-(2.0**100), 2.0**100, width=32, allow_subnormal=False)
 
 
 @jax.jit
@@ -44,9 +42,14 @@ def test_resampled_genes_are_uniform_and_at_rest():
 
 
 @pytest.mark.parametrize("boundary", [Clip(), Reflect(), Wrap(), Resample()], ids=repr)
-@settings(deadline=None, max_examples=50, derandomize=True, database=None)
-@given(x=arrays(np.float32, X.shape, elements=st.floats(width=32)), ends=st.tuples(FLOATS, FLOATS))
-def test_no_gene_stays_outside_however_far_it_flew(boundary, x, ends):
-    for lower, upper in (sorted(ends), ends[:1] * 2):
-        confined, _ = flown(boundary, x, jh.Box(lower, upper, dim=1).working())
-        assert ((lower <= np.asarray(confined)) & (np.asarray(confined) <= upper)).all()
+def test_no_gene_stays_outside_however_far_it_flew(boundary):
+    rng = np.random.default_rng(0)
+    sizes = [0, 1e-37, 0.1, 1, 2.0**100, *2 ** rng.uniform(-100, 100, 5)]
+    ends = np.float32([*sizes, *np.negative(sizes)])
+    pairs = np.sort(list(itertools.combinations_with_replacement(ends, 2)))
+    neighbours = [np.nextafter(ends, np.float32(way)) for way in (np.inf, -np.inf)]
+    odd = np.float32([np.nan, np.inf, -np.inf, 1e-40, -1e-40])
+    any_bits = rng.integers(2**32, size=500, dtype=np.uint32).view(np.float32)
+    x = np.concatenate([ends, *neighbours, odd, any_bits])[:, None].repeat(len(pairs), axis=1)
+    confined = np.asarray(flown(boundary, x, jh.Box.from_pairs(pairs).working())[0])
+    assert ((pairs[:, 0] <= confined) & (confined <= pairs[:, 1])).all()

@@ -57,6 +57,14 @@ def test_the_top_of_an_integer_range_is_reached():
     assert type(result.x["n"]) is int
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_bound_that_only_just_excludes_zero_still_does(sign):
+    ends = sorted([sign * 1e-300, sign])
+    for space in jh.Box(*ends, dim=1), jh.Space({"a": jh.Real(*ends)}):
+        divided = jax.jit(lambda s: 1 / s.values(s.repair(jnp.zeros((1, 1)))))(space.working())
+        assert divided.item() == sign * 2.0**126
+
+
 @pytest.mark.parametrize("log", [False, True])
 def test_every_integer_is_reachable_or_the_range_is_refused(log):
     top = 2 ** (21 if log else 23) - 1
@@ -118,6 +126,9 @@ def test_a_box_over_a_pytree():
         (lambda: jh.Box([0, 0], 1, dim=3), "disagree"),
         (lambda: jh.Box(0, 1, dim=10**9), "dim must be in"),
         (lambda: jh.Box(0, 1e39, dim=1).working(), "too large for float32"),
+        (lambda: jh.Box(1e-50, 1e-40, dim=1).working(), "too small for float32"),
+        (lambda: jh.Space({"a": jh.Real(1e-50, 1e-20, log=True)}).working(), "ends at 1.2e-38"),
+        (lambda: jh.Space({"a": jh.Real(1e-30, 1e30, log=True)}).working(), "ends at 1.2e-08"),
         (lambda: jh.Box.from_pairs([0, 1]), "pair for each variable"),
         (lambda: jh.Real(0, 1, log=True), "positive lower bound"),
         (lambda: jh.Int(0.5, 3), "whole number"),
