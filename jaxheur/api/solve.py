@@ -105,12 +105,15 @@ def solve(
 def _evaluate_in_python(
     search: Search, problem: Problem, out: Any, time_limit: float | None, progress: bool | None
 ) -> int:
-    from jaxheur.host.evaluating import finish  # Brings joblib, which a traced run does without.
+    from jaxheur.host import evaluating  # Brings joblib, which a traced run does without.
 
     if time_limit is not None:
         within("time_limit", time_limit, low=0)
+    journal = None if out is None else evaluating.journal_of(problem, out)
     with progress_bar(int(search.setup.evaluations), "evaluations", progress) as report:
-        return finish(search, problem, out=out, time_limit=time_limit, report=report)
+        return evaluating.finish(
+            search, problem, journal=journal, time_limit=time_limit, report=report
+        )
 
 
 def _run(setup: Setup, words: jax.Array, warm: Any, marks: jax.Array) -> tuple[Any, ...]:

@@ -30,19 +30,18 @@ def finish(
     search: Search,
     problem: Problem,
     *,
-    out: Any = None,
+    journal: Journal | None = None,
     time_limit: float | None = None,
     report: Callable[[float], None] = lambda done: None,
 ) -> int:
     """Run the search to its end. Returns how many candidates the objective was called for.
 
-    `out` is a folder for the journal of evaluations, and `report` is told how many are done.
+    `report` is told how many are done.
     """
     deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
     with contextlib.ExitStack() as resources:
-        journal = None
-        if out is not None:
-            journal = resources.enter_context(Journal(out, _identity(problem)).opened())
+        if journal is not None:
+            resources.enter_context(journal.opened())
         evaluator = _Evaluator(search, problem, journal, resources)
         while not search.done:
             evaluator.advance(deadline, report)
@@ -50,12 +49,14 @@ def finish(
     return evaluator.calls
 
 
-def _identity(problem: Problem) -> dict[str, Any]:
-    return {
+def journal_of(problem: Problem, folder: Any) -> Journal:
+    """The journal in a folder, which opens only if it is new or of this problem."""
+    identity = {
         "objective": fingerprint(problem),
         "args": joblib.hash(problem.args),
         "space": joblib.hash(str(codec.space_data(problem.space))),
     }
+    return Journal(folder, identity)
 
 
 def _retried(earlier: Evaluation, timeout: float | None) -> bool:

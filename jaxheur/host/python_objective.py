@@ -25,8 +25,8 @@ class PythonObjective:
             axis, and returns a number for each.
         timeout: Seconds after which a call is killed and has failed. Calls then run in a child
             process.
-        version: Stored evaluations are known by the function's source, and by the arrays and
-            tables that it names. This takes the place of those, and stands for all else it reads.
+        version: Stored evaluations are known by the function's source, and by the data and your own
+            code that it reads. This takes the place of those, and stands for files and libraries.
     """
 
     function: Callable[..., Any]

@@ -37,6 +37,10 @@ class Folder:
             read = dict(zip(paths, pool.map(read_part, paths, repeat(manifest.id)), strict=True))
         return manifest, list(filter(None, read.values())), [p for p in read if not read[p]]
 
+    def holds_work(self) -> bool:
+        """Whether any run or evaluation is stored, sound or not."""
+        return any(path.is_file() for path in self.path.glob("*/**/[!.]*"))
+
     def saved_progress(self) -> Iterator[tuple[Rows, list[np.ndarray]]]:
         """The sound checkpoints. The runs of a damaged one simply start again."""
         return filter(

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from jaxheur.store import fingerprints
 from jaxheur.store.files import make_folder, sole_writer, write_atomically
 
 FILE_NAME = "evaluations.jsonl"
@@ -38,11 +39,17 @@ class Journal:
         """Take the folder's lock, and check that its journal is of the same problem."""
         make_folder(self.path.parent)
         with sole_writer(self.path.with_name(".evaluations.lock"), "search"):
+            header = json.dumps(self.header).encode() + b"\n"
             if not self.path.exists():
-                write_atomically(self.path, json.dumps(self.header).encode() + b"\n")
+                write_atomically(self.path, header)
             self._check_header()
-            with self.path.open("r+b") as self._file:
-                yield self
+            try:
+                with self.path.open("r+b") as self._file:
+                    yield self
+            finally:
+                # With no evaluation in it, it would only turn away the mended objective.
+                if self.path.stat().st_size == len(header):
+                    self.path.unlink()
 
     def read(self) -> Iterator[tuple[bytes, Evaluation]]:
         """Each candidate's name and evaluation. Read them all before appending."""
@@ -80,12 +87,12 @@ class Journal:
             raise ValueError(
                 f"{self.path} is not a journal that this jaxheur can read. Change out=."
             )
-        if changed := [key for key, value in self.header.items() if found.get(key) != value]:
-            raise ValueError(
-                f"{self.path.parent} holds evaluations of another problem: its "
-                f"{' and '.join(changed)} changed. An objective with no `version` also changes "
-                "with the arrays that it names. Undo the change, or use another out=."
-            )
+        for key, value in self.header.items():
+            if change := fingerprints.change(str(found.get(key)), str(value)):
+                raise ValueError(
+                    f"{self.path.parent} holds evaluations of another problem: its {key} {change}. "
+                    "Undo the change, or use another out=."
+                )
 
 
 def _checksum(entry: Any) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 import pydantic
 from pydantic import Field
 
-from jaxheur.store import codec
+from jaxheur.store import codec, fingerprints
 from jaxheur.store.catalogue import Catalogue, ProblemFacts, Scope, label_column
 
 FORMAT = 1
@@ -177,6 +177,8 @@ class Manifest(_Model):
         found = list(_changes("", self.settings.model_dump(), asked.settings.model_dump()))
         for name in self.problems.keys() & asked.problems.keys():
             old, new = (m.problems[name].model_dump(exclude={"recipe"}) for m in (self, asked))
+            if change := fingerprints.change(old.pop("objective"), new.pop("objective")):
+                found.append(f"problem {name!r}: objective {change}")
             found += _changes(f"problem {name!r}: ", old, new)
         for name in self.algorithms.keys() & asked.algorithms.keys():
             old, new = (m.algorithms[name].settings for m in (self, asked))
@@ -207,7 +209,7 @@ def _changes(where: str, old: Any, new: Any) -> Iterator[str]:
             separator = "" if where.endswith(" ") or not where else "."
             yield from _changes(f"{where}{separator}{key}", old.get(key), new.get(key))
     elif old != new:
-        is_hash = where.endswith((" objective", " args", " hints", " code"))
+        is_hash = where.endswith((" args", " hints", " code"))
         shown = [str(codec.label(value))[:80] for value in (old, new)]
         yield (
             f"{where} has changed" if is_hash else f"{where} was {shown[0]}, and is now {shown[1]}"

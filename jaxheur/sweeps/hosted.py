@@ -17,6 +17,7 @@ from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import Summary
 from jaxheur.host.evaluating import finish
 from jaxheur.host.search import Search
+from jaxheur.store.journal import Journal
 from jaxheur.sweeps.code import Inputs
 from jaxheur.sweeps.job import Job
 
@@ -49,7 +50,9 @@ def run_hosted(
         own = jax.tree.map(lambda column: column[row], inputs)
         search, problem = _started(job, own)
         name = digest([problem.name, without_addresses(job.algorithm), own])
-        calls = finish(search, problem, out=journals and journals / name, report=check)
+        # The sweep's manifest has checked the problem, before any call could change its state.
+        journal = None if journals is None else Journal(journals / name, identity={})
+        calls = finish(search, problem, journal=journal, report=check)
         summary = search.summary()
         marks = job.recording.marks(int(search.setup.generations))
         return Hosted(

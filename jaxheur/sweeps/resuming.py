@@ -31,6 +31,8 @@ def run_into(
         workers = executor_for(executor, (group.job for group in groups))
         with folder.writing():
             stored, parts, damaged = folder.contents()
+            if any(group.job.hosted for group in groups) and not folder.holds_work():
+                stored = None  # A Python objective that failed at once has since been mended.
             manifest = _agreed(stored, request, groups)
             if manifest != stored:
                 folder.write_manifest(manifest)

@@ -1,12 +1,21 @@
+import argparse
+import dataclasses
+import functools
+import logging
+import threading
+import time
+
 import jax
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 
 import jaxheur as jh
 from jaxheur.host.identity import fingerprint
 
 DATA = np.zeros(3)
+TOTAL = 0
 
 
 def known_as(function):
@@ -24,6 +33,92 @@ class Model:
     def __call__(self, x):
         self.last = np.array(x)
         return (self.data + self.last).sum()
+
+
+@dataclasses.dataclass(slots=True)
+class Settings:
+    rate: float
+
+    @property
+    def doubled(self):
+        return 2 * self.rate
+
+
+def closed_over(value):
+    return lambda x: value
+
+
+def scaled(settings, x):
+    return settings.rate * x
+
+
+def failing_above(limit):
+    def objective(x):
+        if x[0] > limit:
+            raise ValueError
+        return 0
+
+    return objective
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        closed_over,
+        failing_above,
+        lambda n: closed_over(f"data-{n}.csv"),
+        lambda n: closed_over({"layers": [8, n]}),
+        lambda n: closed_over({(0, n): np.ones(1)}),
+        lambda n: closed_over({"a", n}),
+        lambda n: closed_over([np.ones(1), np.full(1, n)]),
+        lambda n: closed_over(scipy.sparse.csr_array([[0, n]])),
+        lambda n: closed_over([np.sum, np.max, np.mean][n]),
+        lambda n: closed_over([None, lambda x: x, scaled][n]),
+        lambda n: closed_over(functools.cache(closed_over(n))),
+        lambda n: closed_over(functools.partial(scaled, n)),
+        lambda n: (lambda settings: lambda x: settings.doubled)(Settings(n)),
+        lambda n: (lambda settings: lambda x: scaled(settings, x))(argparse.Namespace(rate=n)),
+        Model,
+    ],
+)
+def test_another_setting_or_helper_makes_another_function(make):
+    first, same, other = (known_as(make(n)) for n in (1, 1, 2))
+    assert first.split()[0] == same.split()[0] != other.split()[0]
+
+
+def test_logs_counters_caches_and_interruptions_do_not_count():
+    def make(started, limit):
+        calls, counts, cache, count = [], {"calls": 0}, {}, 0
+        options, lock = argparse.Namespace(scale=2, quiet=limit, log=[]), threading.Lock()
+
+        def objective(x):
+            global TOTAL
+            nonlocal count
+            with lock:
+                TOTAL, count = TOTAL + 1, count + 1
+            counts["calls"] += 1
+            calls.append(x)
+            options.log.append(len(calls))
+            if count > limit:
+                raise KeyboardInterrupt
+            if not options.quiet:
+                logging.getLogger().debug(time.time() - started)
+            return cache.setdefault(x, options.scale * x)
+
+        return objective
+
+    used = make(0.0, 5)
+    before = known_as(used)
+    assert used(1.0) == 2
+    assert before == known_as(used) == known_as(make(1.0, 9))
+
+
+def test_a_structure_that_holds_itself_is_known_too():
+    ring = [1]
+    ring.append(ring)
+    before = known_as(closed_over(ring))
+    ring[0] = 2
+    assert known_as(closed_over(ring)) != before
 
 
 @pytest.mark.parametrize(
@@ -56,5 +151,5 @@ def test_what_a_function_assigns_or_lacks_so_far_does_not_count():
     model = Model(np.ones(3))
     before = known_as(model), known_as(early)
     model(np.ones(3))
-    late = 1
+    late = threading.Lock()
     assert (known_as(model), known_as(early)) == before

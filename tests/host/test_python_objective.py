@@ -203,7 +203,7 @@ def test_a_journal_of_another_problem_or_a_damaged_one_is_refused(tmp_path):
         ("objective", {"function": bowl, "how": {"version": 2}}),
         ("args", {"function": bowl, "problem": {"args": 1}}),
     ]:
-        with pytest.raises(ValueError, match=f"its {changed} changed"):
+        with pytest.raises(ValueError, match=f"its {changed} has changed"):
             solved(**change, out=tmp_path)
     journal = tmp_path / "evaluations.jsonl"
     journal.write_text(journal.read_text().replace("null", "0", 1))
@@ -246,14 +246,58 @@ def test_a_daemon_process_times_out_on_a_thread(monkeypatch):
     assert result.failures == 1
 
 
-def test_stored_evaluations_are_not_reused_on_other_data(tmp_path):
-    def search(centre, out, **version):
-        objective = jh.PythonObjective(lambda x: ((x - centre) ** 2).sum(), **version)
-        problem = jh.Problem(objective, jh.Box(-5, 5, dim=2))
-        return jh.solve(problem, jh.RandomSearch(), key=0, evaluations=16, out=tmp_path / out)
+def solved_into(out, problem):
+    return jh.solve(problem, jh.RandomSearch(), key=0, evaluations=16, out=out)
 
-    assert search(np.ones(2), "plain").calls == 16
-    assert search(np.ones(2), "plain").calls == 0
-    with pytest.raises(ValueError, match="its objective changed"):
-        search(np.zeros(2), "plain")
-    assert [search(np.full(2, c), "vouched", version=1).calls for c in (1.0, 2.0)] == [16, 0]
+
+def swept_into(out, problem):
+    return jh.sweep(problem, jh.RandomSearch(), seeds=1, evaluations=16, out=out)
+
+
+@pytest.mark.parametrize("into", [solved_into, swept_into])
+def test_stored_evaluations_are_reused_on_other_data_only_if_the_user_vouches(tmp_path, into):
+    def calls(centre, out, **version):
+        seen = []
+        objective = jh.PythonObjective(lambda x: seen.append(x) or x[0] - centre, **version)
+        into(tmp_path / out, jh.Problem(objective, jh.Box(-5, 5, dim=2)))
+        return len(seen)
+
+    assert [calls(1.0, "plain"), calls(1.0, "plain")] == [16, 0]
+    with pytest.raises(ValueError, match="objective has changed in 'centre'") as refusal:
+        calls(2.0, "plain")
+    assert calls(2.0, "plain", version=str(refusal.value).split('"')[1]) == 0
+    assert calls(1.0, "plain") == 0
+    assert [calls(centre, "versioned", version=1) for centre in (1.0, 2.0)] == [16, 0]
+    with pytest.raises(ValueError, match="in its source or version"):
+        calls(1.0, "versioned", version=2)
+
+
+@pytest.mark.parametrize("into", [solved_into, swept_into])
+def test_an_objective_that_failed_at_once_may_be_mended(tmp_path, into):
+    def problem(index):
+        return jh.Problem(jh.PythonObjective(lambda x: x[index]), jh.Box(-5, 5, dim=2))
+
+    with pytest.raises(IndexError):
+        into(tmp_path, problem(2))
+    into(tmp_path, problem(1))
+    with pytest.raises(ValueError, match="changed in 'index'"):
+        into(tmp_path, problem(0))
+
+
+def test_an_interrupted_sweep_keeps_its_evaluations_for_the_same_objective(tmp_path):
+    seen = []
+
+    def problem(index, limit):
+        def objective(x):
+            if len(seen) == limit:
+                raise KeyboardInterrupt
+            seen.append(x)
+            return x[index]
+
+        return jh.Problem(jh.PythonObjective(objective), jh.Box(-5, 5, dim=2))
+
+    with pytest.raises(KeyboardInterrupt):
+        swept_into(tmp_path, problem(0, 5))
+    with pytest.raises(ValueError, match="changed in 'index'"):
+        swept_into(tmp_path, problem(1, None))
+    assert swept_into(tmp_path, problem(0, None)).table.calls.tolist() == [11]
