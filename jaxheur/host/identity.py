@@ -15,15 +15,14 @@ def fingerprint(problem: Problem) -> str:
     import joblib
 
     functions = functions_of(problem)
-    for f in functions.values():
-        if fingerprints.is_python(str(f.version)):
-            return str(f.version)
-    code = {role: (_code(f.function), str(f.version)) for role, f in functions.items()}
     parts: dict[str, list[str]] = {}
     for f in (f for f in functions.values() if f.version is None):
         for name, found in surroundings(f.function).items():
             parts.setdefault(name, []).extend(found)
-    return fingerprints.python(joblib.hash((code, bool(problem.noisy))), parts)
+    source = joblib.hash(
+        ({r: _code(f.function) for r, f in functions.items()}, bool(problem.noisy))
+    )
+    return fingerprints.python(source, [str(f.version) for f in functions.values()], parts)
 
 
 def _code(function: Any) -> Any:

@@ -1,7 +1,11 @@
 import argparse
 import dataclasses
+import datetime
 import functools
 import logging
+import os
+import subprocess
+import sys
 import threading
 import time
 
@@ -52,6 +56,33 @@ def scaled(settings, x):
     return settings.rate * x
 
 
+def network(gain):
+    class Network:
+        def forward(self, x):
+            return gain * x
+
+    return closed_over(Network)
+
+
+def filling_in(depth):
+    settings = {"depth": depth, "rate": None}
+
+    def objective(x):
+        settings["rate"] = x
+        return settings["depth"] * settings["rate"]
+
+    return objective
+
+
+def copying(settings):
+    def objective(x):
+        model = Model(x)
+        model.rate = settings.rate
+        return model(x)
+
+    return objective
+
+
 def failing_above(limit):
     def objective(x):
         if x[0] > limit:
@@ -66,6 +97,14 @@ def failing_above(limit):
     [
         closed_over,
         failing_above,
+        network,
+        filling_in,
+        lambda n: copying(Settings(n)),
+        lambda n: closed_over(datetime.date(2020, 1, n)),
+        lambda n: closed_over(np.vectorize(closed_over(n))),
+        lambda n: closed_over([known_as, scaled, [known_as, scaled][n - 1]]),
+        lambda n: (lambda settings: lambda x: dataclasses.asdict(settings))(Settings(n)),
+        lambda n: (lambda column: lambda x: column.add(x))(pd.Series([n])),
         lambda n: closed_over(f"data-{n}.csv"),
         lambda n: closed_over({"layers": [8, n]}),
         lambda n: closed_over({(0, n): np.ones(1)}),
@@ -144,12 +183,57 @@ def test_a_global_counts_even_in_inner_code(monkeypatch):
     assert known_as(in_a_generator) != before
 
 
-def test_what_a_function_assigns_or_lacks_so_far_does_not_count():
+def test_what_an_object_assigns_to_itself_does_not_count():
+    model = Model(np.ones(3))
+    before = known_as(model)
+    model(np.ones(3))
+    assert known_as(model) == before
+
+
+def test_a_variable_may_have_no_value_yet():
     def early(x):
         return late
 
-    model = Model(np.ones(3))
-    before = known_as(model), known_as(early)
-    model(np.ones(3))
-    late = threading.Lock()
-    assert (known_as(model), known_as(early)) == before
+    before = known_as(early)
+    late = 1
+    assert known_as(early) != before
+
+
+def test_equal_tables_are_the_same_however_they_were_built():
+    table = pd.DataFrame({"a": np.arange(9.0)})
+    table["b"] = 2 * table["a"]
+    assert known_as(closed_over(table)) == known_as(closed_over(table.copy()))
+
+
+def test_a_module_that_is_imported_in_the_call_counts(tmp_path, monkeypatch):
+    def importing(x):
+        from simulator import run
+
+        return run(x)
+
+    def known_with(source):
+        (tmp_path / "simulator.py").write_text(source)
+        monkeypatch.syspath_prepend(tmp_path)
+        return known_as(importing)
+
+    assert known_with("run = abs") == known_with("run = abs") != known_with("run = sum")
+
+
+def test_another_process_knows_a_function_as_the_same(tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "import dataclasses, jaxheur as jh\n"
+        "from jaxheur.host.identity import fingerprint\n"
+        "WORDS = set('abcdefgh')\n"
+        "@dataclasses.dataclass\n"
+        "class Settings:\n"
+        "    rate: float = 1.0\n"
+        "def known(word): return word in {'a', 'b', 'c', 'd'}\n"
+        "def f(x, settings=Settings()): return settings.rate * sum(map(known, WORDS))\n"
+        "print(fingerprint(jh.Problem(jh.PythonObjective(f), [(0, 1)])))"
+    )
+    first, second = (
+        subprocess.check_output([sys.executable, script], env=os.environ | {"PYTHONHASHSEED": seed})
+        for seed in "12"
+    )
+    assert first == second
+    assert b" WORDS:" in first

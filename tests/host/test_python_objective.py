@@ -265,7 +265,11 @@ def test_stored_evaluations_are_reused_on_other_data_only_if_the_user_vouches(tm
     assert [calls(1.0, "plain"), calls(1.0, "plain")] == [16, 0]
     with pytest.raises(ValueError, match="objective has changed in 'centre'") as refusal:
         calls(2.0, "plain")
-    assert calls(2.0, "plain", version=str(refusal.value).split('"')[1]) == 0
+    offered = str(refusal.value).split('"')[1]
+    assert calls(2.0, "plain", version=offered) == 0
+    edited = jh.PythonObjective(lambda x: x[0] - 3.0, version=offered)
+    with pytest.raises(ValueError, match="in its source or version"):
+        into(tmp_path / "plain", jh.Problem(edited, jh.Box(-5, 5, dim=2)))
     assert calls(1.0, "plain") == 0
     assert [calls(centre, "versioned", version=1) for centre in (1.0, 2.0)] == [16, 0]
     with pytest.raises(ValueError, match="in its source or version"):
