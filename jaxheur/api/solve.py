@@ -1,5 +1,6 @@
 """One run."""
 
+import functools
 import os
 from collections.abc import Callable
 from typing import Any
@@ -91,13 +92,10 @@ def solve(
         memory.require(memory.history_bytes(setup, recording), "The history", "Lower history.")
         warm = _warm_search(state, setup)
         marks = recording.marks(int(setup.generations))
-        identity = (
-            "solve",
-            compiling.program_key(setup, warm),
-            len(marks),
-            compiling.at_top_level(),
-        )
-        program = compiling.cached(identity, lambda: compiling.Program(_run, setup))
+        nested = not compiling.at_top_level()
+        identity = "solve", compiling.program_key(setup, warm), len(marks), nested
+        running = functools.partial(_run, nested)
+        program = compiling.cached(identity, lambda: compiling.Program(running, setup))
         summary, search, snapshots = program(setup, key_words(key), warm, marks)
         return result_of(problem.space, setup, summary, search, snapshots, recording)
 
@@ -116,8 +114,12 @@ def _evaluate_in_python(
         )
 
 
-def _run(setup: Setup, words: jax.Array, warm: Any, marks: jax.Array) -> tuple[Any, ...]:
-    run, snapshots = advance(setup, generation.start(setup, words, warm), np.int32(1), marks)
+def _run(
+    nested: bool, setup: Setup, words: jax.Array, warm: Any, marks: jax.Array
+) -> tuple[Any, ...]:
+    started = generation.start(setup, words, warm)
+    # Only under the user's `vmap` can the loop go on after a run has stopped.
+    run, snapshots = advance(setup, started, np.int32(1), marks, keeps_search=nested)
     return generation.summary(setup, run), run.search, snapshots
 
 

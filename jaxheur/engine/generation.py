@@ -124,10 +124,15 @@ def start(setup: Setup, words: jax.Array, warm: Any = None) -> Run:
     return absorb_first(setup, key, x, _evaluate(setup, key, 0, x), warm)
 
 
-def step(setup: Setup, run: Run, generation: jax.Array) -> Run:
-    """One more generation, evaluated by the traced objective. A run that has stopped stays put."""
+def step(setup: Setup, run: Run, generation: jax.Array, keeps_search: bool = True) -> Run:
+    """One more generation, evaluated by the traced objective. A run that has stopped stays put.
+
+    Without `keeps_search`, only its results do, which saves a pass over the algorithm's state.
+    """
     x, asked = propose(setup, run, generation)
     told = absorb(setup, asked, generation, x, _evaluate(setup, run.key, generation, x))
+    if not (keeps_search or setup.algorithm.counts(run.search)):
+        run = run.replace(search=told.search)
     return choose(run.record.status == Status.RUNNING, told, run) if setup.rules else told
 
 

@@ -24,12 +24,14 @@ class Snapshot(NamedTuple):
     population: Any
 
 
-def advance(setup: Setup, run: Run, generation: Any, marks: jax.Array) -> tuple[Run, Snapshot]:
+def advance(
+    setup: Setup, run: Run, generation: Any, marks: jax.Array, keeps_search: bool = True
+) -> tuple[Run, Snapshot]:
     """Advance from `generation` through each of the ascending `marks`, or until all runs stop."""
 
     def next_generation(carry: tuple[jax.Array, Run]) -> tuple[jax.Array, Run]:
         done, carried = carry
-        return done + 1, laid_out(step(setup, carried, done))
+        return done + 1, laid_out(step(setup, carried, done, keeps_search))
 
     def segment(carry: tuple[jax.Array, Run], mark: jax.Array) -> tuple[Any, Snapshot]:
         def goes_on(carry: tuple[jax.Array, Run]) -> jax.Array:

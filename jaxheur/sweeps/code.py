@@ -84,7 +84,10 @@ def advance_block(
             lambda: laid_out(generation.start(setup, inputs.words)),
             lambda: laid_out(with_keys(run, like)),
         )
-        ended, snapshots = advance(setup, laid_out(started), jnp.maximum(done, 1), marks)
+        # Only a replay reads a stopped run's state. Its block is one run, so the loop ends there.
+        ended, snapshots = advance(
+            setup, laid_out(started), jnp.maximum(done, 1), marks, keeps_search=False
+        )
         return without_keys(ended), generation.summary(setup, ended), snapshots
 
     with runs_innermost(is_narrow and len(inputs.words) >= SHORT_LOOP):

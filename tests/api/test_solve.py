@@ -85,6 +85,26 @@ def test_it_works_inside_jit_and_vmap_and_traces_once():
         assert len(set(result.generations.tolist())) > 1
 
 
+class Ageing(jh.RandomSearch):
+    def init(self, key, x, cost, context):
+        return 1
+
+    def tell(self, key, state, x, cost, context):
+        return state + 1
+
+
+def test_under_vmap_each_state_stays_where_its_run_stopped():
+    def run(key):
+        problem = jh.Problem(lambda x: x[0], [(0, 1)])
+        return jh.solve(
+            problem, Ageing(population=2), key=key, generations=50, stop=jh.Target(0.05)
+        )
+
+    result = jax.vmap(run)(jax.random.split(jax.random.key(0), 8))
+    assert len(set(result.generations.tolist())) > 2
+    np.testing.assert_array_equal(result.state.search, result.generations)
+
+
 def test_a_users_scan_tracks_a_drifting_optimum():
     def at(centre):
         return jh.Problem(lambda x, c: jnp.sum((x - c) ** 2), BOX, args=centre)

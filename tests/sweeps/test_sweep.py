@@ -258,3 +258,23 @@ def test_a_state_may_hold_keys(wrap):
     replayed = runs.replay(2)
     assert replayed.value == alone.value
     assert (replayed.state.search == alone.state.search).all()
+
+
+class Counter(jh.RandomSearch):
+    """Its state is the number of its generations."""
+
+    def init(self, key, x, cost, context):
+        return 1
+
+    def tell(self, key, state, x, cost, context):
+        return state + 1
+
+    def counts(self, state):
+        return {"told": state}
+
+
+def test_the_counts_of_a_run_stop_with_it():
+    problem = jh.Problem(lambda x: x[0], [(0, 1)])
+    runs = jh.sweep(problem, Counter(population=2), seeds=40, generations=50, stop=jh.Target(0.05))
+    assert runs.table["generations"].nunique() > 5
+    assert runs.table["told"].tolist() == runs.table["generations"].tolist()
