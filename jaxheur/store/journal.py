@@ -39,16 +39,15 @@ class Journal:
         """Take the folder's lock, and check that its journal is of the same problem."""
         make_folder(self.path.parent)
         with sole_writer(self.path.with_name(".evaluations.lock"), "search"):
-            header = json.dumps(self.header).encode() + b"\n"
             if not self.path.exists():
-                write_atomically(self.path, header)
-            self._check_header()
+                write_atomically(self.path, json.dumps(self.header).encode() + b"\n")
+            header_size = self._check_header()
             try:
                 with self.path.open("r+b") as self._file:
                     yield self
             finally:
                 # With no evaluation in it, it would only turn away the mended objective.
-                if self.path.stat().st_size == len(header):
+                if self.path.stat().st_size == header_size:
                     self.path.unlink()
 
     def read(self) -> Iterator[tuple[bytes, Evaluation]]:
@@ -77,10 +76,12 @@ class Journal:
         self._file.flush()
         os.fsync(self._file.fileno())
 
-    def _check_header(self) -> None:
+    def _check_header(self) -> int:
+        """Returns the stored header's size. It may agree with ours and differ in length."""
+        with self.path.open("rb") as file:
+            line = file.readline()
         try:
-            with self.path.open("rb") as file:
-                found = dict(json.loads(file.readline()))
+            found = dict(json.loads(line))
         except (ValueError, TypeError):
             found = {}
         if any(found.get(key) != value for key, value in FORMAT.items()):
@@ -93,6 +94,7 @@ class Journal:
                     f"{self.path.parent} holds evaluations of another problem: its {key} {change}. "
                     "Undo the change, or use another out=."
                 )
+        return len(line)
 
 
 def _checksum(entry: Any) -> int:
