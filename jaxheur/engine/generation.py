@@ -131,9 +131,11 @@ def step(setup: Setup, run: Run, generation: jax.Array, keeps_search: bool = Tru
     """
     x, asked = propose(setup, run, generation)
     told = absorb(setup, asked, generation, x, _evaluate(setup, run.key, generation, x))
+    if not setup.rules:
+        return told
     if not (keeps_search or setup.algorithm.counts(run.search)):
         run = run.replace(search=told.search)
-    return choose(run.record.status == Status.RUNNING, told, run) if setup.rules else told
+    return choose(run.record.status == Status.RUNNING, told, run)
 
 
 def summary(setup: Setup, run: Run) -> Summary:

@@ -25,7 +25,7 @@ class Snapshot(NamedTuple):
 
 
 def advance(
-    setup: Setup, run: Run, generation: Any, marks: jax.Array, keeps_search: bool = True
+    setup: Setup, run: Run, generation: Any, marks: jax.Array, keeps_search: bool
 ) -> tuple[Run, Snapshot]:
     """Advance from `generation` through each of the ascending `marks`, or until all runs stop."""
 
