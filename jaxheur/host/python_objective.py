@@ -7,7 +7,8 @@ from typing import Any
 from jaxheur.core.checks import whole, within
 from jaxheur.engine.problem import Problem
 
-ROLES = ("objective", "inequality", "equality")
+CONSTRAINTS = ("inequality", "equality")
+ROLES = ("objective", *CONSTRAINTS)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

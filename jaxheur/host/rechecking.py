@@ -1,0 +1,153 @@
+"""Asking a function whether it still gives the values that are stored for it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxheur.core.text import printable
+from jaxheur.engine.objective import Outcome
+from jaxheur.engine.problem import Problem
+from jaxheur.host.python_objective import functions_of
+from jaxheur.host.trials import candidates, told_rows
+from jaxheur.host.workers import Workers
+from jaxheur.spaces import Space
+
+MOST_POINTS = 4
+RELATIVE_TOLERANCE = 1e-6
+CANCELLATION = 1e-10
+"""Rounding in a value near zero, as a share of the spread of the stored values."""
+LAST_PLACES = 32
+
+
+def far_apart(values: np.ndarray, cost: np.ndarray, count: int = MOST_POINTS) -> list[int]:
+    """The row of least cost, then each time the row farthest from those picked, up to `count`.
+
+    Rows whose cost is not finite are left out, and so are repeats of a point.
+    """
+    usable = np.flatnonzero(np.isfinite(cost))
+    if not len(usable):
+        return []
+    points = np.asarray(values, float).reshape(len(cost), -1)[usable]
+    ranges = np.ptp(points, axis=0)
+    points = (points - points.min(axis=0)) / np.where(ranges > 0, ranges, 1)
+    picked, distance = [np.argmin(np.asarray(cost)[usable])], np.full(len(usable), np.inf)
+    while len(picked) < count:
+        distance = np.minimum(distance, np.linalg.norm(points - points[picked[-1]], axis=1))
+        if not distance.any():
+            break
+        picked.append(np.argmax(distance))
+    return usable[picked].tolist()
+
+
+def ranks(problem: Problem, outcome: Outcome) -> np.ndarray:
+    """Each evaluation's place, from 0 for the best: feasible first, then by value. NaN is last."""
+    violation = np.zeros(len(outcome.value))
+    if outcome.inequality is not None:
+        violation += np.maximum(outcome.inequality, 0).sum(axis=1)
+    if outcome.equality is not None:
+        violation += np.maximum(np.abs(outcome.equality) - problem.tolerance, 0).sum(axis=1)
+    signed = -outcome.value if problem.maximize else outcome.value
+    return np.argsort(np.lexsort((signed, np.where(signed < np.inf, violation, np.nan))))
+
+
+def outcome_of(value: Any, inequality: Any = None, equality: Any = None) -> Outcome:
+    """Stored columns as arrays. A failed evaluation's constraints may be None."""
+
+    def table(role: str, rows: Sequence[Any] | None) -> Any:
+        is_given = rows is not None and any(row is not None for row in rows)
+        return told_rows(role, rows, None) if is_given else None
+
+    value = np.asarray(value, float)
+    return Outcome(value, table("inequality", inequality), table("equality", equality))
+
+
+def require_same(
+    problem: Problem,
+    values: np.ndarray,
+    stored_value: Any,
+    where: str,
+    *,
+    inequality: Any = None,
+    equality: Any = None,
+    keys: np.ndarray | None = None,
+) -> int:
+    """Evaluate up to four of these stored points again, and raise if one now scores otherwise.
+
+    Give all that are at hand: the best and others far apart are picked, and the rest set the scale
+    of the tolerance. A function with a `version` is not called, nor a noisy one without the `keys`
+    of its readings. Returns for how many points the objective was called.
+
+    Args:
+        values: A row for each point, in the user's units.
+        where: The folder that stores them, for the message.
+    """
+    stored = outcome_of(stored_value, inequality, equality)
+    columns = dict(zip(("objective", "inequality", "equality"), stored, strict=True))
+    if problem.noisy and keys is None:
+        columns["objective"] = None
+    asked = {
+        role: function
+        for role, function in functions_of(problem).items()
+        if function.version is None and columns[role] is not None
+    }
+    if not asked or not len(values):
+        return 0
+    values = np.asarray(values, float)
+    rows = _picked(problem, values, stored)
+    with Workers(problem, asked) as workers:
+        again = {r: e for some in workers.evaluate(values, keys, rows) for r, e in some.items()}
+    for row in rows:
+        point = _shown(candidates(problem.space, values[[row]])[0])
+        if (error := again[row].error) is not None:
+            raise ValueError(
+                f"Cannot check that {where} holds evaluations of this function: at the stored "
+                f"point {point} it failed with {printable(error)}. Nothing has been changed. Mend "
+                "that and run again, or give the PythonObjective a version= to go on unchecked."
+            ) from workers.first_error
+        for role, now in zip(columns, again[row], strict=False):
+            if role in asked and not _agrees(now, columns[role], row):
+                raise ValueError(
+                    f"{where} holds evaluations of another problem: its {role} has changed. At "
+                    f"{point} it gave {columns[role][row].tolist()}, and now gives {now}. Undo the "
+                    "change, or use another out=. If the function is not repeatable and the stored "
+                    'values still stand, wrap it as PythonObjective(..., version="1") to go on.'
+                )
+    return len(rows) if "objective" in asked else 0
+
+
+def _picked(problem: Problem, values: np.ndarray, stored: Outcome) -> list[int]:
+    """Finite values say most. Where they are few, the others fill up."""
+    genes = problem.space.genes(values) if isinstance(problem.space, Space) else values
+    finite, rank = np.isfinite(stored.value), ranks(problem, stored)
+    rows = [far_apart(genes, np.where(among, rank, np.nan)) for among in (finite, ~finite)]
+    return [*rows[0], *rows[1]][:MOST_POINTS]
+
+
+def _agrees(now: Any, column: np.ndarray, row: int) -> bool:
+    """Whether new values equal a stored row, one constraint at a time."""
+    now, table = np.ravel(now), column.reshape(len(column), -1)
+    if len(now) != table.shape[1]:  # One NaN stands for a whole row of them.
+        return bool(np.isnan(now).all() and np.isnan(table[row]).all())
+    return all(map(_within_tolerance, now, table[row], table.T))
+
+
+def _within_tolerance(new: float, old: float, stored: np.ndarray) -> bool:
+    """The spread keeps an offset from hiding a change, and the size keeps a penalty from it."""
+    if not (np.isfinite(new) and np.isfinite(old)):
+        return np.array_equal(new, old, equal_nan=True)
+    distinct = np.unique(stored[np.isfinite(stored)])
+    gaps = np.sort(np.abs(distinct - old))
+    spread, size = gaps[len(gaps) // 2], abs(old)
+    seen = np.append(distinct, new)
+    with np.errstate(over="ignore"):
+        is_single = (seen.astype(np.float32) == seen).all() and (seen % 1).any()
+    rounding = LAST_PLACES * float(np.finfo(np.float32 if is_single else np.float64).eps) * size
+    return abs(new - old) <= (
+        RELATIVE_TOLERANCE * min(size, spread) + CANCELLATION * spread + rounding
+    )
+
+
+def _shown(point: Any) -> str:
+    with np.printoptions(threshold=12, linewidth=1000):
+        return printable(point)[:300]

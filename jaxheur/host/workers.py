@@ -1,0 +1,109 @@
+"""A problem's Python functions, called as their `batch`, `timeout` and `n_jobs` say."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import jax
+import joblib
+import numpy as np
+
+from jaxheur.engine.problem import Problem
+from jaxheur.host import calling
+from jaxheur.host.calling import Call, Failure, Reply
+from jaxheur.host.python_objective import CONSTRAINTS, PythonObjective, functions_of
+from jaxheur.host.trials import candidates
+from jaxheur.store.journal import Evaluation
+
+
+class Workers:
+    """A context in which candidates can be evaluated, by all of a problem's functions or `some`."""
+
+    def __init__(self, problem: Problem, some: dict[str, PythonObjective] | None = None) -> None:
+        self.problem, self.functions = problem, some or functions_of(problem)
+        self.first_error: BaseException | None = None
+        self._x64 = bool(jax.config.jax_enable_x64)  # type: ignore[attr-defined]
+
+        def first_given(name: str) -> Any:
+            given = (getattr(f, name) for f in functions_of(problem).values())
+            return next(filter(None, given), None)
+
+        timeout, n_jobs = first_given("timeout"), first_given("n_jobs")
+        self._run = functools.partial(calling.run_within, timeout) if timeout else calling.run
+        self._batch = functions_of(problem)["objective"].batch
+        self._parallel = None if self._batch else _parallel(n_jobs, timeout)
+        self._resources = contextlib.ExitStack()
+
+    def __enter__(self) -> Self:
+        if self._parallel is not None:
+            self._resources.enter_context(self._parallel)
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._resources.__exit__(*error)
+
+    def evaluate(
+        self,
+        values: np.ndarray,
+        keys: np.ndarray | None,
+        rows: list[int],
+        may_start: Callable[[int], bool] = lambda row: True,
+    ) -> Iterator[dict[int, Evaluation]]:
+        """The evaluations of these rows, as each call finishes. `keys` are a noisy problem's."""
+
+        def tasks() -> Iterator[tuple[Any, ...]]:
+            for some in filter(None, [rows] if self._batch else ([row] for row in rows)):
+                if not may_start(some[0]):
+                    return
+                yield some, self._run, self._calls(values[some], keys, some)
+
+        if self._parallel is None:
+            replies = (calling.labelled(*task) for task in tasks())
+        else:
+            replies = self._parallel(joblib.delayed(calling.labelled)(*task) for task in tasks())
+        for some, reply in replies:
+            yield dict(zip(some, self._evaluations(reply, len(some)), strict=True))
+
+    def _calls(self, values: np.ndarray, keys: Any, rows: list[int]) -> list[Call]:
+        space, args = self.problem.space, () if self.problem.args is None else (self.problem.args,)
+        calls = []
+        for role, f in self.functions.items():
+            points = [space.candidate(values.copy())] if f.batch else candidates(space, values)
+            keywords: list[dict[str, Any]] = [{}] * len(points)
+            if keys is not None and role == "objective":
+                words = [keys[rows]] if f.batch else keys[rows]
+                keywords = [
+                    {"key": jax.random.wrap_key_data(w, impl="threefry2x32")} for w in words
+                ]
+            inputs = [((point, *args), k) for point, k in zip(points, keywords, strict=True)]
+            calls.append(Call(role, f.function, f.batch, inputs, self._x64))
+        return calls
+
+    def _evaluations(self, reply: Reply, count: int) -> list[Evaluation]:
+        scores, seconds = reply.scores, reply.seconds / count
+        if isinstance(scores, Failure):
+            self.first_error = self.first_error or scores.error
+            return [Evaluation(math.nan, None, None, scores.message, seconds)] * count
+        value = scores.get("objective", np.full(count, np.nan)).ravel().tolist()
+        constraints = (scores[r].tolist() if r in scores else [None] * count for r in CONSTRAINTS)
+        rows = zip(value, *constraints, strict=True)
+        return [Evaluation(value, below, equal, None, seconds) for value, below, equal in rows]
+
+
+def _parallel(n_jobs: int | None, timeout: float | None) -> Any:
+    """A `joblib.Parallel`, or None for one worker."""
+    if (count := joblib.effective_n_jobs(n_jobs)) == 1:
+        return None
+    active, _ = joblib.parallel.get_active_backend()
+    # That backend forks, which can deadlock JAX, and returns nothing until all tasks are done.
+    forks = isinstance(active, joblib.parallel.MultiprocessingBackend)
+    return joblib.Parallel(
+        count if forks else n_jobs,
+        backend=("threading" if timeout else "loky") if forks else None,
+        return_as="generator_unordered" if forks or active.supports_return_generator else "list",
+        batch_size=1,
+        pre_dispatch="n_jobs",
+        prefer="threads" if timeout else None,  # Each has a child process already.
+    )
