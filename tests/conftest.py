@@ -9,8 +9,9 @@ gc.set_threshold(200_000)
 
 
 @pytest.fixture(params=["float32", "float64"])
-def precision(request):
-    """Runs a test in both precisions."""
+def precision(request, monkeypatch):
+    """Runs a test in both precisions: its own arrays, and any run that names none."""
+    monkeypatch.setattr("jaxheur.core.precision.USUAL", request.param)
     with jax.enable_x64(request.param == "float64"):
         yield request.param
 

@@ -30,7 +30,7 @@ class AskTell:
 
     The arguments are those of `Problem` and `solve`. The default algorithm is that of `minimize`
     for a `PythonObjective`. `constrained` says that constraint values will be told, so that an
-    algorithm can choose its defaults to suit.
+    algorithm can choose its defaults to suit. With `noisy`, it asks for its leading points again.
     """
 
     def __init__(
@@ -43,6 +43,7 @@ class AskTell:
         evaluations: int | None = None,
         maximize: bool = False,
         constrained: bool = False,
+        noisy: bool = False,
         stop: Any = None,
         x0: Any = None,
         history: bool | int | str = True,
@@ -51,7 +52,7 @@ class AskTell:
         hints: Any = None,
     ) -> None:
         facts = {"maximize": maximize, "optimum": optimum, "tolerance": tolerance, "hints": hints}
-        problem = told_problem(space, constrained, **facts)
+        problem = told_problem(space, constrained, noisy=noisy, **facts)
         budget = Budget.of(generations, evaluations)
         recording = Recording.of(history, HISTORY_POINTS)
         if algorithm is None:
@@ -146,6 +147,8 @@ def _one_each(name: str, told: Any, count: int) -> Any:
 def _checked_values(values: Any, count: int) -> np.ndarray:
     entries = _one_each("values", values, count)
     try:
+        if not all(type(entry) in (float, np.float64) for entry in entries):
+            entries = [None if np.ma.is_masked(entry) else entry for entry in entries]
         return np.array(entries, float).reshape(count)
     except (TypeError, ValueError):
         raise ValueError(

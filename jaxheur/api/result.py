@@ -6,7 +6,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxheur.core.checks import is_traced
+from jaxheur.api.advice import advice
+from jaxheur.core.algorithm import Algorithm
+from jaxheur.core.checks import is_key, is_traced
 from jaxheur.core.domain import Domain
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Struct, static
@@ -41,7 +43,9 @@ class Result(Struct):
     """What a run found. A pytree, so it can be returned from `jit` and `vmap`."""
 
     value: Any
-    """The objective at `x`: the best of everything evaluated."""
+    """The objective at `x`: the best of everything evaluated, or under noise a fresh mean."""
+    standard_error: Any
+    """That of `value`: 0 without noise, and NaN if there was only one reading."""
     violation: Any
     evaluations: Any
     generations: Any
@@ -53,6 +57,8 @@ class Result(Struct):
     counts: dict[str, Any]
     """Work that the algorithm did besides evaluations."""
     state: State
+    algorithm: Algorithm
+    """The algorithm as it ran, with every default filled in."""
     values: Any
     """`x` as a flat vector."""
     code: Any
@@ -64,6 +70,16 @@ class Result(Struct):
     def trials(self) -> Any:
         """A DataFrame of every evaluation of an `AskTell` or a `PythonObjective`; else None."""
         return None if self.log is None else self.log.table(self.state.population)
+
+    @property
+    def precision(self) -> str:
+        """The precision that it ran in: "float64" or "float32"."""
+        return str(self.value.dtype)
+
+    @property
+    def advice(self) -> str:
+        """Why the run ended, and what to try."""
+        return advice(self.status, self.history, self.standard_error)
 
     @property
     def calls(self) -> Any:
@@ -94,11 +110,12 @@ class Result(Struct):
         if not isinstance(self.status, Status):
             return f"Result(value={self.value})"
         with np.printoptions(threshold=12, precision=6):
-            lines = {"value": self.value, "x": self.x}
+            error = f" ± {self.standard_error:.2g}" if self.standard_error > 0 else ""
+            lines = {"value": f"{self.value!s}{error}", "x": self.x}
             lines |= {} if self.feasible else {"violation": self.violation}
             lines["evaluations"] = f"{self.evaluations:,} in {self.generations:,} generations"
             lines |= {"failures": self.failures} if self.failures else {}
-            lines |= {**self.counts, "status": f"{self.status}. {self.status.advice}"}
+            lines |= {**self.counts, "status": f"{self.status}. {self.advice}"}
             return "\n".join(f"{name:>12}: {shown!s}" for name, shown in lines.items())
 
 
@@ -116,6 +133,7 @@ def result_of(
     generations = jax.numpy.minimum(marks, summary.generations) if traced else marks
     if not traced:
         summary, snapshots = jax.tree.map(lambda a: np.asarray(a)[()], (summary, snapshots))
+        search = jax.tree.map(lambda a: a if is_key(a) else np.asarray(a), search)
         kept = np.searchsorted(marks, summary.generations) + 1
         generations = np.minimum(marks[:kept], summary.generations)
         snapshots = jax.tree.map(lambda column: column[:kept], snapshots)
@@ -127,14 +145,24 @@ def result_of(
         population=population,
         population_value=population_value,
     )
-    fields = summary._asdict()
+    fields = summary._replace(counts=dict(summary.counts))._asdict()
+    exact = (jax.numpy if traced else np).zeros_like(summary.value)[()]
     return Result(
+        standard_error=fields["counts"].pop("standard_error", exact),
+        algorithm=jax.tree.map(_as_typed, setup.algorithm),
         code=fields.pop("status"),
         history=None if recording.points == 0 else history,
         state=State.of(setup, search),
         space=space,
         **fields,
     )
+
+
+def _as_typed(setting: Any) -> Any:
+    """A number as the user would type it: 0.7, and not float32's 0.699999988."""
+    if is_traced(setting) or np.ndim(setting) or is_key(setting):
+        return setting
+    return float(str(setting)) if setting.dtype.kind == "f" else setting.item()
 
 
 def hosted_result(search: Search, recording: Recording, **counts: int) -> Result:

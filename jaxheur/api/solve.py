@@ -1,6 +1,7 @@
 """One run."""
 
 import functools
+import inspect
 import os
 from collections.abc import Callable
 from typing import Any
@@ -8,22 +9,22 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxheur.api import defaults
+from jaxheur.api import defaults, habits
 from jaxheur.api.result import HISTORY_POINTS, Result, State, hosted_result, result_of
-from jaxheur.core import precision
+from jaxheur.core import precision as precisions
 from jaxheur.core.algorithm import Algorithm
-from jaxheur.core.checks import within
+from jaxheur.core.checks import at_top_level, within
 from jaxheur.core.progress_bar import progress_bar
+from jaxheur.core.tracing import digest
 from jaxheur.engine import compiling, generation, memory
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.keys import key_words
 from jaxheur.engine.loop import advance
-from jaxheur.engine.objective import Objective
+from jaxheur.engine.objective import trace_all
 from jaxheur.engine.problem import Problem
-from jaxheur.engine.setup import Setup, prepare
-from jaxheur.host.python_objective import is_hosted
-from jaxheur.host.search import PRECISION, Search, prepare_hosted
+from jaxheur.engine.setup import Setup, check_measurable, prepare
+from jaxheur.host.search import PRECISION, Search
 
 
 def solve(
@@ -38,6 +39,7 @@ def solve(
     state: State | None = None,
     history: bool | int | str = True,
     targets: Any = None,
+    precision: str | None = None,
     out: str | os.PathLike[str] | None = None,
     time_limit: float | None = None,
     progress: bool | None = None,
@@ -55,53 +57,83 @@ def solve(
         history: True for the best value at each generation, up to 1,000 of them; a number of
             points; "full"; "populations" for every candidate too; or False.
         targets: Errors for which `result.hits` gives the evaluation that first reached them.
+        precision: "float64" or "float32". By default float64, unless the call is inside your own
+            `jit`, or the objective or the device needs float32.
         out: For a `PythonObjective`, a folder that keeps each evaluation as it finishes. The same
             call then resumes an interrupted search.
         time_limit: For a `PythonObjective`, seconds after which no more evaluations are started.
         progress: For a `PythonObjective`, whether to show a bar. By default, on a terminal.
     """
+    return _solve(**locals())
+
+
+def _solve(
+    problem: Problem,
+    algorithm: Algorithm,
+    key: Any,
+    *,
+    generations: int | None = None,
+    evaluations: int | None = None,
+    state: State | None = None,
+    history: bool | int | str = True,
+    precision: str | None = None,
+    out: Any = None,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+    is_default: bool = False,
+    needs_value: bool = True,
+    **options: Any,
+) -> Result:
     if not isinstance(problem, Problem):
         raise ValueError(f"problem must be a jh.Problem(objective, space), got {problem!r}.")
-    budget, recording = Budget.of(generations, evaluations), Recording.of(history, HISTORY_POINTS)
-    if isinstance(state, State) and getattr(algorithm, "population", 0) is None:
-        algorithm = algorithm.replace(population=state.population)
-    if is_hosted(problem):
-        setup = prepare_hosted(problem, algorithm, budget, stop=stop, targets=targets, x0=x0)
-        with precision.using(PRECISION):
-            warm = _warm_search(state, setup)
-        search = Search.start(problem.space, setup, key_words(key), x0, warm)
-        calls = _evaluate_in_python(search, problem, out, time_limit, progress)
-        return hosted_result(search, recording, calls=calls)
-    if out is not None or time_limit is not None:
+    if not problem.hosted and (out is not None or time_limit is not None):
         raise ValueError(
             f"{'time_limit' if out is None else 'out'}= is for a jh.PythonObjective, since a JAX "
             "objective runs as one compiled call. Wrap it in one, or store runs with jh.sweep."
         )
-    with precision.using(_precision_for(problem)):
-        setup = prepare(
-            problem,
-            Objective.trace(problem),
-            algorithm,
-            budget,
-            stop=stop,
-            targets=targets,
-            x0=x0,
-            keeps_population=recording.populations,
-        )
+    budget, recording = Budget.of(generations, evaluations), Recording.of(history, HISTORY_POINTS)
+    if isinstance(state, State) and getattr(algorithm, "population", 0) is None:
+        algorithm = algorithm.replace(population=state.population)
+    precision, [objective] = trace_all([problem], precision)
+    with precisions.using(precision):
+        options["keeps_population"] = recording.populations and not problem.hosted
+        setup = prepare(problem, objective, algorithm, budget, **options)
         memory.require_run(setup)
-        memory.require(memory.history_bytes(setup, recording), "The history", "Lower history.")
+        if needs_value:
+            check_measurable(setup)
         warm = _warm_search(state, setup)
-        marks = recording.marks(int(setup.generations))
-        nested = not compiling.at_top_level()
-        identity = "solve", compiling.program_key(setup, warm), len(marks), nested
-        running = functools.partial(_run, nested)
-        program = compiling.cached(identity, lambda: compiling.Program(running, setup))
-        summary, search, snapshots = program(setup, key_words(key), warm, marks)
-        return result_of(problem.space, setup, summary, search, snapshots, recording)
+        if objective is not None:
+            return _compiled(problem, setup, key_words(key), warm, recording)
+    search = Search.start(problem.space, setup, key_words(key), options.get("x0"), warm)
+    name = _search_name(search, None if is_default else algorithm, options.get("x0"))
+    calls = _evaluate_in_python(search, problem, name, out, time_limit, progress)
+    return hosted_result(search, recording, calls=calls)
+
+
+def _compiled(
+    problem: Problem, setup: Setup, words: Any, warm: Any, recording: Recording
+) -> Result:
+    memory.require(memory.history_bytes(setup, recording), "The history", "Lower history.")
+    marks, nested = recording.marks(int(setup.generations)), not at_top_level()
+    identity = "solve", compiling.program_key(setup, warm), len(marks), nested
+    running = functools.partial(_run, nested)
+    program = compiling.cached(identity, lambda: compiling.Program(running, setup))
+    summary, search, snapshots = program(setup, words, warm, marks)
+    return result_of(problem.space, setup, summary, search, snapshots, recording)
+
+
+def _search_name(search: Search, algorithm: Algorithm | None, x0: Any) -> str:
+    """What stays the same when a search is resumed, even with another budget."""
+    from jaxheur.store.codec import settings_data
+
+    with precisions.using(PRECISION):
+        starts = None if x0 is None else search.space.encode(x0)
+        settings = str(algorithm and settings_data(algorithm))
+    return digest([search.key, search.setup.sign, settings, starts, search.warm])
 
 
 def _evaluate_in_python(
-    search: Search, problem: Problem, out: Any, time_limit: float | None, progress: bool | None
+    search: Search, problem: Problem, name: str, out: Any, time_limit: Any, progress: bool | None
 ) -> int:
     from jaxheur.host import evaluating  # Brings joblib, which a traced run does without.
 
@@ -123,25 +155,26 @@ def _run(
     return generation.summary(setup, run), run.search, snapshots
 
 
-def _precision_for(problem: Problem) -> str:
-    current, needed = precision.real().name, problem.origin.precision
-    if needed not in (None, current) and not compiling.at_top_level():
-        raise ValueError(f"{problem.name!r} needs {needed}: trace it under jax.enable_x64(True).")
-    return needed or current
-
-
 def _warm_search(state: State | None, setup: Setup) -> Any:
     if state is None:
         return None
     wanted = State.of(setup, None)
     if not isinstance(state, State) or repr(state) != repr(wanted):
         raise ValueError(f"state must be an earlier result.state of {wanted}, got {state!r}.")
-    return precision.arrays(state.search)
+    return precisions.arrays(state.search)
 
 
-def init(problem: Problem, algorithm: Algorithm, *, key: Any, x0: Any = None) -> State:
+def init(
+    problem: Problem,
+    algorithm: Algorithm,
+    *,
+    key: Any,
+    x0: Any = None,
+    precision: str | None = None,
+) -> State:
     """A first state, for a loop of your own around `solve(..., state=state)`."""
-    return solve(problem, algorithm, key=key, generations=1, x0=x0, history=False).state
+    options: dict[str, Any] = {"generations": 1, "history": False, "x0": x0, "precision": precision}
+    return _solve(problem, algorithm, key, needs_value=False, **options).state
 
 
 def minimize(
@@ -153,6 +186,7 @@ def minimize(
     args: Any = None,
     inequality: Callable[..., Any] | None = None,
     equality: Callable[..., Any] | None = None,
+    tolerance: float | None = None,
     noisy: bool = False,
     maximize: bool = False,
     **options: Any,
@@ -165,16 +199,20 @@ def minimize(
     is 10,000 evaluations a variable, up to a million; for a `PythonObjective`, 100 to 1,000.
     Other options are those of `solve`.
     """
+    habits.check_options(options, _MINIMIZE_ARGUMENTS)
+    if tolerance is not None:
+        habits.check_tolerance(equality is not None)
     problem = Problem(
         objective,
         bounds,
         args=args,
         inequality=inequality,
         equality=equality,
+        tolerance=Problem.tolerance if tolerance is None else tolerance,
         noisy=noisy,
         maximize=maximize,
     )
-    hosted = is_hosted(problem)
+    hosted, is_default = problem.hosted, algorithm is None
     if options.get("generations") is None and options.get("evaluations") is None:
         options["evaluations"] = defaults.usual_evaluations(problem, hosted)
     if algorithm is None and isinstance(options.get("state"), State):
@@ -182,4 +220,9 @@ def minimize(
     if algorithm is None:
         budget = Budget.of(options.get("generations"), options.get("evaluations"))
         algorithm = defaults.usual_algorithm(problem, budget, hosted, options.get("x0"))
-    return solve(problem, algorithm, key=key, **options)
+    return _solve(problem, algorithm, key, is_default=is_default, **options)
+
+
+_MINIMIZE_ARGUMENTS = {
+    name for function in (minimize, solve) for name in inspect.signature(function).parameters
+} - {"problem", "options"}

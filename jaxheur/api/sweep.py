@@ -54,7 +54,8 @@ def sweep(
         x0: Start points for every run, or with `cases`, one entry a case.
         history: True for 32 points a run; a number of points; "full"; "populations"; or False.
         targets: Errors whose first hits `runs.hits` records. False turns off a problem's own.
-        precision: "float32" or "float64". By default it follows JAX's x64 setting.
+        precision: "float64" or "float32". By default that of the folder `out`, or else float64,
+            unless an objective or the device needs float32.
         out: A folder to store the runs in. The same call resumes it, and a larger one extends it.
         executor: A number of threads, or a Dask client. By default, all cores or accelerators.
         progress: Whether to show a progress bar. By default, on a terminal.
@@ -71,11 +72,12 @@ def sweep(
         x0=x0,
         history=history,
         targets=targets,
-        precision=precision,
+        precision=precision if out is None else _stored_precision(out, precision),
     )
     if out is None:
         parts, scope = running.run(request, executor, progress), request.scope
-        return Runs(parts, scope, request.catalogue, functools.partial(_narrowed, request, scope))
+        narrowed = functools.partial(_narrowed, request, scope)
+        return Runs(parts, scope, request.catalogue, narrowed)
 
     from jaxheur.store.folder import Folder
     from jaxheur.sweeps.resuming import run_into
@@ -97,6 +99,17 @@ def sweep(
     )
 
 
+def _stored_precision(out: str | os.PathLike[str], asked: str | None) -> str | None:
+    """The precision of the runs in a folder, if it has any."""
+    from jaxheur.store.folder import Folder
+    from jaxheur.store.manifest import Manifest
+
+    folder = Folder(out)
+    if asked is None and folder.manifest_path.is_file():
+        return Manifest.read(folder.manifest_path).settings.precision
+    return asked
+
+
 def _narrowed(request: Request, scope: Scope, row: Rows, **given: Any) -> Request:
     """The request, cut down to the configuration of one run. It lacks nothing, so needs no more."""
     problem, name = row.problem, row.algorithm
@@ -109,6 +122,7 @@ def _narrowed(request: Request, scope: Scope, row: Rows, **given: Any) -> Reques
             name: Grid.of([request.grids[name].configuration(number)], name, request.algorithms)
         },
         seeds=row.seed,
+        objectives={},
     )
 
 

@@ -117,6 +117,12 @@ class Algorithm(Named):
         """The state with the fresh costs of the `remembered` points, and no stale ones."""
         return self.init(key, x, cost, context)
 
+    def adopt(
+        self, key: jax.Array, state: Any, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Any:
+        """`tell`, where stored evaluations have taken the place of some proposals."""
+        return self.tell(key, state, x, cost, context)
+
     def counts(self, state: Any) -> dict[str, jax.Array]:
         """Work done besides evaluations, such as local search. Results and tables report it."""
         return {}

@@ -1,6 +1,8 @@
 """Checks of arguments, with messages that name the argument and the mend."""
 
+import decimal
 import difflib
+import fractions
 import inspect
 import math
 import numbers
@@ -9,6 +11,7 @@ from typing import Any, TypeVar
 
 import jax
 import numpy as np
+from jax.extend import core
 
 T = TypeVar("T")
 
@@ -16,6 +19,30 @@ T = TypeVar("T")
 def is_traced(tree: Any) -> bool:
     """Whether any leaf is a tracer, whose value cannot be checked."""
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def at_top_level() -> bool:
+    """Whether the caller is outside every `jit`, `vmap` and `scan`."""
+    current = core.get_opaque_trace_state()
+    with jax.core.eval_context():
+        return bool(current == core.get_opaque_trace_state())
+
+
+def plain(value: Any) -> Any:
+    """`value`, as a float if it is a number that NumPy has no type for."""
+    is_huge = isinstance(value, int) and abs(value) >= 2**63
+    if is_huge or isinstance(value, fractions.Fraction | decimal.Decimal):
+        return float(decimal.Decimal(value) if is_huge else value)  # A Decimal overflows to inf.
+    return value
+
+
+def refuse_masked(name: str, tree: Any) -> None:
+    """Raise if an array has masked entries, whose fill values JAX would take for data."""
+    if any(map(np.ma.is_masked, jax.tree.leaves(tree))):
+        raise ValueError(
+            f"{name} has masked entries, and JAX has no masks. Drop them, as with .compressed(), "
+            "or pass .filled(0) and the mask as two arrays."
+        )
 
 
 def is_key(array: Any) -> bool:
@@ -54,6 +81,7 @@ def whole(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
     """`value` as an int. Takes 1e5, since that is how people type large counts."""
     if isinstance(value, np.ndarray | jax.Array) and value.ndim == 0 and not is_traced(value):
         value = value.item()
+    value = plain(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0:
         raise ValueError(f"{name} must be a whole number, got {value!r}.")
     within(name, value, least, most)
@@ -65,7 +93,7 @@ def within(name: str, value: Any, low: float = -math.inf, high: float = math.inf
     is_plain = type(value) in (int, float) and abs(value) < 2**63
     if (is_plain and low <= value <= high) or is_traced(value):
         return
-    array = np.asarray(value)
+    array = np.asarray(plain(value))
     if array.dtype.kind not in "fiu":
         raise ValueError(f"{name} must be a number, got {value!r}.")
     if not np.all(np.isfinite(array) & (array >= low) & (array <= high)):

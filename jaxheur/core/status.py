@@ -26,7 +26,7 @@ class Status(enum.IntEnum):
 
 _ADVICE = {
     Status.RUNNING: "The run has budget left.",
-    Status.BUDGET: "The budget is spent. If the history still improves at its end, raise it.",
+    Status.BUDGET: "The budget is spent.",
     Status.TARGET: "The target was reached.",
     Status.STALLED: "The best value stopped improving. Try restarts or a larger population.",
     Status.CONVERGED: "The population stopped changing. Lower the threshold to go on for longer.",

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self, dataclass_transform
 
 import jax
 
-from jaxheur.core.checks import called_with, unknown, whole, within
+from jaxheur.core.checks import called_with, plain, unknown, whole, within
 
 
 def static(default: Any = dataclasses.MISSING) -> Any:
@@ -76,6 +76,7 @@ class Struct:
         if "family" in rules:
             return rules["family"].build(value, label)
         if "range" in rules:
+            value = plain(value)
             if isinstance(value, Mapping):
                 value = Schedule.build(value, label)
             if not callable(value) or isinstance(value, Schedule):

@@ -7,7 +7,6 @@ neither.
 
 import dataclasses
 import functools
-import gc
 import hashlib
 import inspect
 import re
@@ -19,7 +18,10 @@ import jax
 import numpy as np
 from jax.extend import core
 
+from jaxheur.core import callbacks as host_calls
 from jaxheur.core.checks import is_key
+from jaxheur.core.fresh_trace import fresh_trace
+from jaxheur.core.precision import real
 from jaxheur.core.struct import Struct, static
 
 T = TypeVar("T")
@@ -70,7 +72,10 @@ class Graph:
 
     @classmethod
     def of(cls, jaxpr: Any) -> Self:
-        return cls(jaxpr, *_identity(jaxpr))
+        text, callbacks = _identity(jaxpr)
+        if callbacks and real() == np.float64:
+            jaxpr = host_calls.in_words(jaxpr)
+        return cls(jaxpr, text, callbacks)
 
     @property
     def primitives(self) -> frozenset[str]:
@@ -172,22 +177,7 @@ class Function(Struct):
     @classmethod
     def trace(cls, function: Callable[..., Any], *examples: Any, open_literals: int = 0) -> Self:
         """Up to `open_literals` of the numbers in its arithmetic become leaves as well."""
-
-        def traced() -> tuple[Any, Any]:
-            # JAX caches traces by function, so it must get one that it has never seen.
-            return jax.make_jaxpr(lambda *a: function(*a), return_shape=True)(*examples)
-
-        # JAX also remembers its conversion of a NumPy array for as long as that is alive, through
-        # changes to the array or to the precision. So hold on to none, and evict any that misfits.
-        closed, shapes = traced()
-        if any(
-            v.aval.dtype != c.dtype
-            for v, c in zip(closed.jaxpr.constvars, closed.consts, strict=True)
-        ):
-            del closed
-            jax.clear_caches()
-            gc.collect()
-            closed, shapes = traced()
+        closed, shapes = fresh_trace(function, *examples)
         jaxpr = closed.jaxpr
         equations, numbers = _opened(jaxpr, open_literals)
         constants = [*closed.consts, *numbers.values()]
@@ -199,11 +189,7 @@ class Function(Struct):
             jaxpr.effects,
             jaxpr.debug_info.with_unknown_names(),
         )
-        return cls(
-            graph=Graph.of(bare),
-            outputs=jax.tree.structure(shapes),
-            constants=[c if isinstance(c, jax.Array) else np.array(c) for c in constants],
-        )
+        return cls(graph=Graph.of(bare), outputs=jax.tree.structure(shapes), constants=constants)
 
     def __call__(self, *arguments: Any) -> Any:
         flat = jax.core.eval_jaxpr(

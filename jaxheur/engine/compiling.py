@@ -9,8 +9,8 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.extend import core
 
+from jaxheur.core.checks import at_top_level
 from jaxheur.core.struct import is_built_in, structs
 from jaxheur.core.tracing import Function
 from jaxheur.engine import generation, memory
@@ -25,13 +25,6 @@ LONGEST_PLAIN_GENOME = 16_384
 SHARED_OUT_FROM = 2**17
 
 
-def at_top_level() -> bool:
-    """Whether the caller is outside every `jit`, `vmap` and `scan`."""
-    current = core.get_opaque_trace_state()
-    with jax.core.eval_context():
-        return bool(current == core.get_opaque_trace_state())
-
-
 def signature(tree: Any) -> Hashable:
     """A pytree's structure and its leaves' shapes and types."""
     leaves, structure = jax.tree.flatten(tree)
@@ -43,10 +36,10 @@ def trace_code(setup: Setup, warm: Any = None) -> Function:
 
     def two_generations(setup: Setup, words: jax.Array, warm: Any) -> Any:
         if setup.objective is None:
-            x = generation.propose_first(setup, words, warm)
+            x, _ = generation.propose_first(setup, words, warm)
             outcome = Outcome(x[:, 0] * setup.tolerance)
             run = generation.absorb_first(setup, words, x, outcome, warm)
-            x, run = generation.propose(setup, run, setup.generations)
+            (x, _), run = generation.propose(setup, run, setup.generations)
             run = generation.absorb(setup, run, setup.generations, x, outcome)
         else:
             run = generation.step(setup, generation.start(setup, words, warm), setup.generations)

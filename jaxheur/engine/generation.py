@@ -4,7 +4,7 @@
 state, so that it stays one number for a whole batch of runs.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,10 +16,11 @@ from jaxheur.core.layout import hold
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Struct
 from jaxheur.engine import memory, ranking, record
+from jaxheur.engine.leaders import Leaders
 from jaxheur.engine.objective import Outcome
 from jaxheur.engine.record import Record, Scored, Summary
 from jaxheur.engine.setup import Setup
-from jaxheur.engine.stopping import Observation
+from jaxheur.engine.stopping import Observation, Stop
 
 _ASKING, _TELLING, _NOISE = range(3)
 
@@ -35,6 +36,16 @@ class Run(Struct):
     first_tolerance: jax.Array | None
     population: tuple[jax.Array, jax.Array] | None
     """The last generation's values and objective values, if the history keeps them."""
+    leaders: Leaders | None
+    """The points that a noisy run evaluates again."""
+
+
+class Proposal(NamedTuple):
+    """Genomes, all inside the space."""
+
+    x: jax.Array
+    lost: jax.Array
+    """Which of them only stand in for a proposal of NaN, and so have failed."""
 
 
 def _key(words: jax.Array, generation: Any, purpose: int) -> jax.Array:
@@ -47,7 +58,7 @@ def run_key(words: jax.Array) -> jax.Array:
     return hold(jax.random.key_data(draws.root(words)))
 
 
-def propose_first(setup: Setup, key: jax.Array, warm: Any = None) -> jax.Array:
+def propose_first(setup: Setup, key: jax.Array, warm: Any = None) -> Proposal:
     """The first genomes: fresh ones, or those that a warm state remembers, with `x0` in front."""
     algorithm, context = setup.at(jnp.zeros((), jnp.int32))
     asking = _key(key, 0, _ASKING)
@@ -56,8 +67,11 @@ def propose_first(setup: Setup, key: jax.Array, warm: Any = None) -> jax.Array:
         if warm is None
         else algorithm.remembered(asking, warm, context)
     )
-    x = _repaired(setup, x)
-    return x if setup.x0 is None else hold(x.at[: len(setup.x0)].set(setup.space.repair(setup.x0)))
+    proposal = _repaired(setup, x)
+    if setup.x0 is None:
+        return proposal
+    starts = Proposal(setup.space.repair(setup.x0), jnp.isnan(setup.x0).any(axis=1))
+    return jax.tree.map(lambda rows, own: hold(rows.at[: len(own)].set(own)), proposal, starts)
 
 
 def absorb_first(
@@ -81,47 +95,65 @@ def absorb_first(
         record=record.blank(setup, scored),
         first_tolerance=first_tolerance,
         population=None,
+        leaders=setup.reviews and Leaders.none(x, scored),
     )
     memory.require_state(setup, run.search)
-    return _recorded(setup, run, generation, scored, failed)
+    return _recorded(setup, run, generation, x, scored, failed)
 
 
-def propose(setup: Setup, run: Run, generation: jax.Array) -> tuple[jax.Array, Run]:
-    """The next genomes, all inside the space."""
+def propose(setup: Setup, run: Run, generation: jax.Array) -> tuple[Proposal, Run]:
+    """The next genomes."""
     algorithm, context = setup.at(generation)
     asking = _key(run.key, generation, _ASKING)
 
-    def ask() -> tuple[jax.Array, Any]:
+    def ask() -> tuple[Proposal, Any]:
         x, search = algorithm.ask(asking, run.search, context)
         return _repaired(setup, x), _like(run.search, search)
 
-    def recall() -> tuple[jax.Array, Any]:
+    def recall() -> tuple[Proposal, Any]:
         return _repaired(setup, algorithm.remembered(asking, run.search, context)), run.search
 
-    x, search = _unless_stale(setup, run, generation, ask, recall)
-    return x, run.replace(search=search)
+    proposal, search = _unless_stale(setup, run, generation, ask, recall)
+    if run.leaders:
+        rereads, leader = run.leaders.due(setup, generation)
+        x = jnp.where(rereads[:, None], run.leaders.x[leader], proposal.x)
+        proposal = Proposal(hold(x), proposal.lost & ~rereads)
+        search = choose(rereads[0], run.search, search)
+    return proposal, run.replace(search=search)
 
 
-def absorb(setup: Setup, run: Run, generation: jax.Array, x: jax.Array, outcome: Outcome) -> Run:
-    """The state after the proposed genomes have been evaluated."""
+def absorb(
+    setup: Setup,
+    run: Run,
+    generation: jax.Array,
+    x: jax.Array,
+    outcome: Outcome,
+    adopted: bool = False,
+) -> Run:
+    """The state after `x` has been evaluated. If `adopted`, some of it was not proposed."""
     algorithm, context = setup.at(generation)
     scored, cost, failed = _score(setup, generation, x, outcome, run.first_tolerance)
+    if run.leaders:
+        rereads, _ = run.leaders.due(setup, generation)
+        cost = jnp.where(rereads, jnp.inf, cost)
     told = (_key(run.key, generation, _TELLING), run.search, x, cost, context)
     search = _unless_stale(
         setup,
         run,
         generation,
-        lambda: _like(run.search, algorithm.tell(*told)),
+        lambda: _like(run.search, (algorithm.adopt if adopted else algorithm.tell)(*told)),
         lambda: _like(run.search, algorithm.rescore(*told)),
     )
-    return _recorded(setup, run.replace(search=search), generation, scored, failed)
+    if run.leaders:
+        search = choose(rereads[0], run.search, search)
+    return _recorded(setup, run.replace(search=search), generation, x, scored, failed)
 
 
 def start(setup: Setup, words: jax.Array, warm: Any = None) -> Run:
     """The first generation, evaluated by the traced objective."""
     key = run_key(words)
-    x = propose_first(setup, key, warm)
-    return absorb_first(setup, key, x, _evaluate(setup, key, 0, x), warm)
+    proposal = propose_first(setup, key, warm)
+    return absorb_first(setup, key, proposal.x, _evaluate(setup, key, 0, proposal), warm)
 
 
 def step(setup: Setup, run: Run, generation: jax.Array, keeps_search: bool = True) -> Run:
@@ -129,8 +161,9 @@ def step(setup: Setup, run: Run, generation: jax.Array, keeps_search: bool = Tru
 
     Without `keeps_search`, only its results do, which saves a pass over the algorithm's state.
     """
-    x, asked = propose(setup, run, generation)
-    told = absorb(setup, asked, generation, x, _evaluate(setup, run.key, generation, x))
+    proposal, asked = propose(setup, run, generation)
+    outcome = _evaluate(setup, run.key, generation, proposal)
+    told = absorb(setup, asked, generation, proposal.x, outcome)
     if not setup.rules:
         return told
     if not (keeps_search or setup.algorithm.counts(run.search)):
@@ -140,12 +173,14 @@ def step(setup: Setup, run: Run, generation: jax.Array, keeps_search: bool = Tru
 
 def summary(setup: Setup, run: Run) -> Summary:
     """What the run has come to."""
-    return record.summary(setup, run.record, setup.algorithm.counts(run.search))
+    noise = {"standard_error": run.leaders.standard_error} if run.leaders else {}
+    return record.summary(setup, run.record, setup.algorithm.counts(run.search) | noise)
 
 
-def _evaluate(setup: Setup, key: jax.Array, generation: Any, x: jax.Array) -> Outcome:
+def _evaluate(setup: Setup, key: jax.Array, generation: Any, proposal: Proposal) -> Outcome:
     assert setup.objective is not None
-    return setup.objective(_key(key, generation, _NOISE), _values(setup, x))
+    outcome = setup.objective(_key(key, generation, _NOISE), _values(setup, proposal.x))
+    return outcome._replace(value=jnp.where(proposal.lost, jnp.nan, outcome.value))
 
 
 def _values(setup: Setup, x: jax.Array) -> jax.Array:
@@ -153,14 +188,15 @@ def _values(setup: Setup, x: jax.Array) -> jax.Array:
     return x if values is x else hold(values)
 
 
-def _repaired(setup: Setup, x: jax.Array) -> jax.Array:
+def _repaired(setup: Setup, x: jax.Array) -> Proposal:
     wanted = (setup.algorithm.population, setup.space.dim)
     if jnp.shape(x) != wanted:
         raise ValueError(
             f"{type(setup.algorithm).__name__} proposed genomes of shape {jnp.shape(x)}, not "
             f"(population, dim) = {wanted}."
         )
-    return hold(setup.space.repair(x))
+    x = hold(jnp.asarray(x))
+    return Proposal(hold(setup.space.repair(x)), hold(jnp.isnan(x).any(axis=1)))
 
 
 def _definite(leaf: Any) -> jax.Array:
@@ -177,7 +213,7 @@ def _like(old: Any, new: Any) -> Any:
 def _unless_stale(setup: Setup, run: Run, generation: jax.Array, usual: Any, stale: Any) -> Any:
     if run.first_tolerance is None:
         return usual()
-    return lax.cond(ranking.tightens(generation, setup.generations), stale, usual)
+    return lax.cond(ranking.tightens(*setup.clock(generation)), stale, usual)
 
 
 def _score(
@@ -189,9 +225,7 @@ def _score(
     violation = ranking.violation(outcome, setup.tolerance)
     cost = lenient = hold(ranking.cost(signed, violation))
     if first_tolerance is not None:
-        slack = ranking.tolerance_at(
-            generation, setup.generations, first_tolerance, setup.tolerance
-        )
+        slack = ranking.tolerance_at(*setup.clock(generation), first_tolerance, setup.tolerance)
         lenient = hold(ranking.cost(signed, ranking.violation(outcome, slack)))
     failed = jnp.isnan(signed)
     if violation is not None:
@@ -200,9 +234,13 @@ def _score(
 
 
 def _recorded(
-    setup: Setup, run: Run, generation: jax.Array, scored: Scored, failed: jax.Array
+    setup: Setup, run: Run, generation: jax.Array, x: jax.Array, scored: Scored, failed: jax.Array
 ) -> Run:
-    account = record.updated(setup, run.record, generation, scored, failed)
+    if run.leaders:
+        leaders, best = run.leaders.after(setup, generation, x, scored, run.record.best)
+        account = record.reviewed(setup, run.record, generation, best, failed)
+    else:
+        leaders, account = None, record.updated(setup, run.record, generation, scored, failed)
 
     def remembered() -> jax.Array:
         algorithm, context = setup.at(generation)
@@ -210,14 +248,30 @@ def _recorded(
 
     seen = Observation(account.best.cost, scored.cost, remembered, setup.sign, setup.optimum)
     status, memories = account.status, []
-    for rule, kept in zip(setup.rules, account.memories, strict=True):
-        kept, met = rule.update(kept, seen)
-        if rule.watches_progress and run.first_tolerance is not None:
-            final = ranking.is_final(generation, setup.generations)
-            kept, met = choose(final, kept, rule.init()), met & final
+    for rule, memory_before in zip(setup.rules, account.memories, strict=True):
+        kept, met = _judged(setup, run, generation, rule, memory_before, seen)
         status = jnp.where(met & (status == Status.RUNNING), jnp.int32(rule.status), status)
         memories.append(kept)
     return run.replace(
         record=account.replace(status=status, memories=tuple(memories)),
         population=(scored.values, scored.value) if setup.keeps_population else None,
+        leaders=leaders,
     )
+
+
+def _judged(
+    setup: Setup, run: Run, generation: jax.Array, rule: Stop, before: Any, seen: Observation
+) -> tuple[Any, jax.Array]:
+    """What a stop rule remembers now, and whether it ends the run."""
+    kept, met = rule.update(before, seen)
+    if rule.watches_progress and run.first_tolerance is not None:
+        final = ranking.is_final(*setup.clock(generation))
+        kept, met = choose(final, kept, rule.init()), met & final
+    if not run.leaders:
+        return kept, met
+    # A noisy run ends only on a fresh measurement. A review is not a lack of progress.
+    if not rule.watches_progress:
+        return kept, met & setup.reviews.ends(setup.numbers(generation))
+    rereads, _ = run.leaders.due(setup, generation)
+    follows_review = setup.reviews.ends(setup.numbers(generation - 1))
+    return choose(rereads.any(), before, kept), met & follows_review

@@ -1,38 +1,22 @@
 """A problem's functions, traced, and applied to a whole population."""
 
 import dataclasses
-from typing import Any, NamedTuple, Self
+from collections.abc import Collection
+from typing import Any, Self
 
 import jax
-import jax.numpy as jnp
-import numpy as np
 from jax import lax
 
 from jaxheur.core import draws, precision
-from jaxheur.core.checks import is_traced
+from jaxheur.core.checks import at_top_level
 from jaxheur.core.layout import LONG_ROW, by_gene, by_run, hold
 from jaxheur.core.struct import Struct, static
 from jaxheur.core.tracing import Function
 from jaxheur.engine.appetite import Appetite
 from jaxheur.engine.problem import Problem
+from jaxheur.engine.user_functions import Outcome, traced
 
-OPEN_LITERALS = 16
-"""So many of an objective's numbers can change without a compilation. Each costs a little speed."""
-
-_NOT_TRACEABLE = (
-    jax.errors.ConcretizationTypeError,
-    jax.errors.TracerArrayConversionError,
-    jax.errors.TracerIntegerConversionError,
-    jax.errors.NonConcreteBooleanIndexError,
-)
-
-
-class Outcome(NamedTuple):
-    """What evaluating a population gives: (population,) values, (population, m) constraints."""
-
-    value: Any
-    inequality: Any = None
-    equality: Any = None
+__all__ = ["Objective", "Outcome", "trace_all"]
 
 
 class Objective(Struct):
@@ -45,34 +29,10 @@ class Objective(Struct):
 
     @classmethod
     def trace(cls, problem: Problem) -> Self:
-        leaves, structure = jax.tree.flatten(problem.args)
-        numeric = [index for index, leaf in enumerate(leaves) if is_data(leaf)]
-
-        def outcome(values: jax.Array, data: list[Any], key: jax.Array) -> Outcome:
-            filled = dict(enumerate(leaves)) | dict(zip(numeric, data, strict=True))
-            args = () if problem.args is None else (jax.tree.unflatten(structure, filled.values()),)
-            inputs = (problem.space.candidate(values), *args)
-            value = _call("objective", problem.objective, inputs, key if problem.noisy else None)
-            if value.size != 1:
-                raise ValueError(
-                    f"The objective must return one number for one candidate, but returned shape "
-                    f"{value.shape}. Reduce it, as with jnp.sum."
-                )
-            constraints = {
-                role: _call(role, function, inputs, None).ravel()
-                for role in ("inequality", "equality")
-                if (function := getattr(problem, role))
-            }
-            return Outcome(value.reshape(()) if value.ndim else value, **constraints)
-
-        data = precision.arrays([leaves[index] for index in numeric])
-        kind = np.int32 if problem.space.kind == "permutation" else precision.real()
-        values = jax.ShapeDtypeStruct((problem.space.dim,), kind)
-        key = jax.ShapeDtypeStruct((), jax.random.key_dtype("threefry2x32"))
-        function = Function.trace(outcome, values, data, key, open_literals=OPEN_LITERALS)
-        return cls(
-            function=function, args=data, noisy=problem.noisy, appetite=Appetite.of(function.graph)
-        )
+        """The problem's functions as they are now, in the working precision."""
+        function, args = traced(problem)
+        appetite = Appetite.of(function.graph)
+        return cls(function=function, args=args, noisy=problem.noisy, appetite=appetite)
 
     def __call__(self, key: jax.Array, values: jax.Array) -> Outcome:
         count = len(values)
@@ -97,6 +57,25 @@ class Objective(Struct):
         """How many of `count` candidates are evaluated at once, so that memory stays bounded."""
         room = 2**23 if jax.default_backend() == "cpu" else 2**28
         return max(1, min(count, room // self.appetite.largest))
+
+
+def trace_all(
+    problems: Collection[Problem], asked: str | None
+) -> tuple[str, list[Objective | None]]:
+    """The precision that these problems run in together, and each traced in it, if it can be."""
+    for problem in problems:
+        if problem.hosted and not at_top_level():
+            raise ValueError(
+                "A search that is evaluated in Python cannot run inside jit, vmap or scan. Call it "
+                "outside them, or write the objective with jax.numpy."
+            )
+        if needed := "float64" if problem.hosted else problem.origin.precision:
+            if asked not in (None, needed):
+                raise ValueError(f"{problem.name!r} always runs in {needed}, and not in {asked}.")
+            asked = needed
+    return precision.fitting(
+        asked, lambda: [None if p.hosted else Objective.trace(p) for p in problems]
+    )
 
 
 @jax.custom_batching.custom_vmap
@@ -124,28 +103,3 @@ def _holding_sums(function: Function) -> Function:
         equations.append(equation)
     jaxpr = function.graph.jaxpr.replace(eqns=equations)
     return function.replace(graph=dataclasses.replace(function.graph, jaxpr=jaxpr))
-
-
-def is_data(leaf: Any) -> bool:
-    """Whether a leaf of `args` is traced. Others, such as strings, are passed as they are."""
-    is_array = hasattr(leaf, "__array__") or isinstance(leaf, int | float | complex)
-    return isinstance(leaf, jax.Array) or (is_array and np.asarray(leaf).dtype.kind in "biufc")
-
-
-def _call(role: str, function: Any, inputs: tuple[Any, ...], key: jax.Array | None) -> jax.Array:
-    try:
-        returned = function(*inputs) if key is None else function(*inputs, key=key)
-    except _NOT_TRACEABLE as error:
-        cause = str(error).splitlines()[0]
-    else:
-        pieces = jax.tree.leaves(returned)
-        if not pieces or not all(is_data(p) and not jnp.iscomplexobj(p) for p in pieces):
-            shown = "complex or other values" if is_traced(returned) else repr(returned)
-            raise ValueError(f"The {role} must return real numbers, but returned {shown}.")
-        arrays = [jnp.asarray(piece, precision.real()) for piece in pieces]
-        return jnp.concatenate([a.ravel() for a in arrays]) if arrays[1:] else arrays[0]
-    # Raised out here, so that no tracer error is printed on top.
-    raise ValueError(
-        f"JAX cannot trace the {role}: it uses NumPy, `math` or `if` on its input. Write it with "
-        f"jax.numpy and jnp.where, or wrap it in jh.PythonObjective. ({cause})"
-    )

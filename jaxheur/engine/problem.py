@@ -1,15 +1,24 @@
 """What to optimise."""
 
 import dataclasses
+import functools
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
 import numpy as np
 
-from jaxheur.core.checks import within
+from jaxheur.core.checks import plain, within
 from jaxheur.core.domain import Domain
+from jaxheur.engine import direct_call
 from jaxheur.spaces import Box, Space
+
+ROLES = ("objective", "inequality", "equality")
+
+
+class Untraced:
+    """A function that is called in Python. `PythonObjective` is the one kind."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,7 +72,7 @@ class Problem:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "space", as_space(self.space))
-        for role in ("objective", "inequality", "equality"):
+        for role in ROLES:
             function = getattr(self, role)
             if not callable(function) and (function is not None or role == "objective"):
                 raise ValueError(f"{role} must be one function of a candidate, got {function!r}.")
@@ -72,6 +81,9 @@ class Problem:
         if self.optimum is not None:
             within("optimum", self.optimum)
         within("tolerance", self.tolerance, low=1e-30)
+        vars(self).update(optimum=plain(self.optimum), tolerance=plain(self.tolerance))
+        if type(self.args) is tuple:
+            vars(self).update(args=_as_one_argument(self.objective, self.args))
         if self.name is None:
             name = getattr(self.objective, "__name__", "<lambda>")
             object.__setattr__(self, "name", "problem" if name == "<lambda>" else name)
@@ -80,6 +92,11 @@ class Problem:
     def constrained(self) -> bool:
         """Whether it has an inequality or an equality."""
         return self.inequality is not None or self.equality is not None
+
+    @property
+    def hosted(self) -> bool:
+        """Whether it is evaluated in Python, as it is if any of its functions must be."""
+        return any(isinstance(getattr(self, role), Untraced) for role in ROLES)
 
     def replace(self, **changes: Any) -> "Problem":
         """A copy with some arguments changed."""
@@ -108,13 +125,31 @@ class Problem:
         }
 
     def __call__(self, x: Any, **key: Any) -> Any:
-        """The objective at `x`, with this problem's `args`."""
-        return (
-            self.objective(x, **key) if self.args is None else self.objective(x, self.args, **key)
-        )
+        """The objective at `x`, with this problem's `args`, in the precision of a run."""
+        inputs = (x,) if self.args is None else (x, self.args)
+        function = functools.partial(self.objective, **key) if key else self.objective
+        if self.hosted:
+            return function(*inputs)
+        return direct_call.call(function, inputs)
 
     def __repr__(self) -> str:
         return f"Problem({self.name!r}, {self.space!r}{', maximize=True' if self.maximize else ''})"
+
+
+def _as_one_argument(objective: Any, args: tuple[Any, ...]) -> Any:
+    """SciPy unpacks a tuple of `args`, and here it is one argument. Tells the two apart."""
+    try:
+        parameters = inspect.signature(getattr(objective, "function", objective)).parameters
+    except ValueError:  # A built-in function may have no signature.
+        return args
+    positional = [p for p in parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    needed = [p.name for p in positional if p.default is p.empty and p.name != "key"][1:]
+    if len(needed) > 1:
+        raise ValueError(
+            f"args is passed as one argument, and the objective takes {len(needed)} after x. "
+            f"Define it as f(x, args), and begin with `{', '.join(needed)} = args`."
+        )
+    return args if args or needed else None
 
 
 def as_space(space: Any) -> Domain:

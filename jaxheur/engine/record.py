@@ -48,6 +48,7 @@ class Summary(NamedTuple):
     status: Any
     hits: Any
     counts: dict[str, Any]
+    """Further columns: what the algorithm counts, and under noise the `standard_error`."""
 
 
 def blank(setup: Setup, scored: Scored) -> Record:
@@ -82,6 +83,20 @@ def updated(
             return jnp.where(reached, generation * len(slots) + first + 1, record.hits)  # type: ignore[arg-type]
 
         hits = when(reached.any(), first_hits, hits)
+    return record.replace(
+        best=best, generations=generation + 1, failures=record.failures + failed, hits=hits
+    )
+
+
+def reviewed(
+    setup: Setup, record: Record, generation: jax.Array, best: Scored, failed: jax.Array
+) -> Record:
+    """The same under noise, where `best` is the last measured mean, even if it is no better."""
+    hits = record.hits
+    if hits is not None:
+        reached = (hits < 0) & (best.cost - setup.sign * setup.optimum <= setup.targets)
+        spent = jnp.minimum((generation + 1) * len(failed), setup.evaluations)
+        hits = jnp.where(reached, spent, hits)
     return record.replace(
         best=best, generations=generation + 1, failures=record.failures + failed, hits=hits
     )

@@ -1,5 +1,6 @@
 """Everything that a run needs besides its key, checked and in the form of one pytree."""
 
+import functools
 from typing import Any
 
 import jax
@@ -14,6 +15,7 @@ from jaxheur.core.struct import Struct, static
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.objective import Objective
 from jaxheur.engine.problem import Problem
+from jaxheur.engine.reviews import Reviews
 from jaxheur.engine.stopping import Stop, Target, rules_of
 
 MOST_TARGETS = 1000
@@ -35,14 +37,29 @@ class Setup(Struct):
     tolerance: Any
     targets: Any
     x0: Any
+    reviews: Any
+    """The `Reviews` of a noisy problem, or else None."""
     sign: int = static()
     """-1 when maximising."""
     keeps_population: bool = static(False)
 
+    def numbers(self, generation: Any) -> Any:
+        """The numbers of a generation's evaluations, counted from 0."""
+        population = self.algorithm.population
+        return generation * population + np.arange(population, dtype=np.int32)
+
+    def clock(self, generation: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """The generations so far and in all, less those that only read noisy points again."""
+        if self.reviews is None:
+            return generation, self.generations
+        searched = functools.partial(self.reviews.searched, population=self.algorithm.population)
+        return searched(generation), searched(self.generations)
+
     def at(self, generation: jax.Array) -> tuple[Algorithm, Context]:
         """The algorithm with its schedules' values, and its context, after so many generations."""
+        generation, generations = self.clock(generation)
         step = jnp.maximum(generation - 1, 0)
-        progress = (step / jnp.maximum(self.generations - 2, 1)).astype(precision.real())
+        progress = (step / jnp.maximum(generations - 2, 1)).astype(precision.real())
         context = Context(
             space=self.space, progress=progress, generation=generation, hints=self.hints
         )
@@ -102,10 +119,20 @@ def prepare(
         tolerance=problem.tolerance,
         targets=None if targets is None else checked_targets(targets),
         x0=x0,
+        reviews=Reviews.of(evaluations, algorithm.population) if problem.noisy else None,
         sign=-1 if problem.maximize else 1,
         keeps_population=keeps_population,
     )
     return precision.arrays(setup).replace(objective=objective)
+
+
+def check_measurable(setup: Setup) -> None:
+    """Raise if the run is noisy, and too short to evaluate its best point again."""
+    if setup.reviews is not None and not (setup.reviews.measure < setup.reviews.end).any():
+        raise ValueError(
+            "A noisy problem's value comes from evaluating its best point again, which takes at "
+            "least 2 generations and 10 evaluations. Raise the budget, or lower population."
+        )
 
 
 def check_start_count(count: int, algorithm: Algorithm) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.problem import Problem
+from jaxheur.host.python_objective import PythonObjective
 from jaxheur.host.search import Search
 
 
@@ -23,4 +24,4 @@ class Conversation:
 def told_problem(space: Any, constrained: bool, **facts: Any) -> Problem:
     """A problem whose values are told. Its functions are stand-ins, and are never called."""
     inequality = float if constrained else None
-    return Problem(float, space, inequality=inequality, name="AskTell", **facts)
+    return Problem(PythonObjective(float), space, inequality=inequality, name="AskTell", **facts)

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 from jaxheur.core.checks import whole, within
-from jaxheur.engine.problem import Problem
+from jaxheur.engine.problem import Problem, Untraced
 
 CONSTRAINTS = ("inequality", "equality")
 ROLES = ("objective", *CONSTRAINTS)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class PythonObjective:
+class PythonObjective(Untraced):
     """Any Python function, as an objective or a constraint. It gets plain Python or NumPy values.
 
     An exception is a failed evaluation. Unless the problem is `noisy`, a search never calls it

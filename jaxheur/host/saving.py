@@ -11,6 +11,7 @@ from jaxheur import algorithms as built_in_algorithms  # noqa: F401  (so that th
 from jaxheur.core import precision
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.domain import Domain
+from jaxheur.core.struct import Struct
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.keys import with_keys, without_keys
@@ -36,6 +37,7 @@ def save(path: Path, saved: Conversation) -> None:
         history=dataclasses.asdict(saved.recording),
         maximize=setup.sign < 0,
         constrained=saved.constrained,
+        noisy=setup.reviews is not None,
         optimum=None if np.isnan(setup.optimum) else float(setup.optimum),
         tolerance=float(setup.tolerance),
         asked=saved.asked,
@@ -45,6 +47,7 @@ def save(path: Path, saved: Conversation) -> None:
         search.propose()
     groups: dict[str, dict[Any, Any]] = {
         "search": {"key": search.key, "starts": search.starts, "bests": search.bests},
+        "lost": {"rows": np.flatnonzero(search.lost)},
         "hints": setup.hints,
         "trials": {name: trials.column(name) for name in next(iter(trials.blocks), ())},
         "run": dict(enumerate(jax.tree.leaves(search.run))),
@@ -97,17 +100,22 @@ def _restored(
         codec.space_from_data(header.space) if space is None else space,
         header.constrained,
         maximize=header.maximize,
+        noisy=header.noisy,
         optimum=header.optimum,
         tolerance=header.tolerance,
         hints=group("hints"),
     )
     budget = Budget.of(header.budget.get("generations"), header.budget.get("evaluations"))
     algorithm = algorithm or Algorithm.build(codec.from_data(header.algorithm), "algorithm")
+    algorithm = _filled(algorithm, header.algorithm)
     stop = codec.from_data(header.stop) if stop is None else stop
     setup = prepare_hosted(problem, algorithm, budget, stop=stop)
+    # A default that holds the user's code is in no file, so it is compared as it is now.
+    ran = codec.to_data(setup.algorithm)
+    own_code = {k: ran.get(k) for k, v in header.algorithm.items() if not codec.is_complete(v)}
     for name, now, then in (
         ("space", codec.space_data(problem.space), header.space),
-        ("algorithm", codec.to_data(setup.algorithm), header.algorithm),
+        ("algorithm", codec.settings_data(algorithm) | own_code, header.algorithm),
         ("stop", codec.to_data(list(setup.rules)), header.stop),
     ):
         if now != then:
@@ -119,9 +127,22 @@ def _restored(
     search.run, search.done = refilled("run", run), header.done
     if header.asked or group("pending") or run is None:
         search.pending = refilled("pending", pending)
-        search.propose()
+        rows = np.arange(len(search.propose()))
+        search.lost = np.isin(rows, group("lost").get("rows", ()))
     recording = Recording(**header.history)
     return Conversation(search, budget, recording, header.constrained, header.asked)
+
+
+def _filled(node: Any, stored: Any) -> Any:
+    """An algorithm with the defaults that the search ran with, which may not be today's."""
+    if not isinstance(node, Struct) or not isinstance(stored, dict):
+        return node
+    given = node.settings()
+    changes = {name: _filled(value, stored.get(name)) for name, value in given.items()}
+    for name in (node._rules.keys() - given.keys()) & stored.keys():
+        if codec.is_complete(stored[name]):
+            changes[name] = codec.from_data(stored[name])
+    return node.replace(**changes)
 
 
 def _outline(space: Domain) -> Any:

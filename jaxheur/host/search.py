@@ -19,26 +19,23 @@ from jaxheur.engine import compiling, generation, memory, record
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.generation import Run
 from jaxheur.engine.loop import Snapshot
-from jaxheur.engine.objective import Outcome
+from jaxheur.engine.objective import Outcome, trace_all
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import Summary
-from jaxheur.engine.setup import Setup, prepare
+from jaxheur.engine.setup import Setup, check_measurable, prepare
 from jaxheur.host.trials import Trials
 from jaxheur.spaces import Real, Space
+from jaxheur.spaces.random_keys import RandomKeys
 
 PRECISION = "float64"
 
 
 def prepare_hosted(problem: Problem, algorithm: Algorithm, budget: Budget, **options: Any) -> Setup:
     """Check the settings of a run on the host, and fill in the defaults."""
-    if not compiling.at_top_level():
-        raise ValueError(
-            "A search that is evaluated in Python cannot run inside jit, vmap or scan. Call it "
-            "outside them, or write the objective with jax.numpy."
-        )
-    with precision.using(PRECISION):
+    with precision.using(trace_all([problem], None)[0]):
         setup = prepare(problem, None, algorithm, budget, **options)
         memory.require_run(setup)
+        check_measurable(setup)
     return setup
 
 
@@ -62,6 +59,9 @@ class Search:
     done: bool = False
     proposed: np.ndarray = dataclasses.field(init=False)
     """What `propose` last returned."""
+    lost: Any = None
+    """Which of those stand in for a proposal of NaN, and so have failed."""
+    adopted: bool = False
 
     def __post_init__(self) -> None:
         with precision.using(PRECISION):
@@ -81,30 +81,55 @@ class Search:
 
     def propose(self) -> np.ndarray:
         """The values of the candidates to evaluate now. The budget's surplus is left out."""
+        left = int(self.setup.evaluations) - len(self.trials)
         if self.pending is None:
             if self.run is None:
-                self.pending = self._call(_propose_first, self.setup, self.key, self.warm)
+                self.pending, lost = self._call(_propose_first, self.setup, self.key, self.warm)
             else:
-                self.pending = self._call(_propose, self._later, self.run)
-        left = int(self.setup.evaluations) - len(self.trials)
+                self.pending, lost = self._call(_propose, self._later, self.run)
+            self.lost, self.adopted = np.array(lost)[:left], False
         values = self.space.values(np.asarray(self.pending[0][1], float)[:left])
         for decoded, typed in zip(*self.starts, strict=True):
             values = np.where(values == decoded, typed, values)
         self.proposed = values
         return values
 
+    @property
+    def rereading(self) -> np.ndarray:
+        """Which of the proposed candidates are leaders of a noisy search, to be read again."""
+        if self.setup.reviews is None:
+            return np.zeros(len(self.proposed), bool)
+        numbers = len(self.trials) + np.arange(len(self.proposed))
+        return np.logical_or(*self.setup.reviews.phases(numbers))
+
+    def substitute(self, rows: Any, values: np.ndarray) -> None:
+        """Put other candidates in place of some proposed ones. The algorithm adopts them."""
+        assert self.pending is not None
+        x, genomes = map(np.array, self.pending[0])
+        genomes[rows] = self.space.genes(values) if isinstance(self.space, Space) else values
+        space = self.setup.space
+        x[rows] = (
+            space.base.to_keys(genomes[rows]) if isinstance(space, RandomKeys) else genomes[rows]
+        )
+        self.pending, self.proposed = ((x, genomes), self.pending[1]), self.proposed.copy()
+        self.proposed[rows], self.lost[rows], self.adopted = values, False, True
+
     def absorb(self, outcome: Outcome, **details: np.ndarray) -> None:
         """Take in what the proposed candidates scored. The run ends if only the first few did."""
         assert self.pending is not None
         (x, _), asked = self.pending
         setup, count = self._later, len(outcome.value)
+        if self.lost.any():
+            outcome = outcome._replace(value=np.where(self.lost[:count], np.nan, outcome.value))
         if cut_short := count < len(self.proposed):
             setup = setup.replace(evaluations=np.int32(len(self.trials) + count))
         padded = outcome if count == len(x) else jax.tree.map(lambda a: _padded(a, len(x)), outcome)
         if asked is None:
             self.run, report = self._call(_absorb_first, setup, self.key, x, padded, self.warm)
         else:
-            self.run, report = self._call(_absorb, setup, asked, x, padded)
+            self.run, report = self._call(
+                _adopt if self.adopted else _absorb, setup, asked, x, padded
+            )
         best, status = np.asarray(report).tolist()
         self.trials.add(self.proposed[:count], outcome, **details)
         self.bests.append(best)
@@ -118,7 +143,11 @@ class Search:
         if self.done and not self._spent and int(run.record.status) == Status.RUNNING:
             run = run.replace(record=run.record.replace(status=np.int32(Status.TIME_LIMIT)))
         summary = jax.tree.map(np.asarray, self._call(generation.summary, self._later, run))
-        values = self.trials.nearest(summary.values, summary.value)
+        values = (
+            self.trials.nearest(summary.values, summary.value)
+            if not self.setup.reviews
+            else self._near(summary.values)
+        )
         return summary._replace(
             values=values.astype(summary.values.dtype), evaluations=np.int32(len(self.trials))
         )
@@ -139,12 +168,16 @@ class Search:
         """The shapes of `run` and of `pending`, given the constraints that have been told."""
         setup, population = self._later, self.setup.algorithm.population
         with precision.using(PRECISION):
-            pending = jax.eval_shape(_propose_first, setup, self.key, None)
+            pending, _ = jax.eval_shape(_propose_first, setup, self.key, None)
             if not self.bests:
                 return None, pending
             told = jax.tree.map(lambda a: np.zeros((population, *a.shape[1:])), self.trials.outcome)
             run, _ = jax.eval_shape(_absorb_first, setup, self.key, pending[0][0], told, None)
         return run, (pending[0], run)
+
+    def _near(self, values: np.ndarray) -> np.ndarray:
+        tried = self.trials.column("values")
+        return tried[np.abs(tried - values).sum(axis=1).argmin()]
 
     @property
     def _spent(self) -> bool:
@@ -156,13 +189,13 @@ class Search:
 
 
 def _propose_first(setup: Setup, key: jax.Array, warm: Any) -> Any:
-    x = generation.propose_first(setup, key, warm)
-    return (x, setup.space.unrelaxed(x)), None
+    x, lost = generation.propose_first(setup, key, warm)
+    return ((x, setup.space.unrelaxed(x)), None), lost
 
 
 def _propose(setup: Setup, run: Run) -> Any:
-    x, asked = generation.propose(setup, run, run.record.generations)
-    return (x, setup.space.unrelaxed(x)), asked
+    (x, lost), asked = generation.propose(setup, run, run.record.generations)
+    return ((x, setup.space.unrelaxed(x)), asked), lost
 
 
 def _absorb_first(setup: Setup, key: jax.Array, x: jax.Array, outcome: Outcome, warm: Any) -> Any:
@@ -173,13 +206,17 @@ def _absorb(setup: Setup, run: Run, x: jax.Array, outcome: Outcome) -> Any:
     return _with_report(generation.absorb(setup, run, run.record.generations, x, outcome))
 
 
+def _adopt(setup: Setup, run: Run, x: jax.Array, outcome: Outcome) -> Any:
+    return _with_report(generation.absorb(setup, run, run.record.generations, x, outcome, True))
+
+
 def _with_report(run: Run) -> tuple[Run, jax.Array]:
     """The run, and in one array all that the host reads of it each generation."""
     best = record.reported_best(run.record)
     return run, jax.numpy.stack([best, run.record.status.astype(best.dtype)])
 
 
-_PROGRAMS = (_propose_first, _propose, _absorb_first, _absorb, generation.summary)
+_PROGRAMS = (_propose_first, _propose, _absorb_first, _absorb, _adopt, generation.summary)
 
 
 def _padded(column: np.ndarray, length: int) -> np.ndarray:

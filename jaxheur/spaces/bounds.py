@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxheur.core.checks import is_traced
-from jaxheur.core.precision import real
+from jaxheur.core.checks import is_traced, refuse_masked
+from jaxheur.core.precision import check_rounding, real
 
 
 def library(*arrays: Any) -> Any:
@@ -19,9 +19,10 @@ def floats(name: str, value: Any) -> Any:
     """`value` as a float64 NumPy array, or as a JAX array if it is traced."""
     if is_traced(value):
         return jnp.asarray(value, real())
+    refuse_masked(name, [value] if isinstance(value, np.ndarray) else None)
     try:
         return np.asarray(value, np.float64)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise ValueError(f"{name} must be numbers of a regular shape, got {value!r}.") from None
 
 
@@ -32,9 +33,10 @@ def check_bounds(owner: str, lower: Any, upper: Any) -> None:
     lower, upper = np.ravel(lower), np.ravel(upper)
     for name, bound in (("lower", lower), ("upper", upper)):
         if not np.isfinite(bound).all():
+            found = bound[~np.isfinite(bound)][0]
             raise ValueError(
-                f"{owner}: the {name} bound is {bound[~np.isfinite(bound)][0]}. Give finite "
-                "bounds, wide enough to hold the optimum."
+                f"{owner}: the {name} bound is {'None or nan' if np.isnan(found) else found}. Give "
+                "finite bounds, wide enough to hold the optimum."
             )
     if (swapped := np.flatnonzero(lower > upper)).size:
         at = swapped[0]
@@ -42,6 +44,14 @@ def check_bounds(owner: str, lower: Any, upper: Any) -> None:
         raise ValueError(
             f"{owner}: lower {lower[at]} is above upper {upper[at]}{where}; swap them."
         )
+
+
+def check_resolved(lower: Any, upper: Any) -> None:
+    """Raise if float32 is the working precision, and has too few numbers between these bounds."""
+    if real() == np.float32 and not is_traced((lower, upper)):
+        size = np.maximum(np.abs(lower), np.abs(upper))
+        step = np.maximum(np.spacing(np.float32(size)) / 2, np.finfo(np.float32).tiny)
+        check_rounding("the bounds", np.where(upper > lower, step, 0), upper - lower, size)
 
 
 def inward(lower: Any, upper: Any) -> tuple[Any, Any]:

@@ -10,7 +10,15 @@ import numpy as np
 from jaxheur.core.checks import is_traced, whole
 from jaxheur.core.domain import MOST_GENES, Domain
 from jaxheur.core.struct import static
-from jaxheur.spaces.bounds import check_bounds, check_inside, floats, inward, library, start_points
+from jaxheur.spaces.bounds import (
+    check_bounds,
+    check_inside,
+    check_resolved,
+    floats,
+    inward,
+    library,
+    start_points,
+)
 
 
 class Box(Domain):
@@ -106,6 +114,7 @@ class Box(Domain):
 
     def working(self) -> Self:
         lower, upper = inward(self.lower, self.upper)
+        check_resolved(self.lower, self.upper)
         return self.replace(lower=lower, upper=upper)
 
     def __repr__(self) -> str:

@@ -12,7 +12,7 @@ from jaxheur.core.checks import is_traced
 from jaxheur.core.domain import Domain
 from jaxheur.core.precision import real
 from jaxheur.core.struct import static
-from jaxheur.spaces.bounds import check_inside, floats, inward, library
+from jaxheur.spaces.bounds import check_inside, check_resolved, floats, inward, library
 from jaxheur.spaces.parameters import Choice, Int, Parameter, Real
 from jaxheur.spaces.random_keys import Keyed, RandomKeys
 
@@ -142,6 +142,7 @@ class Space(Keyed):
             )
         lower, upper = inward(self.lower, self.upper)
         least, most = inward(self.least, self.most)
+        check_resolved(self.least[~self.discrete], self.most[~self.discrete])
         return self.replace(lower=lower, upper=upper, least=least, most=most)
 
     @property

@@ -1,16 +1,19 @@
 """The parameters that a `Space` is made of."""
 
+import copy
 import dataclasses
 import numbers
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, MutableMapping, MutableSequence, MutableSet, Set
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxheur.core.checks import is_traced, whole, within
+from jaxheur.core.checks import is_traced, plain, whole, within
 from jaxheur.spaces.bounds import check_bounds
+
+_MUTABLE = (np.ndarray, MutableMapping, MutableSequence, MutableSet)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +26,7 @@ class _Range:
         name = type(self).__name__
         for side in ("lower", "upper"):
             within(f"{name}: the {side} bound", getattr(self, side))
+            object.__setattr__(self, side, plain(getattr(self, side)))
         check_bounds(name, self.lower, self.upper)
         if self.log and self.lower <= 0:
             raise ValueError(
@@ -64,20 +68,21 @@ class Choice:
             raise ValueError("Choice needs at least one option.")
 
     def option(self, name: str, position: Any) -> Any:
-        """The option at `position`, or an array of them."""
-        numeric = all(isinstance(option, numbers.Real) for option in self.options)
+        """The option at `position`, or an array of them. Data is copied, so it may be changed."""
         if is_traced(position):
+            values = [plain(option) for option in self.options]
             if self.index:
                 return position
-            if not numeric:
+            if not all(isinstance(value, numbers.Real) for value in values):
                 raise ValueError(
                     f"JAX cannot trace the options of {name!r}. Pass Choice(..., index=True) to "
                     "get the option's position, or wrap the objective in jh.PythonObjective."
                 )
-            return jnp.asarray(self.options)[position]
+            return jnp.asarray(np.array(values))[position]
         if np.ndim(position) == 0:
-            return self.options[int(position)]
-        return np.fromiter(self.options, object)[np.asarray(position)]
+            return _copied(self.options[int(position)])
+        chosen = (_copied(self.options[at]) for at in np.ravel(position))
+        return np.fromiter(chosen, object).reshape(np.shape(position))
 
     def position(self, name: str, option: Any) -> Any:
         """Where `option` stands among the options."""
@@ -100,6 +105,15 @@ class Choice:
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Choice) and repr(self) == repr(other))
+
+
+def _copied(option: Any) -> Any:
+    """Containers and arrays are copied. Other objects, such as models, stay themselves."""
+    if type(option) in (list, tuple):
+        return type(option)(map(_copied, option))
+    if type(option) is dict:
+        return {key: _copied(value) for key, value in option.items()}
+    return copy.copy(option) if isinstance(option, _MUTABLE) else option
 
 
 Parameter = Real | Int | Choice

@@ -29,6 +29,7 @@ class Header(_Stamp):
     history: dict[str, Any]
     maximize: bool
     constrained: bool
+    noisy: bool = False
     optimum: float | None
     tolerance: float
     asked: bool

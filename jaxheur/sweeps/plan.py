@@ -13,7 +13,7 @@ from jaxheur.engine import memory
 from jaxheur.engine.keys import seed_words
 from jaxheur.engine.objective import Objective
 from jaxheur.engine.problem import Problem
-from jaxheur.host.python_objective import is_hosted
+from jaxheur.engine.setup import check_measurable
 from jaxheur.store.catalogue import Rows, find
 from jaxheur.sweeps.blocks import block_size
 from jaxheur.sweeps.code import Inputs
@@ -68,11 +68,13 @@ class Group:
 
 def plan(request: Request) -> list[Group]:
     """Check everything, and size the blocks. Call it in the request's precision."""
+    precision.check_data("cases", request.cases)
     cases = precision.arrays(request.cases)
     groups = [group for name in request.problems for group in _groups(request, name, cases)]
     runs_each = request.case_count * len(request.seeds)
     for group in groups:
         memory.require_run(group.job.setup)
+        check_measurable(group.job.setup)
         group.block = block_size(
             group.job, len(group.configurations) * runs_each, len(groups), group.case_bytes
         )
@@ -98,7 +100,7 @@ def require_memory(request: Request, groups: list[Group], stored: bool) -> None:
 
 def _groups(request: Request, name: str, cases: Any) -> Iterator[Group]:
     problem, budget = request.problems[name], request.budgets[name]
-    objective = None if is_hosted(problem) else Objective.trace(problem)
+    objective = None if problem.hosted else request.objectives.get(name) or Objective.trace(problem)
     x0, x0_of_cases = _start_points(request, problem)
     for label, algorithm in request.algorithms.items():
         for variant in request.grids[label].variants(algorithm, problem, budget):

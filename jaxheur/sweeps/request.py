@@ -9,19 +9,17 @@ from typing import Any, Self
 import jax
 import numpy as np
 
-from jaxheur.core import precision as precisions
 from jaxheur.core.algorithm import Algorithm
-from jaxheur.core.checks import whole
+from jaxheur.core.checks import refuse_masked, whole
 from jaxheur.engine import memory
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.keys import LARGEST_SEED
-from jaxheur.engine.objective import is_data
+from jaxheur.engine.objective import Objective, trace_all
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import checked_targets
 from jaxheur.engine.stopping import Stop, rules_of
-from jaxheur.host.python_objective import is_hosted
-from jaxheur.host.search import PRECISION as HOST_PRECISION
+from jaxheur.engine.user_functions import is_data
 from jaxheur.store.catalogue import Catalogue, ProblemFacts, Scope
 from jaxheur.sweeps.grid import Grid
 
@@ -48,6 +46,8 @@ class Request:
     recording: Recording
     targets: np.ndarray | None
     precision: str
+    objectives: dict[str, Objective | None] = dataclasses.field(default_factory=dict)
+    """The problems that have been traced in that precision."""
 
     @classmethod
     def of(
@@ -74,6 +74,7 @@ class Request:
                 *(b(problem) if callable(b) else b for b in (generations, evaluations))
             )
 
+        precision, objectives = trace_all(problems.values(), precision)
         request = cls(
             problems=problems,
             algorithms=algorithms,
@@ -85,7 +86,8 @@ class Request:
             x0=x0,
             recording=Recording.of(history, HISTORY_POINTS),
             targets=_targets(targets, problems.values()),
-            precision=_precision(precision, problems.values()),
+            precision=precision,
+            objectives=dict(zip(problems, objectives, strict=True)),
         )
         whole("The number of runs", len(request.scope), most=MOST_RUNS)
         return request
@@ -170,6 +172,7 @@ def checked_cases(cases: Any) -> Any:
     """`cases=` as a pytree of NumPy arrays. A list holds one case an item."""
     if cases is None:
         return None
+    refuse_masked("cases", cases)
     if isinstance(cases, list | range) and len(cases):
         try:
             cases = jax.tree.map(lambda *leaves: np.stack(leaves), *cases)
@@ -196,13 +199,3 @@ def _targets(targets: Any, problems: Iterable[Problem]) -> np.ndarray | None:
     if targets is None and all(problem.optimum is not None for problem in problems):
         targets = next((p.origin.targets for p in problems if p.origin.targets), None)
     return None if targets is None or targets is False else checked_targets(targets)
-
-
-def _precision(asked: str | None, problems: Iterable[Problem]) -> str:
-    for problem in problems:
-        if needed := HOST_PRECISION if is_hosted(problem) else problem.origin.precision:
-            if asked not in (None, needed):
-                raise ValueError(f"{problem.name!r} always runs in {needed}; leave precision out.")
-            return needed
-    with precisions.using(asked or precisions.real().name):
-        return precisions.real().name

@@ -1,0 +1,84 @@
+"""Tracing a function as it is now, whatever JAX remembers of it.
+
+JAX remembers two things that can be out of date. It keeps the trace of each loop body and jitted
+helper, with the values that their globals had then. And it reuses its conversion of a NumPy array
+for as long as any trace or program holds it, even in another precision.
+"""
+
+import gc
+import itertools
+import weakref
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax._src.util import clear_all_caches as clear_traces  # Unlike clear_caches, keeps programs.
+
+from jaxheur.core import jaxprs
+from jaxheur.core.precision import real
+
+_trace_number = jax.make_user_context()
+_numbers = itertools.count()
+_lasting_errors: set[str] = set()
+
+
+class _Trace(NamedTuple):
+    closed: Any
+    shapes: Any
+    conversions: list[weakref.ref[np.ndarray]]
+
+    def held(self) -> list[np.dtype[Any]]:
+        """The types of the converted arrays that something else keeps alive."""
+        return [array.dtype for ref in self.conversions if (array := ref()) is not None]
+
+    def is_doubtful(self) -> bool:
+        """Whether an array may have been converted earlier, in the other precision."""
+        other_size = 4 if real() == np.float64 else 8
+        return any(kind.kind != "c" and kind.itemsize == other_size for kind in self.held())
+
+
+def fresh_trace(function: Callable[..., Any], *examples: Any) -> tuple[Any, Any]:
+    """Its closed jaxpr, which holds copies of the NumPy arrays, and the shapes that it returns."""
+    try:
+        trace = _traced(function, examples)
+    except TypeError as error:
+        if "64" not in str(error) or str(error) in _lasting_errors:
+            raise
+        trace, message = None, str(error)
+    if trace is None:  # Types clashed, which an old conversion may have caused.
+        _lasting_errors.add(message)
+        _forget_programs()
+        trace = _traced(function, examples)
+        _lasting_errors.remove(message)
+    elif trace.is_doubtful():
+        clear_traces()
+        if trace.is_doubtful():
+            _forget_programs()
+        trace = _traced(function, examples)
+    if trace.held():
+        clear_traces()  # Or the user's own next call, in another precision, would fail.
+    return trace.closed, trace.shapes
+
+
+def _forget_programs() -> None:
+    jax.clear_caches()
+    gc.collect()
+
+
+def _traced(function: Callable[..., Any], examples: tuple[Any, ...]) -> _Trace:
+    def traced() -> tuple[Any, Any]:
+        return jax.make_jaxpr(lambda *a: function(*a), return_shape=True)(*examples)
+
+    def copied(constant: Any) -> Any:
+        if not isinstance(constant, np.ndarray):
+            return constant
+        conversions.append(weakref.ref(constant))
+        return np.array(constant)
+
+    conversions: list[weakref.ref[np.ndarray]] = []
+    closed, shapes = traced()
+    if any(map(jaxprs.is_users, jaxprs.inner(closed))):
+        with _trace_number(next(_numbers)):  # Ten times slower, as jax.numpy is traced again too.
+            closed, shapes = traced()
+    return _Trace(jaxprs.rewritten(closed, constant=copied), shapes, conversions)

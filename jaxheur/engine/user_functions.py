@@ -1,0 +1,116 @@
+"""A problem's functions as one traced function, refused where JAX would misread them."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax._src.config import check_static_indices  # Public only as a global option.
+
+from jaxheur.core import precision
+from jaxheur.core.checks import is_traced, plain, refuse_masked
+from jaxheur.core.tracing import Function
+from jaxheur.engine import closed_over, indices
+from jaxheur.engine.direct_call import NOT_TRACEABLE
+from jaxheur.engine.problem import Problem
+
+OPEN_LITERALS = 16
+"""So many of an objective's numbers can change without a compilation. Each costs a little speed."""
+
+
+class Outcome(NamedTuple):
+    """What evaluating a population gives: (population,) values, (population, m) constraints."""
+
+    value: Any
+    inequality: Any = None
+    equality: Any = None
+
+
+def is_data(leaf: Any) -> bool:
+    """Whether a leaf of `args` is traced. Others, such as strings, are passed as they are."""
+    is_array = hasattr(leaf, "__array__") or isinstance(leaf, int | float | complex)
+    return isinstance(leaf, jax.Array) or (is_array and np.asarray(leaf).dtype.kind in "biufc")
+
+
+def traced(problem: Problem) -> tuple[Function, list[Any]]:
+    """A function from a candidate's values, the data and a key to an `Outcome`; and that data."""
+    refuse_masked("args", problem.args)
+    try:
+        function, data = _traced(problem, fixed=())
+    except (ValueError, TypeError):
+        if not any(isinstance(leaf, int) for leaf in jax.tree.leaves(problem.args)):
+            raise
+        # It may count with them, as in range(n), which takes Python's own integers.
+        function, data = _traced(problem, fixed=(int,))
+    precision.check_data("args", list(filter(is_data, jax.tree.leaves(problem.args))))
+    indices.check_constant(function, problem.space.dim)
+    closed_over.check(problem, function, lambda: _traced(problem, fixed=(int,))[0])
+    return function, data
+
+
+def _traced(problem: Problem, fixed: tuple[type, ...]) -> tuple[Function, list[Any]]:
+    """Leaves of `args` that have a `fixed` type are compiled in."""
+    leaves, structure = jax.tree.flatten(problem.args)
+    leaves = list(map(plain, leaves))
+    numeric = [i for i, leaf in enumerate(leaves) if is_data(leaf) and not isinstance(leaf, fixed)]
+
+    def outcome(values: jax.Array, data: list[Any], key: jax.Array) -> Outcome:
+        filled = dict(enumerate(leaves)) | dict(zip(numeric, data, strict=True))
+        args = () if problem.args is None else (jax.tree.unflatten(structure, filled.values()),)
+
+        def called(role: str, **key: Any) -> jax.Array:
+            return _call(role, problem, (problem.space.candidate(values), *args), key)
+
+        value = called("objective", **{"key": key} if problem.noisy else {})
+        if value.size != 1:
+            raise ValueError(
+                f"The objective must return one number for one candidate, but returned shape "
+                f"{value.shape}. Reduce it, as with jnp.sum."
+            )
+        roles = [role for role in ("inequality", "equality") if getattr(problem, role)]
+        constraints = {role: called(role).ravel() for role in roles}
+        return Outcome(value.reshape(()) if value.ndim else value, **constraints)
+
+    data = precision.arrays([leaves[index] for index in numeric])
+    kind = np.int32 if problem.space.kind == "permutation" else precision.real()
+    values = jax.ShapeDtypeStruct((problem.space.dim,), kind)
+    key = jax.ShapeDtypeStruct((), jax.random.key_dtype("threefry2x32"))
+    return Function.trace(outcome, values, data, key, open_literals=OPEN_LITERALS), data
+
+
+def _call(role: str, problem: Problem, inputs: tuple[Any, ...], key: dict[str, Any]) -> jax.Array:
+    try:
+        with check_static_indices(True):
+            returned = getattr(problem, role)(*inputs, **key)
+    except NOT_TRACEABLE as error:
+        cause = str(error).splitlines()[0]
+    except IndexError as error:
+        raise indices.refusal(f"The {role}", str(error), problem.space.dim) from error
+    else:
+        return _numbers(role, returned)
+    # Raised out here, so that no tracer error is printed on top.
+    counts = " An integer in args that sets a length must be a Python int." * len(inputs[1:])
+    raise ValueError(
+        f"JAX cannot trace the {role}: it uses NumPy, `math` or `if` on its input. Write it with "
+        f"jax.numpy and jnp.where, or wrap it in jh.PythonObjective.{counts} ({cause})"
+    )
+
+
+def _numbers(role: str, returned: Any) -> jax.Array:
+    pieces = list(map(plain, jax.tree.leaves(returned)))
+    if role == "objective" and isinstance(returned, tuple) and len(pieces) > 1:
+        raise ValueError(
+            "The objective must return one number, but returned a tuple, as in (loss, aux). Pass "
+            "`lambda *inputs: objective(*inputs)[0]`."
+        )
+    if not pieces or not all(is_data(p) and not jnp.iscomplexobj(p) for p in pieces):
+        shown = "complex or other values" if is_traced(returned) else repr(returned)
+        raise ValueError(f"The {role} must return real numbers, but returned {shown}.")
+    if role != "objective" and any(jnp.result_type(piece) == np.bool_ for piece in pieces):
+        wanted = "at most 0" if role == "inequality" else "0"
+        raise ValueError(
+            f"The {role} returned a bool. Return a number that is {wanted} where the constraint "
+            "holds: for x > 1, return 1 - x."
+        )
+    arrays = [jnp.asarray(piece, precision.real()) for piece in pieces]
+    return jnp.concatenate([a.ravel() for a in arrays]) if arrays[1:] else arrays[0]
