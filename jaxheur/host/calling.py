@@ -4,6 +4,7 @@ import concurrent.futures
 import contextlib
 import multiprocessing
 import queue
+import reprlib
 import sys
 import time
 import traceback
@@ -12,6 +13,8 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
+
+from jaxheur.host.returned import real_numbers
 
 IDLE_SECONDS = 30
 
@@ -47,12 +50,11 @@ class Failure(NamedTuple):
         except Exception:
             error = RuntimeError(self.message)
         error.add_note(f"On the worker:\n{''.join(traceback.format_tb(self.error.__traceback__))}")
-        return Failure, (error,)
+        return _failure_from, (cloudpickle.dumps(error),)
 
 
-def too_late(timeout: float) -> Failure:
-    """The failure of a call that was cut off."""
-    return Failure(TimeoutError(f"no result within {timeout:g} s"))
+def _failure_from(parcel: bytes) -> Failure:
+    return Failure(cloudpickle.loads(parcel))
 
 
 class Reply(NamedTuple):
@@ -79,18 +81,22 @@ def labelled(rows: list[int], how: Callable[..., Reply], calls: list[Call]) -> t
 
 
 def _rows(call: Call, pieces: list[Any], count: int) -> np.ndarray:
+    first, is_objective = pieces[0], call.role == "objective"
+    mend = "Reduce it, as with np.sum."
+    if is_pair := is_objective and isinstance(first, tuple) and len(first) > 1:
+        mend = "For a tuple such as (loss, aux), return the loss alone: lambda x: f(x)[0]."
     try:
-        rows = np.array(pieces[0] if call.batch else pieces).astype(float, casting="same_kind")
-    except (TypeError, ValueError):
+        rows = real_numbers(call.role, first if call.batch else pieces)
+    except TypeError:
         raise ValueError(
             f"The {call.role} must return real numbers, or NaN for a failure, but returned "
-            f"{pieces[0]!r}."
+            f"{reprlib.repr(first)}.{f' {mend}' if is_pair else ''}"
         ) from None
-    if rows.shape[:1] != (count,) or (call.role == "objective" and rows.size != count):
+    if rows.shape[:1] != (count,) or (is_objective and rows.size != count):
         wanted = f"each of its batch of {count}" if call.batch else "one candidate"
         raise ValueError(
-            f"The {call.role} must return one {'number' if call.role == 'objective' else 'row'} "
-            f"for {wanted}, but returned shape {np.shape(pieces[0])}. Reduce it, as with np.sum."
+            f"The {call.role} must return one {'number' if is_objective else 'row'} for {wanted}, "
+            f"but returned shape {rows.shape if call.batch else rows.shape[1:]}. {mend}"
         )
     return rows.reshape(count, -1)
 
@@ -103,17 +109,22 @@ def run_within(timeout: float, calls: list[Call], count: int) -> Reply:
     """`run`, in a child process that is killed after `timeout` seconds, whatever it is doing."""
     from joblib.externals import loky
 
-    late = Reply(too_late(timeout), timeout)
+    late = Reply(Failure(TimeoutError(f"no result within {timeout:g} s")), timeout)
     if multiprocessing.current_process().daemon:  # As Dask's workers are. It may have no child.
         return _run_on_thread(timeout, calls, count) or late
     try:
-        child = _idle_children.get_nowait()
+        child, was_idle = _idle_children.get_nowait(), True
     except queue.Empty:
-        child = loky.ProcessPoolExecutor(1, timeout=IDLE_SECONDS)
+        child, was_idle = loky.ProcessPoolExecutor(1, timeout=IDLE_SECONDS), False
     with contextlib.ExitStack() as unless_finished:
         unless_finished.callback(child.shutdown, kill_workers=True)
-        # Starting the child and importing what the function needs do not count as its time.
-        child.submit(_stage, cloudpickle.dumps((calls, count))).result()
+        try:
+            # Starting the child and importing what the function needs do not count as its time.
+            child.submit(_stage, cloudpickle.dumps((calls, count))).result()
+        except loky.BrokenProcessPool:
+            if not was_idle:
+                raise
+            return run_within(timeout, calls, count)  # Ctrl-C kills idle children too.
         began, future = time.perf_counter(), child.submit(_run_staged)
         try:
             reply: Reply = future.result(timeout)

@@ -1,29 +1,29 @@
 """Driving a search with a problem's Python functions: each candidate once, in parallel, on time."""
 
+import collections
 import contextlib
-import functools
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-import jax
-import joblib
 import numpy as np
 
-from jaxheur.core import draws, precision
+from jaxheur.core import draws
 from jaxheur.engine.objective import Outcome
 from jaxheur.engine.problem import Problem
-from jaxheur.host import calling
-from jaxheur.host.calling import Call, Failure, Reply
-from jaxheur.host.identity import fingerprint
-from jaxheur.host.python_objective import functions_of
+from jaxheur.host import interrupts, rechecking
+from jaxheur.host.identity import content_hash, fingerprint, pickle_hash
+from jaxheur.host.python_objective import CONSTRAINTS
+from jaxheur.host.replay import NoisyReplay, Replay, drawn_by, names_of, points_of
 from jaxheur.host.search import Search
-from jaxheur.host.trials import candidates, told_rows
+from jaxheur.host.trials import told_rows
+from jaxheur.host.workers import Workers
 from jaxheur.store import codec
-from jaxheur.store.journal import Evaluation, Journal
+from jaxheur.store.journal import UNKNOWN_SEARCH, Entry, Evaluation, Journal
 
 _NOISE_STREAM = np.uint32(0xFFFFFFFF)
+_LOST = Evaluation(math.nan, None, None, "The algorithm proposed NaN.", 0.0)
 
 
 def finish(
@@ -31,21 +31,23 @@ def finish(
     problem: Problem,
     *,
     journal: Journal | None = None,
+    search_name: str = "",
     time_limit: float | None = None,
     report: Callable[[float], None] = lambda done: None,
 ) -> int:
     """Run the search to its end. Returns how many candidates the objective was called for.
 
+    The journal's evaluations with the same seed and `search_name` count against the budget.
     `report` is told how many are done.
     """
     deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
     with contextlib.ExitStack() as resources:
+        evaluator = _Evaluator(search, problem, deadline, report)
         if journal is not None:
-            resources.enter_context(journal.opened())
-        evaluator = _Evaluator(search, problem, journal, resources)
+            evaluator.resume(journal, content_hash([search.key, search_name])[:12], resources)
+        resources.enter_context(evaluator.workers)
         while not search.done:
-            evaluator.advance(deadline, report)
-            search.done |= time.monotonic() > deadline
+            evaluator.advance()
     return evaluator.calls
 
 
@@ -53,131 +55,152 @@ def journal_of(problem: Problem, folder: Any) -> Journal:
     """The journal in a folder, which opens only if it is new or of this problem."""
     identity = {
         "objective": fingerprint(problem),
-        "args": joblib.hash(problem.args),
-        "space": joblib.hash(str(codec.space_data(problem.space))),
+        "args": content_hash(problem.args),
+        "space": pickle_hash(str(codec.space_data(problem.space))),
     }
-    return Journal(folder, identity)
-
-
-def _retried(earlier: Evaluation, timeout: float | None) -> bool:
-    """Whether an evaluation timed out, and would now be given longer."""
-    timed_out = earlier.error == calling.too_late(earlier.seconds).message
-    return timed_out and (timeout is None or timeout > earlier.seconds)
+    return Journal(folder, identity, formerly=lambda: {"args": pickle_hash(problem.args)})
 
 
 class _Evaluator:
     def __init__(
-        self, search: Search, problem: Problem, journal: Any, resources: contextlib.ExitStack
+        self, search: Search, problem: Problem, deadline: float, report: Callable[[float], None]
     ) -> None:
-        self.search, self.problem, self.journal = search, problem, journal
-        self.functions = functions_of(problem)
-        self.calls, self.first_error = 0, None
-        self.x64 = precision.real() == np.float64
+        self.search, self.problem, self.deadline, self.report = search, problem, deadline, report
+        self.workers, self.calls = Workers(problem), 0
         self.known: dict[bytes, Evaluation] = {}
+        self.failed_before: dict[bytes, Evaluation] = {}
+        """Stored exceptions and time-outs, which are tried again."""
+        self.replay: Replay | NoisyReplay = Replay([], 0)
+        self.journal: Journal | None = None
+        self.tag = ""
+        self.unwritten: list[Entry] = []
+        self.raise_if_interrupted: Callable[[], None] = lambda: None
 
-        def first_given(name: str) -> Any:
-            return next(filter(None, (getattr(f, name) for f in self.functions.values())), None)
+    def resume(self, journal: Journal, tag: str, resources: contextlib.ExitStack) -> None:
+        """Open the journal, and take up what it holds."""
+        self.journal, self.tag = journal, tag
+        resources.enter_context(journal.opened(self._recheck))
+        self.raise_if_interrupted = resources.enter_context(interrupts.watching())
+        stored = self.failed_before | self.known
+        if all(entry.search != tag for entry in journal.entries):
+            unknown = [entry for entry in journal.entries if entry.search == UNKNOWN_SEARCH]
+            own = drawn_by(self.search, unknown)
+            journal.append([Entry(entry.name, stored[entry.name], tag) for entry in own])
+        names = [entry.name for entry in journal.entries if entry.search == tag]
+        if self.problem.noisy:
+            self.replay = NoisyReplay(names, self.problem.space.dim)
+        elif names:
+            outcome = rechecking.outcome_of(*_scores([stored[name] for name in names]))
+            self.replay = Replay(names, int(rechecking.ranks(self.problem, outcome).argmin()))
 
-        timeout, n_jobs = first_given("timeout"), first_given("n_jobs")
-        self.run = functools.partial(calling.run_within, timeout) if timeout else calling.run
-        self.batch, self.parallel = self.functions["objective"].batch, None
-        if not self.batch and joblib.effective_n_jobs(n_jobs) > 1:
-            parallel = joblib.Parallel(
-                n_jobs,
-                return_as="generator_unordered",
-                batch_size=1,
-                pre_dispatch="n_jobs",
-                prefer="threads" if timeout else None,  # Each has a child process already.
-            )
-            self.parallel = resources.enter_context(parallel)
-        if journal:
-            self.known = {name: e for name, e in journal.read() if not _retried(e, timeout)}
-
-    def advance(self, deadline: float, report: Callable[[float], None]) -> None:
+    def advance(self) -> None:
         """One generation, or as much of it as is started before the deadline."""
-        values, done = self.search.propose(), len(self.search.trials)
-        keys = self._noise_keys(done, len(values))
-        names = [row.tobytes() for row in (values if keys is None else np.hstack([values, keys]))]
-        first_rows = dict(zip(reversed(names), reversed(range(len(names))), strict=True))
-        fresh = sorted(row for name, row in first_rows.items() if name not in self.known)
-        # A broken objective is to be mended and run again, so its failures are not kept.
-        unrecorded: list[bytes] = []
-        works = done > 0
-        for count, (rows, reply) in enumerate(self._replies(values, keys, fresh, deadline), 1):
-            unrecorded += (new := [names[row] for row in rows])
-            self.known.update(zip(new, self._evaluations(reply, len(rows)), strict=True))
-            self.calls += len(rows)
-            works = works or not isinstance(reply.scores, Failure)
-            if self.journal and works:
-                self.journal.append([(name, self.known[name]) for name in unrecorded])
-                unrecorded.clear()
-            report(done + count * len(rows))
-        reached = next((row for row in fresh if names[row] not in self.known), len(names))
-        if reached == 0:  # The deadline passed while these were being proposed.
-            return
-        self._absorb([self.known[name] for name in names[:reached]], fresh)
-        report(done + reached)
+        search, done = self.search, len(self.search.trials)
+        keys = self._noise_keys(done, len(search.propose()))
+        names, replayed = self._with_stored(keys)
+        fresh = self._evaluate(names, replayed, keys)
+        evaluations = []
+        for row in range(len(search.proposed)):
+            name = names.get(row)
+            found = _LOST if name is None else self.known.get(name, self.failed_before.get(name))
+            if found is None:  # The deadline passed before its turn.
+                break
+            evaluations.append(found)
+        if evaluations:
+            self._absorb(evaluations, [r in names and r not in fresh for r in range(row + 1)])
+            self.report(done + len(evaluations))
+        # What is stored takes no time, so a search gets through it whatever its limit.
+        search.done |= not evaluations or (self._is_late() and not self.replay.remains)
 
-    def _absorb(self, evaluations: list[Evaluation], fresh: list[int]) -> None:
+    def _recheck(self, entries: list[Entry]) -> None:
+        assert self.journal is not None
+        for name, evaluation in {entry.name: entry.evaluation for entry in entries}.items():
+            (self.known if evaluation.error is None else self.failed_before)[name] = evaluation
+        if self.known:
+            values, keys = points_of(list(self.known), self.problem.space.dim)
+            value, inequality, equality = _scores(list(self.known.values()))
+            where = str(self.journal.path.parent)
+            self.calls += rechecking.require_same(
+                self.problem,
+                values,
+                value,
+                where,
+                inequality=inequality,
+                equality=equality,
+                keys=keys,
+            )
+
+    def _with_stored(self, keys: np.ndarray | None) -> tuple[dict[int, bytes], set[int]]:
+        """The name of each row to evaluate, and the rows that this search has stored already."""
+        search = self.search
+        proposed = names_of(search.proposed, keys)
+        names = {row: proposed[row] for row in np.flatnonzero(~search.lost).tolist()}
+        last = len(search.trials) + len(proposed) >= int(search.setup.evaluations)
+        stored = self.replay.take(names, search.rereading, last)
+        if rows := sorted(row for row, name in stored.items() if name != names[row]):
+            values, _ = points_of([stored[row] for row in rows], search.space.dim)
+            search.substitute(np.array(rows), values)
+        return names | stored, set(stored)
+
+    def _evaluate(self, names: dict[int, bytes], replayed: set[int], keys: Any) -> set[int]:
+        """Call for each name that is not known yet. Returns the rows that were called for."""
+        done, waiting = len(self.search.trials), collections.defaultdict(list)
+        for row, name in names.items():
+            if name not in self.known:
+                waiting[name].append(row)
+        repeats = (n for row, n in names.items() if n not in waiting and row not in replayed)
+        self._write([Entry(name, self.known[name], self.tag) for name in repeats])
+
+        def may_start(row: int) -> bool:
+            # The very first candidate is always evaluated, so that there is a result.
+            return done + row == 0 or not self._is_late()
+
+        fresh = [rows[0] for rows in waiting.values()]
+        called: set[int] = set()
+        for finished in self.workers.evaluate(self.search.proposed, keys, fresh, may_start):
+            self.raise_if_interrupted()
+            self.known |= {names[row]: evaluation for row, evaluation in finished.items()}
+            self._write(
+                [
+                    Entry(names[row], evaluation, None if row in replayed else self.tag)
+                    for first, evaluation in finished.items()
+                    for row in waiting[names[first]]
+                ]
+            )
+            called.update(finished)
+            self.calls += len(finished)
+            self.report(done + len(called))
+        return called
+
+    def _write(self, entries: list[Entry]) -> None:
+        if self.journal is None:
+            return
+        self.unwritten += entries
+        # An objective that only fails is to be mended and run again, so nothing is kept of it.
+        if self.journal.entries or any(entry.evaluation.error is None for entry in entries):
+            self.journal.append(self.unwritten)
+            self.unwritten = []
+
+    def _absorb(self, evaluations: list[Evaluation], reused: list[bool]) -> None:
         value, inequality, equality, errors, seconds = zip(*evaluations, strict=True)
-        earlier = self.search.trials.outcome
-        if earlier is None and self.first_error and np.isnan(value).all():
-            self.first_error.add_note("The whole first population failed; this was the first.")
-            raise self.first_error
+        earlier, first_error = self.search.trials.outcome, self.workers.first_error
+        if earlier is None and first_error and np.isnan(value).all():
+            first_error.add_note("The whole first population failed; this was the first.")
+            raise first_error
         constraints = {
             role: told_rows(role, rows, earlier)
-            for role, rows in (("inequality", inequality), ("equality", equality))
-            if role in self.functions
+            for role, rows in zip(CONSTRAINTS, (inequality, equality), strict=True)
+            if role in self.workers.functions
         }
-        reused = np.ones(len(value), bool)
-        reused[[row for row in fresh if row < len(value)]] = False
         self.search.absorb(
             Outcome(np.array(value), **constraints),
             error=np.array(errors, object),
             seconds=np.array(seconds),
-            reused=reused,
+            reused=np.array(reused[: len(value)]),
         )
 
-    def _replies(
-        self, values: np.ndarray, keys: Any, fresh: list[int], deadline: float
-    ) -> Iterable[tuple[list[int], Reply]]:
-        def tasks() -> Iterator[tuple[Any, ...]]:
-            for rows in filter(None, [fresh] if self.batch else ([row] for row in fresh)):
-                # The very first candidate is always evaluated, so that there is a result.
-                if time.monotonic() > deadline and (rows[0] or self.search.bests):
-                    return
-                yield rows, self.run, self._calls(values[rows], keys, rows)
-
-        if self.parallel is None:
-            return (calling.labelled(*task) for task in tasks())
-        return self.parallel(joblib.delayed(calling.labelled)(*task) for task in tasks())
-
-    def _calls(self, values: np.ndarray, keys: Any, rows: list[int]) -> list[Call]:
-        space, args = self.problem.space, () if self.problem.args is None else (self.problem.args,)
-        calls = []
-        for role, f in self.functions.items():
-            points = [space.candidate(values.copy())] if f.batch else candidates(space, values)
-            keywords: list[dict[str, Any]] = [{}] * len(points)
-            if keys is not None and role == "objective":
-                words = [keys[rows]] if f.batch else keys[rows]
-                keywords = [
-                    {"key": jax.random.wrap_key_data(w, impl="threefry2x32")} for w in words
-                ]
-            inputs = [((point, *args), k) for point, k in zip(points, keywords, strict=True)]
-            calls.append(Call(role, f.function, f.batch, inputs, self.x64))
-        return calls
-
-    def _evaluations(self, reply: Reply, count: int) -> list[Evaluation]:
-        scores, seconds = reply.scores, reply.seconds / count
-        if isinstance(scores, Failure):
-            self.first_error = self.first_error or scores.error  # type: ignore[assignment]
-            return [Evaluation(math.nan, None, None, scores.message, seconds)] * count
-        constraints = (
-            scores[role].tolist() if role in scores else [None] * count
-            for role in ("inequality", "equality")
-        )
-        rows = zip(scores["objective"].ravel().tolist(), *constraints, strict=True)
-        return [Evaluation(value, below, equal, None, seconds) for value, below, equal in rows]
+    def _is_late(self) -> bool:
+        return time.monotonic() > self.deadline
 
     def _noise_keys(self, done: int, count: int) -> np.ndarray | None:
         """The words of a key for each evaluation of a noisy objective."""
@@ -186,3 +209,8 @@ class _Evaluator:
         numbers = np.arange(done, done + count, dtype=np.uint32)
         with np.errstate(over="ignore"):
             return np.stack(draws.threefry(self.search.key, (numbers, _NOISE_STREAM)), axis=1)
+
+
+def _scores(evaluations: list[Evaluation]) -> list[Any]:
+    """The columns of values, inequalities and equalities."""
+    return list(zip(*evaluations, strict=True))[:3]

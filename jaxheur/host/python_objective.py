@@ -26,8 +26,9 @@ class PythonObjective(Untraced):
             axis, and returns a number for each.
         timeout: Seconds after which a call is killed and has failed. Calls then run in a child
             process.
-        version: Stored evaluations are known by the function's source, and by the data and your own
-            code that it reads. This takes the place of those, and stands for files and libraries.
+        version: Vouches for stored evaluations while it and the function's own source stay the
+            same. Without one, a search that resumes calls the function at four stored points, and
+            goes on only if it gives the same values.
     """
 
     function: Callable[..., Any]

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxheur.core.domain import Domain
 from jaxheur.engine.objective import Outcome
+from jaxheur.host.returned import real_numbers
 from jaxheur.spaces import Space
 
 
@@ -22,8 +23,12 @@ def candidates(space: Domain, values: np.ndarray) -> list[Any]:
 def told_rows(role: str, rows: Any, earlier: Outcome | None) -> np.ndarray:
     """Constraint values as (candidates, constraints). A failed candidate's row may be None."""
     try:
-        given = {i: np.array(row, float).ravel() for i, row in enumerate(rows) if row is not None}
-    except (TypeError, ValueError):
+        given = {
+            index: real_numbers(role, row, none_fails=True).ravel()
+            for index, row in enumerate(rows)
+            if row is not None
+        }
+    except TypeError:
         raise ValueError(
             f"{role} must be a number or a vector a candidate, got {rows!r}."
         ) from None

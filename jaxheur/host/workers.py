@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, Self
@@ -33,7 +34,7 @@ class Workers:
         timeout, n_jobs = first_given("timeout"), first_given("n_jobs")
         self._run = functools.partial(calling.run_within, timeout) if timeout else calling.run
         self._batch = functions_of(problem)["objective"].batch
-        self._parallel = None if self._batch else _parallel(n_jobs, timeout)
+        self._parallel = None if self._batch else _parallel(n_jobs, timeout, problem.noisy)
         self._resources = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -59,12 +60,21 @@ class Workers:
                     return
                 yield some, self._run, self._calls(values[some], keys, some)
 
-        if self._parallel is None:
-            replies = (calling.labelled(*task) for task in tasks())
-        else:
-            replies = self._parallel(joblib.delayed(calling.labelled)(*task) for task in tasks())
-        for some, reply in replies:
+        for some, reply in self._replies(tasks()):
             yield dict(zip(some, self._evaluations(reply, len(some)), strict=True))
+
+    def _replies(self, tasks: Iterator[tuple[Any, ...]]) -> Iterator[tuple[list[int], Reply]]:
+        delayed = joblib.delayed(calling.labelled)
+        if self._parallel is None:
+            yield from itertools.starmap(calling.labelled, tasks)
+        elif self._parallel.return_generator:
+            yield from self._parallel(itertools.starmap(delayed, tasks))
+        else:
+            # Such a backend replies only when all is done, so it gets one task a worker at a time.
+            size = joblib.effective_n_jobs(self._parallel.n_jobs)
+            wrap = functools.partial(joblib.wrap_non_picklable_objects, keep_wrapper=False)
+            while wave := list(itertools.islice(tasks, size)):
+                yield from self._parallel(delayed(r, run, wrap(calls)) for r, run, calls in wave)
 
     def _calls(self, values: np.ndarray, keys: Any, rows: list[int]) -> list[Call]:
         space, args = self.problem.space, () if self.problem.args is None else (self.problem.args,)
@@ -92,17 +102,19 @@ class Workers:
         return [Evaluation(value, below, equal, None, seconds) for value, below, equal in rows]
 
 
-def _parallel(n_jobs: int | None, timeout: float | None) -> Any:
+def _parallel(n_jobs: int | None, timeout: float | None, noisy: bool) -> Any:
     """A `joblib.Parallel`, or None for one worker."""
     if (count := joblib.effective_n_jobs(n_jobs)) == 1:
         return None
     active, _ = joblib.parallel.get_active_backend()
-    # That backend forks, which can deadlock JAX, and returns nothing until all tasks are done.
-    forks = isinstance(active, joblib.parallel.MultiprocessingBackend)
+    backend, streams = None, active.supports_return_generator
+    # A forked worker can neither use JAX, as a key needs, nor have a child to time out.
+    if isinstance(active, joblib.parallel.MultiprocessingBackend) and (timeout or noisy):
+        backend, streams, n_jobs = "threading" if timeout else "loky", True, count
     return joblib.Parallel(
-        count if forks else n_jobs,
-        backend=("threading" if timeout else "loky") if forks else None,
-        return_as="generator_unordered" if forks or active.supports_return_generator else "list",
+        n_jobs,
+        backend=backend,
+        return_as="generator_unordered" if streams else "list",
         batch_size=1,
         pre_dispatch="n_jobs",
         prefer="threads" if timeout else None,  # Each has a child process already.

@@ -1,13 +1,14 @@
 """The evaluations of a Python objective, written as each finishes, so that none is repeated.
 
 A journal is JSON Lines: a header that says what was evaluated, then one line an evaluation.
+Version 1 did not say which search made an evaluation. Its lines stay valid under a new header.
 """
 
 import contextlib
 import json
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -15,7 +16,8 @@ from jaxheur.store import fingerprints
 from jaxheur.store.files import make_folder, sole_writer, write_atomically
 
 FILE_NAME = "evaluations.jsonl"
-FORMAT = {"format": "jaxheur evaluations", "version": 1}
+FORMAT = {"format": "jaxheur evaluations", "version": 2}
+UNKNOWN_SEARCH = "?"
 
 
 class Evaluation(NamedTuple):
@@ -28,74 +30,103 @@ class Evaluation(NamedTuple):
     seconds: float
 
 
-class Journal:
-    """The journal in a folder."""
+class Entry(NamedTuple):
+    """A line of a journal. Of several for one candidate, the last has its evaluation."""
 
-    def __init__(self, folder: Any, identity: dict[str, str]) -> None:
-        self.path, self.header = Path(folder).expanduser() / FILE_NAME, FORMAT | identity
+    name: bytes
+    """The candidate's values as float64, and under noise the words of its key."""
+    evaluation: Evaluation
+    search: str | None = UNKNOWN_SEARCH
+    """Whose budget it counts against. None for a second try, which its first line has paid for."""
+
+
+class Journal:
+    """The journal in a folder. `formerly` gives what version 1 had in place of `identity`."""
+
+    def __init__(
+        self, folder: Any, identity: dict[str, str], formerly: Callable[[], dict[str, Any]] = dict
+    ) -> None:
+        self.path = Path(folder).expanduser() / FILE_NAME
+        self.identity, self._formerly = identity, formerly
+        self.entries: list[Entry] = []
 
     @contextlib.contextmanager
-    def opened(self) -> Iterator[Self]:
-        """Take the folder's lock, and check that its journal is of the same problem."""
+    def opened(self, check: Callable[[list[Entry]], None] = lambda entries: None) -> Iterator[Self]:
+        """Take the folder's lock and read `entries`, if they are of the same problem.
+
+        `check` may refuse them too. Only then is the file changed, as to adopt a version.
+        """
         make_folder(self.path.parent)
         with sole_writer(self.path.with_name(".evaluations.lock"), "search"):
-            if not self.path.exists():
-                write_atomically(self.path, json.dumps(self.header).encode() + b"\n")
-            header_size = self._check_header()
+            content = self.path.read_bytes() if self.path.exists() else _line(FORMAT)
+            first, *lines = content.split(b"\n")
+            found, self.entries = self._header(first), list(self._entries(lines))
+            # With no evaluation in it, a journal would only turn away the mended objective.
+            header = FORMAT | (self._agreed(found) if self.entries else self.identity)
+            check(self.entries)
+            if header != found or lines[-1:] != [b""] or not self.entries:
+                write_atomically(self.path, _line(header) + _lines(self.entries))
             try:
-                with self.path.open("r+b") as self._file:
+                with self.path.open("ab") as self._file:
                     yield self
             finally:
-                # With no evaluation in it, it would only turn away the mended objective.
-                if self.path.stat().st_size == header_size:
+                if not self.entries:
                     self.path.unlink()
 
-    def read(self) -> Iterator[tuple[bytes, Evaluation]]:
-        """Each candidate's name and evaluation. Read them all before appending."""
-        end = len(self._file.readline())
-        for number, line in enumerate(self._file, 2):
-            if not line.endswith(b"\n"):  # The write that a kill cut short.
-                break
-            try:
-                checksum, entry = json.loads(line)
-                if checksum != _checksum(entry):
-                    raise ValueError
-                yield bytes.fromhex(entry[0]), Evaluation(*entry[1:])
-            except (ValueError, TypeError, LookupError):
-                raise ValueError(
-                    f"Line {number} of {self.path} is damaged. Delete that line, and its candidate "
-                    "is evaluated again."
-                ) from None
-            end += len(line)
-        self._file.truncate(self._file.seek(end))
-
-    def append(self, evaluations: list[tuple[bytes, Evaluation]]) -> None:
+    def append(self, entries: list[Entry]) -> None:
         """Put these on the disk."""
-        entries = ([name.hex(), *evaluation] for name, evaluation in evaluations)
-        self._file.write("".join(f"{json.dumps([_checksum(e), e])}\n" for e in entries).encode())
-        self._file.flush()
-        os.fsync(self._file.fileno())
+        if entries:
+            self.entries += entries
+            self._file.write(_lines(entries))
+            self._file.flush()
+            os.fsync(self._file.fileno())
 
-    def _check_header(self) -> int:
-        """Returns the stored header's size. It may agree with ours and differ in length."""
-        with self.path.open("rb") as file:
-            line = file.readline()
+    def _header(self, line: bytes) -> dict[str, Any]:
         try:
             found = dict(json.loads(line))
-        except (ValueError, TypeError):
+        except (ValueError, TypeError, RecursionError):
             found = {}
-        if any(found.get(key) != value for key, value in FORMAT.items()):
+        if found.get("format") != FORMAT["format"] or found.get("version") not in (1, 2):
             raise ValueError(
                 f"{self.path} is not a journal that this jaxheur can read. Change out=."
             )
-        for key, value in self.header.items():
+        return found
+
+    def _entries(self, lines: list[bytes]) -> Iterator[Entry]:
+        for number, line in enumerate(lines, 2):
+            try:
+                checksum, fields = json.loads(line)
+                if checksum != _checksum(fields):
+                    raise ValueError
+                yield Entry(bytes.fromhex(fields[0]), Evaluation(*fields[1:6]), *fields[6:])
+            except (ValueError, TypeError, LookupError, RecursionError):
+                # A last line with no end is a write that a kill cut short.
+                if line.strip() and number <= len(lines):
+                    raise ValueError(
+                        f"Line {number} of {self.path} is damaged. Delete that line, and the "
+                        "search goes on without its evaluation."
+                    ) from None
+
+    def _agreed(self, found: dict[str, Any]) -> dict[str, str]:
+        """The identity to store from now on."""
+        asked = self.identity | (self._formerly() if found["version"] == 1 else {})
+        for key, value in asked.items():
             if change := fingerprints.change(str(found.get(key)), str(value)):
                 raise ValueError(
                     f"{self.path.parent} holds evaluations of another problem: its {key} {change}. "
                     "Undo the change, or use another out=."
                 )
-        return len(line)
+        return {k: fingerprints.merged(str(found.get(k)), v) for k, v in self.identity.items()}
 
 
-def _checksum(entry: Any) -> int:
-    return zlib.crc32(json.dumps(entry).encode())
+def _lines(entries: list[Entry]) -> bytes:
+    rows = ([name.hex(), *evaluation, search] for name, evaluation, search in entries)
+    return b"".join(_line([_checksum(fields), fields]) for fields in rows)
+
+
+def _line(data: Any) -> bytes:
+    return json.dumps(data).encode() + b"\n"
+
+
+def _checksum(fields: Any) -> int:
+    return zlib.crc32(json.dumps(fields).encode())

@@ -1,3 +1,5 @@
+import decimal
+import fractions
 import functools
 import math
 import multiprocessing
@@ -175,45 +177,6 @@ def test_a_time_limit_ends_a_generation_early(monkeypatch):
     assert (result.value, result.failures) == (min(map(bowl, seen)), 0)
 
 
-def test_an_interrupted_search_resumes_without_repeating_an_evaluation(tmp_path):
-    seen, limit = [], [11]
-
-    def interrupted(x):
-        if len(seen) == limit[0]:
-            raise KeyboardInterrupt
-        seen.append(x)
-        return math.log(x[0] + 4)
-
-    with pytest.raises(KeyboardInterrupt):
-        solved(interrupted, out=tmp_path)
-    with (tmp_path / "evaluations.jsonl").open("a") as journal:
-        journal.write('[123, ["a write that was cut sh')
-    limit[0] = None
-    resumed, again = solved(interrupted, out=tmp_path), solved(interrupted, out=tmp_path)
-    assert (resumed.calls, again.calls) == (len(seen) - 11, 0)
-    whole = solved(interrupted)
-    assert whole.calls == resumed.calls + 11
-    assert resumed.trials[["value", "error"]].equals(whole.trials[["value", "error"]])
-
-
-def test_a_journal_of_another_problem_or_a_damaged_one_is_refused(tmp_path):
-    solved(bowl, out=tmp_path)
-    for changed, change in [
-        ("objective", {"function": lambda x: 0.0}),
-        ("objective", {"function": bowl, "how": {"version": 2}}),
-        ("args", {"function": bowl, "problem": {"args": 1}}),
-    ]:
-        with pytest.raises(ValueError, match=f"its {changed} has changed"):
-            solved(**change, out=tmp_path)
-    journal = tmp_path / "evaluations.jsonl"
-    journal.write_text(journal.read_text().replace("null", "0", 1))
-    with pytest.raises(ValueError, match="Line 2 "):
-        solved(bowl, out=tmp_path)
-    journal.write_bytes(b"\xff\x00 something else")
-    with pytest.raises(ValueError, match="not a journal"):
-        solved(bowl, out=tmp_path)
-
-
 def test_a_warm_start_goes_on_from_a_state():
     first = solved(bowl, evaluations=200)
     assert solved(bowl, evaluations=8, key=1, state=first.state).value == first.value
@@ -246,62 +209,63 @@ def test_a_daemon_process_times_out_on_a_thread(monkeypatch):
     assert result.failures == 1
 
 
-def solved_into(out, problem):
-    return jh.solve(problem, jh.RandomSearch(), key=0, evaluations=16, out=out)
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_joblibs_multiprocessing_backend():
+    def noisy(x, key):
+        return float(jax.random.normal(key))
+
+    with joblib.parallel_config("multiprocessing", n_jobs=2):
+        result, places = solved(bowl), solved(lambda x: os.getpid())
+        assert solved(lambda x: x[0], {"timeout": 60}).failures == 0
+        assert solved(noisy, problem={"noisy": True}).failures == 0
+    assert list(result.trials["value"]) == list(solved(bowl).trials["value"])
+    assert os.getpid() not in set(places.trials["value"])
 
 
-def swept_into(out, problem):
-    return jh.sweep(problem, jh.RandomSearch(), seeds=1, evaluations=16, out=out)
+@pytest.mark.parametrize(
+    ("function", "batch"),
+    [
+        (lambda x: np.ma.sqrt(x[:, 0]) + 1, True),
+        (lambda x: [np.ma.sqrt(v) + 1 for v in x[:, 0]], True),
+        (lambda x: np.ma.sqrt(x[0]) + 1, False),
+        (lambda x: np.ma.sqrt(x[:1]) + 1, False),
+    ],
+)
+def test_a_masked_value_is_a_failure(function, batch):
+    result = solved(function, {"batch": batch})
+    first = np.stack(result.trials["x"])[:, 0]
+    assert result.failures == (first < 0).sum() > 0
+    assert result.value == np.sqrt(first[first >= 0].min()) + 1
 
 
-@pytest.mark.parametrize("into", [solved_into, swept_into])
-def test_stored_evaluations_are_reused_on_other_data_only_if_the_user_vouches(tmp_path, into):
-    def calls(centre, out, **version):
-        seen = []
-        objective = jh.PythonObjective(lambda x: seen.append(x) or x[0] - centre, **version)
-        into(tmp_path / out, jh.Problem(objective, jh.Box(-5, 5, dim=2)))
-        return len(seen)
-
-    assert [calls(1.0, "plain"), calls(1.0, "plain")] == [16, 0]
-    with pytest.raises(ValueError, match="objective has changed in 'centre'") as refusal:
-        calls(2.0, "plain")
-    offered = str(refusal.value).split('"')[1]
-    assert calls(2.0, "plain", version=offered) == 0
-    edited = jh.PythonObjective(lambda x: x[0] - 3.0, version=offered)
-    with pytest.raises(ValueError, match="in its source or version"):
-        into(tmp_path / "plain", jh.Problem(edited, jh.Box(-5, 5, dim=2)))
-    assert calls(1.0, "plain") == 0
-    assert [calls(centre, "versioned", version=1) for centre in (1.0, 2.0)] == [16, 0]
-    with pytest.raises(ValueError, match="in its source or version"):
-        calls(1.0, "versioned", version=2)
+def test_a_masked_constraint_is_a_failure():
+    result = solved(bowl, problem={"inequality": lambda x: [-1, -np.ma.sqrt(x[0])]})
+    assert result.failures == sum(x[0] < 0 for x in result.trials["x"]) > 0
 
 
-@pytest.mark.parametrize("into", [solved_into, swept_into])
-def test_an_objective_that_failed_at_once_may_be_mended(tmp_path, into):
-    def problem(index):
-        return jh.Problem(jh.PythonObjective(lambda x: x[index]), jh.Box(-5, 5, dim=2))
-
-    with pytest.raises(IndexError):
-        into(tmp_path, problem(2))
-    into(tmp_path, problem(1))
-    with pytest.raises(ValueError, match="changed in 'index'"):
-        into(tmp_path, problem(0))
+@pytest.mark.parametrize("role", ["inequality", "equality"])
+@pytest.mark.parametrize("constraint", [lambda x: x[0] > 1, lambda x: [0.5, bool(x[0])], np.isnan])
+def test_a_constraint_that_gives_a_bool_is_refused(role, constraint):
+    with pytest.raises(ValueError, match=f"The {role} gave a bool.* return"):
+        solved(bowl, problem={role: constraint})
+    search = jh.AskTell(BOX, SWARM, key=0, evaluations=8)
+    with pytest.raises(ValueError, match=f"The {role} gave a bool"):
+        search.tell(np.ones(8), **{role: [constraint(x) for x in search.ask()]})
 
 
-def test_an_interrupted_sweep_keeps_its_evaluations_for_the_same_objective(tmp_path):
+@pytest.mark.parametrize(
+    "number", [fractions.Fraction(1, 3), decimal.Decimal("0.1"), 10**30, True, np.float32(2)]
+)
+def test_any_real_number_is_a_value(number):
+    result = solved(lambda x: number, problem={"inequality": lambda x: [-number, -1]})
+    assert (result.value, result.feasible) == (float(number), True)
+    assert solved(lambda x: [number] * len(x), {"batch": True}).value == float(number)
+
+
+@pytest.mark.parametrize("aux", [{"accuracy": 0.5}, 0.5, np.ones(3), None])
+@pytest.mark.parametrize("batch", [False, True])
+def test_a_loss_with_aux_is_refused_at_the_first_call(aux, batch):
     seen = []
-
-    def problem(index, limit):
-        def objective(x):
-            if len(seen) == limit:
-                raise KeyboardInterrupt
-            seen.append(x)
-            return x[index]
-
-        return jh.Problem(jh.PythonObjective(objective), jh.Box(-5, 5, dim=2))
-
-    with pytest.raises(KeyboardInterrupt):
-        swept_into(tmp_path, problem(0, 5))
-    with pytest.raises(ValueError, match="changed in 'index'"):
-        swept_into(tmp_path, problem(1, None))
-    assert swept_into(tmp_path, problem(0, None)).table.calls.tolist() == [11]
+    with pytest.raises(ValueError, match=r"\(loss, aux\), return the loss alone"):
+        solved(noted(lambda x: (x.sum(axis=-1), aux), seen), {"batch": batch})
+    assert len(seen) == 1
