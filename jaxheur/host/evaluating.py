@@ -15,9 +15,10 @@ from jaxheur.engine.problem import Problem
 from jaxheur.host import interrupts, rechecking
 from jaxheur.host.identity import content_hash, fingerprint, pickle_hash
 from jaxheur.host.python_objective import CONSTRAINTS
-from jaxheur.host.replay import NoisyReplay, Replay, drawn_by, names_of, points_of
+from jaxheur.host.replay import NoisyReplay, Replay, Rows, names_of, points_of
 from jaxheur.host.search import Search
 from jaxheur.host.trials import told_rows
+from jaxheur.host.untagged import drawn_by
 from jaxheur.host.workers import Workers
 from jaxheur.store import codec
 from jaxheur.store.journal import UNKNOWN_SEARCH, Entry, Evaluation, Journal
@@ -70,7 +71,7 @@ class _Evaluator:
         self.known: dict[bytes, Evaluation] = {}
         self.failed_before: dict[bytes, Evaluation] = {}
         """Stored exceptions and time-outs, which are tried again."""
-        self.replay: Replay | NoisyReplay = Replay([], 0)
+        self.replay: Replay | NoisyReplay = Replay()
         self.journal: Journal | None = None
         self.tag = ""
         self.unwritten: list[Entry] = []
@@ -82,32 +83,34 @@ class _Evaluator:
         resources.enter_context(journal.opened(self._recheck))
         self.raise_if_interrupted = resources.enter_context(interrupts.watching())
         stored = self.failed_before | self.known
-        if all(entry.search != tag for entry in journal.entries):
-            unknown = [entry for entry in journal.entries if entry.search == UNKNOWN_SEARCH]
-            own = drawn_by(self.search, unknown)
-            journal.append([Entry(entry.name, stored[entry.name], tag) for entry in own])
-        names = [entry.name for entry in journal.entries if entry.search == tag]
+        names, untagged = (
+            [entry.name for entry in journal.entries if entry.search == owner]
+            for owner in (tag, UNKNOWN_SEARCH)
+        )
+        inherited = drawn_by(self.search, untagged)
         if self.problem.noisy:
-            self.replay = NoisyReplay(names, self.problem.space.dim)
-        elif names:
-            outcome = rechecking.outcome_of(*_scores([stored[name] for name in names]))
-            self.replay = Replay(names, int(rechecking.ranks(self.problem, outcome).argmin()))
+            self.replay = NoisyReplay(inherited + names, self.problem.space.dim)
+        elif own := names + inherited:
+            outcome = rechecking.outcome_of(*_scores([stored[name] for name in own]))
+            best = own[rechecking.ranks(self.problem, outcome).argmin()]
+            self.replay = Replay(names, inherited, best, stored)
 
     def advance(self) -> None:
         """One generation, or as much of it as is started before the deadline."""
         search, done = self.search, len(self.search.trials)
         keys = self._noise_keys(done, len(search.propose()))
         names, replayed = self._with_stored(keys)
-        fresh = self._evaluate(names, replayed, keys)
-        evaluations = []
+        called = self._evaluate(names, replayed, keys)
+        evaluations, reused = [], []
         for row in range(len(search.proposed)):
             name = names.get(row)
             found = _LOST if name is None else self.known.get(name, self.failed_before.get(name))
             if found is None:  # The deadline passed before its turn.
                 break
             evaluations.append(found)
+            reused.append(name is not None and row not in called)
         if evaluations:
-            self._absorb(evaluations, [r in names and r not in fresh for r in range(row + 1)])
+            self._absorb(evaluations, reused)
             self.report(done + len(evaluations))
         # What is stored takes no time, so a search gets through it whatever its limit.
         search.done |= not evaluations or (self._is_late() and not self.replay.remains)
@@ -130,19 +133,19 @@ class _Evaluator:
                 keys=keys,
             )
 
-    def _with_stored(self, keys: np.ndarray | None) -> tuple[dict[int, bytes], set[int]]:
+    def _with_stored(self, keys: np.ndarray | None) -> tuple[Rows, set[int]]:
         """The name of each row to evaluate, and the rows that this search has stored already."""
         search = self.search
         proposed = names_of(search.proposed, keys)
-        names = {row: proposed[row] for row in np.flatnonzero(~search.lost).tolist()}
+        wanted = {row: proposed[row] for row in np.flatnonzero(~search.lost).tolist()}
         last = len(search.trials) + len(proposed) >= int(search.setup.evaluations)
-        stored = self.replay.take(names, search.rereading, last)
-        if rows := sorted(row for row, name in stored.items() if name != names[row]):
-            values, _ = points_of([stored[row] for row in rows], search.space.dim)
+        names, replayed = self.replay.take(wanted, search.rereading, last)
+        if rows := [row for row in names if names[row] != wanted[row]]:
+            values, _ = points_of([names[row] for row in rows], search.space.dim)
             search.substitute(np.array(rows), values)
-        return names | stored, set(stored)
+        return names, replayed
 
-    def _evaluate(self, names: dict[int, bytes], replayed: set[int], keys: Any) -> set[int]:
+    def _evaluate(self, names: Rows, replayed: set[int], keys: Any) -> set[int]:
         """Call for each name that is not known yet. Returns the rows that were called for."""
         done, waiting = len(self.search.trials), collections.defaultdict(list)
         for row, name in names.items():
@@ -196,7 +199,7 @@ class _Evaluator:
             Outcome(np.array(value), **constraints),
             error=np.array(errors, object),
             seconds=np.array(seconds),
-            reused=np.array(reused[: len(value)]),
+            reused=np.array(reused),
         )
 
     def _is_late(self) -> bool:

@@ -5,16 +5,12 @@ very proposals of an unchanged search, and replacing proposals changes only a se
 """
 
 import collections
-import contextlib
-import dataclasses
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
-from jaxheur.host.search import Search
-from jaxheur.store.journal import Entry
-
-LARGEST_DEFAULT_POPULATION = 50
+Rows = dict[int, bytes]
+"""The name of the candidate at each of some rows of a generation."""
 
 
 def names_of(values: np.ndarray, keys: np.ndarray | None = None) -> list[bytes]:
@@ -30,36 +26,63 @@ def points_of(names: Sequence[bytes], dim: int) -> tuple[np.ndarray, np.ndarray 
 
 
 class Replay:
-    """The stored evaluations of one search, in order. `best` is a place among them."""
+    """The stored evaluations of one search, in order, and the best of them.
 
-    def __init__(self, names: list[bytes], best: int) -> None:
-        self._names, self._best, self._used = names, best, 0
+    Those that it has `inherited` from version 1 lack the repeats. They follow the others, and
+    replace only proposals that are not `stored`.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[bytes] = (),
+        inherited: Sequence[bytes] = (),
+        best: bytes | None = None,
+        stored: Container[bytes] = (),
+    ) -> None:
+        self._unused, self._inherited = collections.deque(names), dict.fromkeys(inherited)
+        self._best, self._stored = best, stored
+        for name in names:
+            self._inherited.pop(name, None)
 
     @property
     def remains(self) -> bool:
         """Whether any is still unused."""
-        return self._used < len(self._names)
+        return bool(self._unused or self._inherited)
 
-    def take(self, proposed: dict[int, bytes], fixed: np.ndarray, last: bool) -> dict[int, bytes]:
-        """The next stored candidates, each at a row that proposes it, or else the first free one.
+    def take(self, proposed: Rows, fixed: np.ndarray, last: bool) -> tuple[Rows, set[int]]:
+        """The candidates to use in place of these, and the rows that have their line already.
 
-        If this is the `last` generation, the best is among them.
+        If the best has not had its turn by the `last` generation, it takes the last row.
         """
-        turn = self._names[self._used : self._used + len(proposed)]
-        self._used += len(turn)
-        if last and turn and self._best >= self._used:
-            turn[-1] = self._names[self._best]
-        rows = collections.defaultdict(list)
-        for row, name in proposed.items():
-            rows[name].append(row)
-        taken, others = {}, []
-        for name in turn:
-            if rows[name]:
-                taken[rows[name].pop()] = name
-            else:
-                others.append(name)
-        free = (row for row in proposed if row not in taken)
-        return taken | dict(zip(free, others, strict=False))
+        turn = [self._unused.popleft() for _ in range(min(len(proposed), len(self._unused)))]
+        replayed = _placed(turn, proposed)
+        rows = proposed | replayed
+        for name in rows.values():
+            self._inherited.pop(name, None)
+        free = [row for row, name in rows.items() if name not in self._stored]
+        for row, name in list(zip(free, self._inherited, strict=False)):
+            rows[row] = name
+            del self._inherited[name]
+        if self._best in rows.values():
+            self._best = None
+        if last and rows and self._best is not None:
+            rows[max(rows)] = replayed[max(rows)] = self._best
+        return rows, set(replayed)
+
+
+def _placed(names: list[bytes], proposed: Rows) -> Rows:
+    """Each name at a row that proposes it, or else at the first free one."""
+    rows = collections.defaultdict(list)
+    for row, name in proposed.items():
+        rows[name].append(row)
+    placed, others = {}, []
+    for name in names:
+        if rows[name]:
+            placed[rows[name].pop()] = name
+        else:
+            others.append(name)
+    free = (row for row in proposed if row not in placed)
+    return placed | dict(zip(free, others, strict=False))
 
 
 class NoisyReplay:
@@ -76,37 +99,11 @@ class NoisyReplay:
         """Whether any is still unused."""
         return bool(self._by_key)
 
-    def take(self, proposed: dict[int, bytes], fixed: np.ndarray, last: bool) -> dict[int, bytes]:
-        """The stored candidate for each row that has one. A `fixed` row keeps its point."""
-        taken = {}
+    def take(self, proposed: Rows, fixed: np.ndarray, last: bool) -> tuple[Rows, set[int]]:
+        """As `Replay.take`. A `fixed` row, which reads a leader again, keeps its point."""
+        replayed = {}
         for row, name in proposed.items():
             stored = self._by_key.pop(name[self._key], [])
             if name in stored or (stored and not fixed[row]):
-                taken[row] = name if name in stored else stored[0]
-        return taken
-
-
-def drawn_by(search: Search, entries: list[Entry]) -> list[Entry]:
-    """Of entries that name no search, those from where this one's seed drew a first generation."""
-    if not entries:
-        return []
-    stored = names_of(points_of([entry.name for entry in entries], search.space.dim)[0])
-    if (start := _start(search, stored)) is not None:
-        # Those beyond an unchanged budget are another seed's.
-        return entries[start : start + int(search.setup.evaluations)]
-    # A default population follows the budget, which may have been another.
-    algorithm = search.setup.algorithm
-    for size in range(2, 1 + min(max(algorithm.population, 16), LARGEST_DEFAULT_POPULATION)):
-        with contextlib.suppress(ValueError):  # Too few for this algorithm, or for x0.
-            setup = search.setup.replace(algorithm=algorithm.replace(population=size))
-            other = dataclasses.replace(search, setup=setup, pending=None, warm=None)
-            if (start := _start(other, stored)) is not None:
-                return entries[start:]
-    return []
-
-
-def _start(search: Search, stored: list[bytes]) -> int | None:
-    """Where the first generation stands, in any order. A kill may have cut it short."""
-    first = set(names_of(search.propose()))
-    starts = range(max(len(stored) - len(first), 0) + 1)
-    return next((i for i in starts if first.issuperset(stored[i : i + len(first)])), None)
+                replayed[row] = name if name in stored else stored[0]
+        return proposed | replayed, set(replayed)

@@ -57,7 +57,7 @@ def change(stored: str, asked: str) -> str | None:
     old, new = stored.split(" "), asked.split(" ")
     if _is_format_1(stored):
         if old[0] != new[0] and old[1] != new[1]:
-            return "has changed in its source"
+            return "has changed in its source, a comment in it, or a lambda's line"
         return "has changed in its version" if old[0] != new[0] and is_versioned(stored) else None
     if old[2] != new[2]:
         return "has changed in its source"

@@ -269,3 +269,27 @@ def test_a_loss_with_aux_is_refused_at_the_first_call(aux, batch):
     with pytest.raises(ValueError, match=r"\(loss, aux\), return the loss alone"):
         solved(noted(lambda x: (x.sum(axis=-1), aux), seen), {"batch": batch})
     assert len(seen) == 1
+
+
+@pytest.mark.parametrize("interface", ["one by one", "batch", "ask and tell"])
+def test_each_function_gets_its_own_copy_of_a_mutable_option(interface):
+    def layers(option):
+        option["sizes"].append(1)
+        return len(option["sizes"]) - 1
+
+    def function(p):
+        return list(map(layers, p["net"])) if interface == "batch" else layers(p["net"])
+
+    options = [{"sizes": [8]}, {"sizes": [8, 8]}]
+    space = jh.Space({"net": jh.Choice(options), "rate": jh.Real(0, 1)})
+    if interface == "ask and tell":
+        search = jh.AskTell(space, SWARM, key=0, evaluations=8)
+        search.tell(map(function, search.ask()), inequality=map(function, search.ask()))
+        result = search.result()
+    else:
+        how = {"batch": interface == "batch"}
+        result = solved(function, how, {"inequality": jh.PythonObjective(function, **how)}, space)
+    sizes = [len(option["sizes"]) for option in result.trials["net"]]
+    assert list(result.trials["value"]) == list(result.trials["inequality"]) == sizes
+    assert options == [{"sizes": [8]}, {"sizes": [8, 8]}]
+    assert result.x["net"] == {"sizes": [8]}

@@ -1,0 +1,46 @@
+"""Which search made the evaluations of a version 1 journal, whose lines do not say."""
+
+import contextlib
+import dataclasses
+import math
+
+from jaxheur.engine.keys import key_words
+from jaxheur.host.replay import names_of, points_of
+from jaxheur.host.search import Search
+
+DEFAULT_POPULATIONS = range(4, 51)
+USUAL_SEEDS = range(128)
+
+
+def drawn_by(search: Search, names: list[bytes]) -> list[bytes]:
+    """The names from where this search's seed drew a first generation, up to another seed's."""
+    if not names:
+        return []
+    stored, algorithm = names_of(points_of(names, search.space.dim)[0]), search.setup.algorithm
+    # A default population is at most the root of the budget, which may have been another.
+    most = max(algorithm.population, math.isqrt(len(names)))
+    for size in [algorithm.population, *(size for size in DEFAULT_POPULATIONS if size <= most)]:
+        with contextlib.suppress(ValueError):  # Too few for this algorithm, or for x0.
+            setup = search.setup.replace(algorithm=algorithm.replace(population=size))
+            resized = dataclasses.replace(search, setup=setup, pending=None)
+            if (start := _start(resized, stored)) is not None:
+                return names[start : _end(resized, stored, start)]
+    return []
+
+
+def _start(search: Search, stored: list[bytes]) -> int | None:
+    """Where the first generation stands, in any order. A kill may have cut it short."""
+    proposed = names_of(search.propose())
+    # Another seed may have paid for x0.
+    given = 0 if search.setup.x0 is None else len(search.setup.x0)
+    first, drawn = set(proposed), set(proposed[given:])
+    places = range(max(len(stored) - len(drawn), 0) + 1) if drawn else ()
+    return next((i for i in places if first.issuperset(stored[i : i + len(drawn)])), None)
+
+
+def _end(search: Search, stored: list[bytes], start: int) -> int:
+    others = (
+        Search.start(search.space, search.setup, key_words(seed), None) for seed in USUAL_SEEDS
+    )
+    starts = (_start(other, stored) for other in others)
+    return min((i for i in starts if i is not None and i > start), default=len(stored))
