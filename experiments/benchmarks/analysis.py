@@ -59,7 +59,7 @@ def main(seeds):
             "The convergence picture": (lambda: runs.plot.save_convergence(folder / "a.png"),),
             "The report and all exports": (lambda: runs.export(folder / "report"),),
         }
-        print(f"{len(runs):,} runs in 10 configurations; {machine()}")
+        print(f"{len(runs):,} runs in 10 configurations; {machine()}, float64")
         print_header("Step", "jaxheur", "By hand, with pandas or SciPy")
         for label, calls in steps.items():
             times = [f"{seconds(call):.2f} s" for call in calls]

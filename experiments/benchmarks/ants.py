@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 from sko.ACA import ACA_TSP
-from timing import machine, print_header, print_row, seconds, side_by_side
+from timing import print_header, print_row, seconds, side_by_side, start
 
 import jaxheur as jh
 
@@ -59,7 +59,7 @@ def compare(cities, generations, peer_generations, repeats):
 
 if __name__ == "__main__":
     quick = "--quick" in sys.argv
-    print(machine())
+    start()
     print_header(
         *("Cities", "Colony", "jaxheur, tours/s", "scikit-opt, tours/s", "Ratio", "First call"),
         "Shortest tour, jaxheur / scikit-opt",

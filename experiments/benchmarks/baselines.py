@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from evosax import algorithms as evosax
 from headline import compare, rosenbrock
-from timing import machine
+from timing import start
 
 import jaxheur as jh
 
@@ -40,6 +40,6 @@ PAIRS = {
 }
 
 if __name__ == "__main__":
-    print(machine())
+    start(float32="--float32" in sys.argv)
     jax.jit(jnp.sin)(0.0)  # Starts the compiler, or whoever came first would pay for that.
     compare([(rosenbrock, 8, 8, 2)] if "--quick" in sys.argv else WORKLOADS, PAIRS)

@@ -11,7 +11,7 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-from timing import machine, print_header, print_row, seconds
+from timing import print_header, print_row, seconds, start
 
 import jaxheur as jh
 from jaxheur.sweeps.executors import cores
@@ -62,7 +62,7 @@ if __name__ == "__main__":
     sizes = suite["dim"], settings["evaluations"]
     runs = len(functions) * len(instances) * len(settings["algorithms"])
 
-    print(machine())
+    start()
     ours = seconds(lambda: command_to_report(text)), warm_sweep(functions, instances, *sizes)
     times = {"jaxheur, command to report": ours[0], "jaxheur, compiled sweep alone": ours[1]}
     for library, sample in SAMPLES.items():

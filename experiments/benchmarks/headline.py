@@ -1,7 +1,8 @@
 """Seed sweeps of the default GA and PSO beside evosax's, on whichever device JAX has.
 
 jaxheur is timed over the whole `jh.sweep` call, table included. evosax runs as its users batch it:
-jit(vmap(scan(ask, tell))), clipped to the box. Pass --headline for the first table alone.
+jit(vmap(scan(ask, tell))), clipped to the box. Both are in float64, or with --float32 in that.
+Pass --headline for the first table alone.
 """
 
 import statistics
@@ -11,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from evosax import algorithms as evosax
-from timing import machine, print_header, print_row, seconds, side_by_side
+from timing import precision, print_header, print_row, seconds, side_by_side, start
 
 import jaxheur as jh
 from jaxheur import sweep  # Imported here, as evosax is, so that neither first call includes it.
@@ -71,7 +72,8 @@ def peer_sweep(kind, objective, runs, population, dim, generations=GENERATIONS):
 def our_sweep(kind, objective, runs, population, dim, generations=GENERATIONS):
     def call():
         problem = jh.Problem(objective, jh.Box(-BOUND, BOUND, dim=dim))
-        found = sweep(problem, kind(population=population), seeds=runs, generations=generations)
+        options = {"seeds": runs, "generations": generations, "precision": precision()}
+        found = sweep(problem, kind(population=population), **options)
         return found.table["value"].to_numpy()
 
     return call
@@ -100,7 +102,7 @@ def compare(workloads, pairs=PAIRS):
 
 
 if __name__ == "__main__":
-    print(machine())
+    start(float32="--float32" in sys.argv)
     jax.jit(jnp.sin)(0.0)  # Starts the compiler, or whoever came first would pay for that.
     compare(HEADLINE)
     if "--headline" not in sys.argv:

@@ -13,8 +13,8 @@ import numpy as np
 import psutil
 import pygmo
 import scipy.optimize
-from headline import BOUND, GENERATIONS, PAIRS, our_sweep, peer_sweep, rosenbrock
-from timing import machine, print_header, print_row, seconds, side_by_side
+from headline import BOUND, GENERATIONS, PAIRS, peer_sweep, rosenbrock
+from timing import print_header, print_row, seconds, side_by_side, start
 
 import jaxheur as jh
 
@@ -76,18 +76,14 @@ def minimizing():
 
 def harder_sweeps():
     rng = np.random.default_rng(0)
-    features = rng.standard_normal((20_000, 20)).astype(np.float32)
-    data = {"x": features, "y": np.tanh(features @ rng.standard_normal(20, np.float32))}
+    features = rng.standard_normal((20_000, 20))
+    data = {"x": features, "y": np.tanh(features @ rng.standard_normal(20))}
 
     def regression(weights, data=data):
         return jnp.mean((jnp.tanh(data["x"] @ weights) - data["y"]) ** 2)
 
     problem = jh.Problem(regression, jh.Box(-BOUND, BOUND, dim=20), args=data)
     for name, (ours, theirs) in PAIRS.items():
-        with jax.enable_x64(True):
-            workload = rosenbrock, 700, 64, 12
-            label = f"`sweep`, {name}, float64, 700 runs, 12-D"
-            show(label, "evosax", our_sweep(ours, *workload), peer_sweep(theirs, *workload))
         heavy = functools.partial(jh.sweep, problem, ours(population=32), seeds=8, generations=100)
         label = f"`sweep`, {name}, 8 runs on 20,000 rows of data"
         show(label, "evosax", heavy, peer_sweep(theirs, regression, 8, 32, 20), repeats=3)
@@ -131,7 +127,7 @@ def fresh_lambdas():
 
 
 if __name__ == "__main__":
-    print(machine())
+    start()
     print_header("Call", "Peer", "jaxheur", "Peer's time", "Ratio", "First call, jaxheur / peer")
     single_runs()
     minimizing()

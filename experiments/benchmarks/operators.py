@@ -9,7 +9,7 @@ import sys
 
 import jax.numpy as jnp
 import numpy as np
-from timing import machine, print_header, print_row, side_by_side
+from timing import print_header, print_row, side_by_side, start
 
 import jaxheur as jh
 from jaxheur import operators
@@ -56,7 +56,7 @@ def variants(kind):
 
 
 if __name__ == "__main__":
-    print(machine())
+    start()
     print_header("Algorithm", "Family", "Operator", "Space", "ns an evaluation", "Relative cost")
     for kind in FAMILIES:
         for family, name, algorithm, kinds in variants(kind):

@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 import jax.numpy as jnp
 import numpy as np
 from distributed import Client, LocalCluster
-from timing import machine, print_header, print_row, seconds, side_by_side
+from timing import print_header, print_row, seconds, side_by_side, start
 
 import jaxheur as jh
 
@@ -118,7 +118,7 @@ def same_bits(problem, algorithm, seeds, precision, client):
 
 
 if __name__ == "__main__":
-    print(machine())
+    start()
     print_header("Measure", "Result")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         pool.submit(million).result()

@@ -22,7 +22,7 @@ from pymoo.operators.mutation.bitflip import BitflipMutation
 from pymoo.operators.mutation.inversion import InversionMutation
 from pymoo.operators.sampling.rnd import BinaryRandomSampling, PermutationRandomSampling
 from pymoo.optimize import minimize
-from timing import machine, print_header, print_row, side_by_side
+from timing import print_header, print_row, side_by_side, start
 
 import jaxheur as jh
 from jaxheur.sweeps.executors import cores
@@ -134,7 +134,7 @@ if __name__ == "__main__":
         ("Constrained", jh.problems.g01()),
         ("Constrained", jh.problems.welded_beam()),
     ]
-    print(machine())
+    start()
     print_header(
         *("Kind", "Problem", "jaxheur, runs/s", "pymoo, runs/s", "Ratio"),
         *("Median, jaxheur", "Median, pymoo", "Better is"),

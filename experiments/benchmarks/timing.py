@@ -23,6 +23,17 @@ def side_by_side(*calls, repeats=5):
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
+def precision():
+    """The precision that the peers written in JAX have, and that jaxheur is to be given."""
+    return "float64" if jax.config.jax_enable_x64 else "float32"
+
+
+def start(float32=False):
+    """Put JAX's peers in one precision, by default that of NumPy's, and print the setting."""
+    jax.config.update("jax_enable_x64", not float32)
+    print(f"{machine()}, {precision()}")
+
+
 def machine():
     """The device, the cores and the version of JAX."""
     device = jax.devices()[0]

@@ -19,7 +19,7 @@ from scipy.stats import loguniform
 from sklearn.datasets import load_digits
 from sklearn.model_selection import RandomizedSearchCV, cross_val_score
 from sklearn.svm import SVC
-from timing import machine, print_header, print_row, seconds
+from timing import print_header, print_row, seconds, start
 from tuning_quality import study_of
 
 import jaxheur as jh
@@ -173,7 +173,7 @@ def main():
     parser.add_argument("--quick", action="store_true", help="a smoke test")
     quick = parser.parse_args().quick
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    print(machine())
+    start()
     print_header("Measure", "Peer", "jaxheur", "First call", "Ratio", "Ratio of first calls")
     overhead(30 if quick else 1000)
     for sizes in [(8, 2, 5)] if quick else [(50, 10, 1000), (500, 100, 100)]:

@@ -123,13 +123,13 @@ def _compiled(
 
 
 def _search_name(search: Search, algorithm: Algorithm | None, x0: Any) -> str:
-    """What stays the same when a search is resumed, even with another budget."""
+    """What stays the same, with the seed, when a search is resumed, even with another budget."""
     from jaxheur.store.codec import settings_data
 
     with precisions.using(PRECISION):
         starts = None if x0 is None else search.space.encode(x0)
         settings = str(algorithm and settings_data(algorithm))
-    return digest([search.key, search.setup.sign, settings, starts, search.warm])
+    return digest([search.setup.sign, settings, starts, search.warm])
 
 
 def _evaluate_in_python(
@@ -142,7 +142,7 @@ def _evaluate_in_python(
     journal = None if out is None else evaluating.journal_of(problem, out)
     with progress_bar(int(search.setup.evaluations), "evaluations", progress) as report:
         return evaluating.finish(
-            search, problem, journal=journal, time_limit=time_limit, report=report
+            search, problem, journal=journal, search_name=name, time_limit=time_limit, report=report
         )
 
 

@@ -1,5 +1,8 @@
 """Data that a problem's functions close over, checked where a run is in float32."""
 
+import gc
+import itertools
+import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -8,10 +11,11 @@ from jax.extend import core
 
 from jaxheur.core import jaxprs, precision
 from jaxheur.core.tracing import Function
-from jaxheur.engine.problem import Problem
+from jaxheur.engine.problem import ROLES, Problem
 
 SENTINEL = 1e290
 """A number beyond this, or below its inverse, stands for "huge" or "tiny", and is not data."""
+MOST_OBJECTS = 20_000
 
 
 def check(problem: Problem, rounded: Function, trace: Callable[[], Function]) -> None:
@@ -22,7 +26,7 @@ def check(problem: Problem, rounded: Function, trace: Callable[[], Function]) ->
         with precision.using("float64"):
             data = list(_data(trace()))
     except Exception:  # It traces only in float32.
-        data = []
+        data = list(_originals(problem, rounded))
     precision.check_data("the data that the objective or a constraint reads", data)
 
 
@@ -37,3 +41,27 @@ def _data(function: Function) -> Iterator[Any]:
 
 def _is_ordinary(number: Any) -> bool:
     return bool(1 / SENTINEL < abs(number) < SENTINEL)
+
+
+def _originals(problem: Problem, rounded: Function) -> Iterator[np.ndarray]:
+    """The arrays within the functions' reach, or parts of them, that round to its constants."""
+    constants = [c for c in _data(rounded) if isinstance(c, np.ndarray) and c.size > 1]
+    roots = [getattr(problem, role) for role in ROLES] if constants else []
+    for array in itertools.islice(_reachable(roots), MOST_OBJECTS):
+        if type(array) is np.ndarray and array.dtype in (np.float64, np.int64):
+            for part in (array, *array[:100], *array.T[:100]) if array.ndim == 2 else (array,):
+                for constant in (c for c in constants if c.size == part.size):
+                    with np.errstate(all="ignore"):
+                        if (part.astype(constant.dtype).ravel() == constant.ravel()).all():
+                            yield part
+
+
+def _reachable(roots: list[Any]) -> Iterator[Any]:
+    """The objects that these refer to, nearest first, without going into modules and classes."""
+    found = {id(root): root for root in roots}
+    waiting = list(roots)
+    for item in waiting:
+        yield item
+        for other in () if isinstance(item, types.ModuleType | type) else gc.get_referents(item):
+            if id(other) not in found and not isinstance(other, str | int | float):
+                waiting.append(found.setdefault(id(other), other))

@@ -29,7 +29,8 @@ class Reviews(Struct):
     def of(cls, evaluations: int, population: int) -> Self:
         """All but the last take whole generations, and are closer together early."""
         allowed = evaluations // 10
-        early = int(allowed * EARLY_SHARE) // population
+        kept = 3 * population + 4 * LEADERS  # For the last review, however generations fall.
+        early = max(min(int(allowed * EARLY_SHARE), allowed - kept), 0) // population
         count = min(early // (2 * -(-FEWEST_READINGS // population)), MOST_REVIEWS - 1)
         half = early // max(2 * count, 1) * (count > 0)
         left = allowed - 2 * half * count * population

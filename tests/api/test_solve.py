@@ -288,3 +288,20 @@ def test_a_state_that_cannot_fit_is_refused_too():
 def test_a_generation_that_cannot_fit_is_refused_before_it_runs():
     with pytest.raises(ValueError, match=r"A generation of SurrogateSearch would take [\d,.]+ GB"):
         jh.solve(jh.problems.sphere(), jh.SurrogateSearch(memory=10**6), key=0, generations=2)
+
+
+def test_a_result_shows_the_algorithm_as_it_ran():
+    problem, options = jh.problems.rosenbrock(dim=4, shift=1.0), {"key": 0, "evaluations": 400}
+    result = jh.solve(problem, jh.PSO(social=1.3), precision="float32", **options)
+    assert (result.algorithm.social, result.algorithm.population) == (1.3, 20)
+    assert None not in (result.algorithm.inertia, result.algorithm.topology)
+    assert jh.solve(problem, result.algorithm, precision="float32", **options).value == result.value
+    assert result.standard_error == 0
+
+
+def test_a_run_that_still_improves_is_told_from_one_that_has_converged():
+    problem, swarm = jh.problems.sphere(dim=5, shift=1.0), jh.PSO(population=30, inertia=0.5)
+    short, long = (jh.solve(problem, swarm, key=0, generations=g) for g in (30, 2000))
+    assert short.status == long.status == jh.Status.BUDGET
+    assert "still improving" in repr(short)
+    assert "settled" in repr(long)
