@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -78,6 +79,8 @@ class Cache:
 
 cached = Cache(MOST_PROGRAMS)
 _loaded = Cache(MOST_LOADED)
+_refused_options: set[str] = set()
+"""Options that this XLA does not take. They are internal to it, and any release may rename one."""
 
 
 class Program:
@@ -87,20 +90,34 @@ class Program:
         self._function, self._name = function, type(setup.algorithm).__name__
         self._is_whole = at_top_level()
         on_cpu = self._is_whole and jax.default_backend() == "cpu"
-        self._options = _cpu_options(setup) if on_cpu else None
+        self._options = _cpu_options(setup) if on_cpu else {}
 
     def jit(self) -> Any:
         """The function jitted, with nothing shared with an earlier `jit` of it."""
-        return jax.jit(functools.partial(self._function), compiler_options=self._options)
+        options = {k: v for k, v in self._options.items() if k not in _refused_options}
+        return jax.jit(functools.partial(self._function), compiler_options=options or None)
 
     def __call__(self, *arguments: Any, variant: Hashable = None) -> Any:
         """Each `variant` of the arguments is compiled once, and refused if it cannot fit."""
         loaded = _loaded((self, variant), lambda: _Loaded(self.jit(), not self._is_whole))
         with loaded.lock:  # Or each thread would compile its own copy.
             if not loaded.is_checked:
-                memory.require_program(self._name, loaded.jitted.lower(*arguments).compile())
+                memory.require_program(self._name, self._compile(loaded, arguments))
                 loaded.is_checked = True
         return loaded.jitted(*arguments)
+
+    def _compile(self, loaded: "_Loaded", arguments: tuple[Any, ...]) -> jax.stages.Compiled:
+        """Compile, leaving out each option that XLA refuses by name."""
+        suspects = set(self._options)
+        while True:
+            try:
+                return loaded.jitted.lower(*arguments).compile()
+            except jax.errors.JaxRuntimeError as error:
+                if not (named := suspects.intersection(re.findall(r"\w+", str(error)))):
+                    raise
+                suspects -= named
+                _refused_options.update(named)
+                loaded.jitted = self.jit()
 
 
 @dataclasses.dataclass

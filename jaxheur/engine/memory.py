@@ -1,5 +1,9 @@
 """How much memory runs need, and the refusal of what cannot fit."""
 
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -11,6 +15,7 @@ from jaxheur.engine.setup import Setup
 
 ARRAYS_IN_FLIGHT = 12
 """About how many population-sized arrays a generation holds at once, state and copies included."""
+OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def elements_in_run(setup: Setup) -> int:
@@ -39,10 +44,23 @@ def history_bytes(setup: Setup, recording: Recording) -> int:
 
 
 def host_bytes() -> int:
-    """The memory of this machine."""
+    """The memory of this machine, or the limit of the container or job if that is lower."""
     import psutil
 
-    return int(psutil.virtual_memory().total)
+    return min([int(psutil.virtual_memory().total), *_cgroup_limits()])
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """The memory limits of this process's control groups, v1 and v2, and of those above them."""
+    for line in OWN_CGROUPS.read_bytes().splitlines() if OWN_CGROUPS.exists() else ():
+        _, controllers, own = os.fsdecode(line).split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        name = "memory.limit_in_bytes" if controllers else "memory.max"
+        # A container may see its own group as the root, with none of the folders in between.
+        for group in (path := Path(own.lstrip("/")), *path.parents):
+            with contextlib.suppress(OSError, ValueError):  # No such file, or "max".
+                yield int((CGROUPS / controllers / group / name).read_text())
 
 
 def device_bytes() -> int:
