@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import stats
 
 from jaxheur.spaces import Choice, Int, Real, Space
 from jaxheur.spaces.parameters import Parameter
@@ -14,6 +15,7 @@ from jaxheur.spaces.parameters import Parameter
 BRANCH = "branch"
 TAIL = 1e-4
 """The probability that is cut off each end of a distribution that may have no bounds."""
+DRAWS = 4096
 
 Pick = tuple[int, tuple[Any, ...]]
 """A candidate: the number of its dict, and a value on each of that one's axes."""
@@ -24,12 +26,14 @@ class _Axis(NamedTuple):
 
     parameter: Parameter
     decode: Callable[[Any], Any] = lambda value: value
+    settle: Callable[[Any], Any] = lambda value: value
+    """Comes before `decode`, and maps points that give the same value to the same number."""
 
 
 class Distributions:
     """One dict of parameters, or several, of which each candidate uses one."""
 
-    def __init__(self, given: Any) -> None:
+    def __init__(self, given: Any, random: np.random.RandomState) -> None:
         given = given.parameters if isinstance(given, Space) else given
         branches = [given] if isinstance(given, Mapping) else given
         is_list = isinstance(branches, list | tuple) and len(branches) > 0
@@ -38,7 +42,7 @@ class Distributions:
                 "space must be a jh.Space, a dict of lists and distributions, or a list of such "
                 f"dicts; got {given!r}."
             )
-        self._branches = [{name: _axis(name, d) for name, d in b.items()} for b in branches]
+        self._branches = [{name: _axis(name, d, random) for name, d in b.items()} for b in branches]
         parameters = {
             f"{name} ({number})": axis.parameter
             for number, branch in enumerate(self._branches)
@@ -61,7 +65,8 @@ class Distributions:
     def pick(self, point: dict[str, Any]) -> Pick:
         """The part of a point of the space that matters."""
         number = point.get(BRANCH, 0)
-        return number, tuple(point[f"{name} ({number})"] for name in self._branches[number])
+        axes = self._branches[number].items()
+        return number, tuple(axis.settle(point[f"{name} ({number})"]) for name, axis in axes)
 
     def settings(self, pick: Pick) -> dict[str, Any]:
         """The estimator's parameters."""
@@ -70,11 +75,13 @@ class Distributions:
         return {name: axis.decode(value) for (name, axis), value in axes}
 
 
-def _axis(name: str, given: Any) -> _Axis:
+def _axis(name: str, given: Any, random: np.random.RandomState) -> _Axis:
     if isinstance(given, Real | Int):
         return _Axis(given)
-    if hasattr(given, "ppf"):
-        return _distribution(given)
+    if hasattr(given, "ppf") or hasattr(given, "icdf"):
+        return _distribution(name, given)
+    if hasattr(given, "rvs"):
+        return _sampled(given, random)
     options = given.options if isinstance(given, Choice) else given
     if not isinstance(options, list | tuple | range | np.ndarray) or not len(options):
         raise ValueError(
@@ -87,12 +94,45 @@ def _axis(name: str, given: Any) -> _Axis:
     return _Axis(Choice(range(len(options))), options.__getitem__)
 
 
-def _distribution(frozen: Any) -> _Axis:
-    family = getattr(frozen, "dist", frozen).name
-    lower, upper = map(float, frozen.support())
-    if family == "randint":
+def _distribution(name: str, given: Any) -> _Axis:
+    """A distribution, searched by its quantiles unless a `Real` or an `Int` is the same."""
+    quantile = given.ppf if hasattr(given, "ppf") else given.icdf
+    try:
+        middle = np.asarray(quantile(0.5), float).item()
+    except (TypeError, ValueError):  # It lacks parameters, or has an array of them.
+        middle = math.nan
+    if not math.isfinite(middle):
+        raise ValueError(
+            f"space[{name!r}] must be a distribution of one number, with valid parameters, as in "
+            f"stats.randint(1, 10); got {given!r}."
+        )
+    family = getattr(given, "dist", given)
+    # The type matters: an estimator may read 1 as a count and 1.0 as a share.
+    lists_floats = hasattr(family, "xk") and family.xk.dtype.kind == "f"
+    is_whole = all(quantile(share) % 1 == 0 for share in (0.5, 1 / math.pi, 1 / math.sqrt(2)))
+    kind, cast = type(family), int if is_whole and not lists_floats else float
+    lower, upper = map(float, given.support()) if hasattr(given, "support") else (0.0, 0.0)
+    if kind is type(stats.randint) and cast is int:
         return _Axis(Int(int(lower), int(upper)))
-    if family in ("uniform", "loguniform", "reciprocal") and (family == "uniform" or lower > 0):
-        return _Axis(Real(lower, upper, log=family != "uniform"))
-    cast = int if hasattr(frozen, "pmf") else float
-    return _Axis(Real(TAIL, 1 - TAIL), lambda quantile: cast(frozen.ppf(quantile)))
+    if kind is type(stats.uniform):
+        return _Axis(Real(lower, upper))
+    # Shifted by `loc`, it is no longer uniform in the logarithm.
+    if (
+        kind is type(stats.loguniform)
+        and lower > 0
+        and math.isclose(middle / lower, upper / middle)
+    ):
+        return _Axis(Real(lower, upper, log=True))
+    return _Axis(Real(TAIL, 1 - TAIL), settle=lambda share: cast(quantile(share)))
+
+
+def _sampled(given: Any, random: np.random.RandomState) -> _Axis:
+    """A distribution that can only be drawn from, searched by the quantiles of a sample."""
+    draws = [given.rvs(random_state=random) for _ in range(DRAWS)]
+    if all(isinstance(draw, numbers.Real) for draw in draws):
+        draws.sort()
+    # Equal draws lie side by side and count as one candidate.
+    first: dict[Any, int] = {}
+    keys = (repr(d) if isinstance(d, numbers.Real | str | tuple) else id(d) for d in draws)
+    places = sorted(first.setdefault(key, place) for place, key in enumerate(keys))
+    return _Axis(Real(0, 1), draws.__getitem__, lambda share: places[round(share * (DRAWS - 1))])

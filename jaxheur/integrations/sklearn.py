@@ -32,7 +32,7 @@ class HeuristicSearchCV(BaseSearchCV):
 
     Args:
         estimator: Any scikit-learn estimator or pipeline.
-        space: A `jh.Space`; or what `RandomizedSearchCV` takes, a dict of lists and SciPy
+        space: A `jh.Space`; or what `RandomizedSearchCV` takes, a dict of lists and
             distributions, or a list of such dicts. A dict may also hold jaxheur's parameters.
         algorithm: Any jaxheur algorithm. By default `jh.SurrogateSearch()`, or all combinations if
             `n_iter` allows for them.
@@ -83,7 +83,7 @@ class HeuristicSearchCV(BaseSearchCV):
         )
 
     def _run_search(self, evaluate_candidates: Callable[..., Any]) -> None:
-        distributions = Distributions(self.space)
+        distributions = Distributions(self.space, check_random_state(self.random_state))
         batches = _Batches(evaluate_candidates, self._checked_cv_orig, self.n_splits_)
         known: dict[Pick, Fits] = {}
         tried: list[Pick] = []

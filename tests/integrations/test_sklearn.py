@@ -144,3 +144,92 @@ def test_a_missing_scikit_learn_says_what_to_install(monkeypatch):
     monkeypatch.delitem(sys.modules, "jaxheur.integrations.sklearn")
     with pytest.raises(ImportError, match=r"jaxheur\[sklearn\]"):
         importlib.import_module("jaxheur.integrations.sklearn")
+
+
+def tried(distribution, n_iter=60):
+    """The values of one parameter that a random search tries."""
+    search = searched(Peak(), {"b": distribution}, n_iter=n_iter, refit=False)
+    return [settings["b"] for settings in search.cv_results_["params"]]
+
+
+class OnlyDraws:
+    def __init__(self, *options):
+        self.options = options
+
+    def rvs(self, random_state=None):
+        return self.options[random_state.randint(len(self.options))]
+
+
+def listed(*values):
+    return stats.rv_discrete(values=(values, [1 / len(values)] * len(values)))
+
+
+@pytest.mark.parametrize(
+    ("distribution", "values"),
+    [
+        (listed(0.1, 0.5, 0.9), [0.1, 0.5, 0.9]),
+        (listed(0.5, 1.0, 2.0), [0.5, 1.0, 2.0]),
+        (listed(1, 10, 1000), [1, 10, 1000]),
+        (listed(1, 10)(loc=0.5), [1.5, 10.5]),
+        (stats.randint(1, 3, loc=0.25), [1.25, 2.25]),
+        (stats.randint(1, 3, loc=-5), [-4, -3]),
+        (stats.bernoulli(0.5, loc=-0.5), [-0.5, 0.5]),
+        (OnlyDraws(0.5, 2.5), [0.5, 2.5]),
+        (OnlyDraws((8,), (8, 8), "auto", None), [(8,), (8, 8), "auto", None]),
+    ],
+)
+def test_a_discrete_distribution_gives_its_own_values_and_each_is_fitted_once(distribution, values):
+    FITS.clear()
+    assert set(map(repr, tried(distribution))) == set(map(repr, values))
+    assert len(FITS) == 2 * len(values)
+
+
+@pytest.mark.skipif(not hasattr(stats, "Binomial"), reason="SciPy has it from 1.16 on")
+def test_a_discrete_random_variable_gives_integers():
+    assert set(map(repr, tried(stats.Binomial(n=2, p=0.5)))) == {"0", "1", "2"}
+
+
+@pytest.mark.parametrize(
+    "distribution",
+    [
+        stats.loguniform(1e-3, 1e3, loc=5),
+        stats.loguniform(1e-3, 1e3, scale=5),
+        stats.Normal(mu=10, sigma=2),
+        stats.exp(stats.Uniform(a=-5, b=1)),
+        stats.Mixture([stats.Normal(mu=-5), stats.Normal(mu=5)], weights=[0.2, 0.8]),
+    ],
+)
+def test_shifted_distributions_and_random_variables_are_followed(distribution):
+    assert stats.kstest(tried(distribution), distribution.cdf).pvalue > 0.001
+
+
+def test_a_distribution_with_only_rvs_is_followed_repeatably_and_searched():
+    class Wide:
+        def rvs(self, random_state):
+            return random_state.normal(0, 10)
+
+    assert tried(Wide(), 8) == tried(Wide(), 8)
+    assert stats.kstest(tried(Wide()), stats.norm(0, 10).cdf).pvalue > 0.001
+    search = searched(Peak(), {"a": Wide()}, algorithm=None, n_iter=30)
+    assert search.best_params_["a"] == pytest.approx(3, abs=0.1)
+
+
+@pytest.mark.parametrize("distribution", [stats.randint, stats.norm(0, -1), stats.norm([0, 1])])
+def test_a_bad_distribution_is_named(distribution):
+    with pytest.raises(ValueError, match=r"space\['b'\] must be a distribution of one number"):
+        tried(distribution)
+
+
+@pytest.mark.parametrize("form", [list, jh.Choice, lambda options: OnlyDraws(*options)])
+def test_an_estimators_edit_of_a_parameter_reaches_no_other_candidate(form):
+    class Editing(Peak):
+        def fit(self, x, y):
+            self.b.append("edited")
+            return super().fit(x, y)
+
+    FITS.clear()
+    options = [[8], [8, 8]]
+    search = searched(Editing(), {"a": jh.Real(0, 5), "b": form(options)})
+    assert {b.count("edited") for _, b in FITS} == {1}
+    assert options == [[8], [8, 8]]
+    assert all(settings["b"] in options for settings in search.cv_results_["params"])
