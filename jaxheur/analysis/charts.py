@@ -13,7 +13,7 @@ from jaxheur.analysis import drawing
 from jaxheur.analysis.groups import Groups
 from jaxheur.analysis.panels import Panel
 from jaxheur.analysis.study import Study
-from jaxheur.analysis.text import shown
+from jaxheur.analysis.text import shown, shown_p
 
 MOST_RANKS = 24
 MOST_NUMBERED_CELLS = 9
@@ -48,11 +48,11 @@ def ranks(ax: Axes, study: Study, ranked: pd.DataFrame, chosen: Sequence[int]) -
         ax.annotate(
             f"{rank:.2f}", (rank, row), (0, 5), "data", "offset points", ha="center", size=8
         )
-    labels = [drawing.short(study.labels[configuration]) for configuration in top.index]
+    labels = drawing.distinct([study.labels[configuration] for configuration in top.index])
     ax.set_yticks(range(len(top)), labels, **drawing.LITERAL)
     ax.set_ylim(len(top) - 0.5, -0.8)
     title = f"Mean rank over {facts['problems']:,} problem{'s' * int(facts['problems'] > 1)}"
-    title += f" (Friedman p = {facts['p_value']:.2g})" if reach else ""
+    title += f" (Friedman's p: {shown_p(facts['p_value'])})" if reach else ""
     rest = f"; the best {len(top)} of {len(ranked):,}" if len(top) < len(ranked) else ""
     key = "; bars that do not overlap differ significantly" if reach else ""
     drawing.dress(ax, title, f"1 is best{rest}{key}", "", grid="x")
@@ -99,7 +99,7 @@ def _levels(axis: Any, column: pd.Series) -> np.ndarray:
     """Give each value of a grid key a place on an axis, and return the place of each row."""
     places, values = pd.factorize(column, sort=column.dtype.kind in "fi", use_na_sentinel=False)
     ticks = range(0, len(values), math.ceil(len(values) / 12))
-    labels = [drawing.short(shown(values[tick], 4) or "unset", 32) for tick in ticks]
+    labels = drawing.distinct([shown(values[tick], 4) or "unset" for tick in ticks], 32)
     crowded = axis.axis_name == "x" and max(map(len, labels)) * len(labels) > 60
     slant = {"rotation": 30, "ha": "right"} if crowded else {}
     axis.set_ticks(ticks, labels, **slant, **drawing.LITERAL)

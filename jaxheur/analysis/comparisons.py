@@ -1,4 +1,7 @@
-"""Which configuration is better: paired tests on each problem, and ranks across problems."""
+"""Which configuration is better: paired tests, and ranks across problems.
+
+Results are compared only within a problem and case, and only their ranks are pooled.
+"""
 
 import itertools
 import math
@@ -10,7 +13,9 @@ import pandas as pd
 from scipy import stats
 
 from jaxheur.analysis.groups import Groups
+from jaxheur.analysis.rounding import Rounded
 from jaxheur.analysis.study import By, Study
+from jaxheur.analysis.text import LEAST_P
 
 MOST_TESTS = 100_000
 _OUTCOME = ("pairs", "wins", "ties", "losses", "a12", "rank_biserial", "p_value")
@@ -20,48 +25,60 @@ def compare(
     study: Study, by: By, among: Sequence[int], baseline: int | None, alpha: float
 ) -> pd.DataFrame:
     """Wilcoxon's signed-rank test for pairs of configurations, with Holm's correction over all."""
-    table, cost = study.table, study.comparable(study.fair_cost)
+    table, cost = study.table, study.floored(study.fair_cost)
     scopes = Groups(table, study.columns(by))
     tests = len(scopes) * (math.comb(len(among), 2) if baseline is None else len(among))
     if tests > MOST_TESTS:
         raise ValueError(f"That is {tests:,} tests; narrow it with baseline= or algorithms=.")
     others = [(each, baseline) for each in among if baseline not in (None, each)]
     matches = list(itertools.combinations(among, 2)) if baseline is None else others
-    draw = Groups(table, [name for name in ("problem", "case", "seed") if name in table]).number
+    draw = Groups(table, [*study.instances.keys, "seed"]).number
     places, records = [], []
     for place, rows in enumerate(scopes.rows()):
         present, who = np.unique(study.configurations.number[rows], return_inverse=True)
-        draws, pair = np.unique(draw[rows], return_inverse=True)
-        matrix = np.full((len(present), len(draws)), np.nan)
+        _, first, pair = np.unique(draw[rows], return_index=True, return_inverse=True)
+        matrix = np.full((len(present), len(first)), np.nan)
         matrix[who, pair] = cost[rows]
-        costs = dict(zip(present.tolist(), matrix, strict=True))
+        costs = dict(zip(present.tolist(), (Rounded.of(c, study.eps) for c in matrix), strict=True))
+        _, instance = np.unique(study.instances.number[rows[first]], return_inverse=True)
         for one, other in matches:
-            if one in costs and other in costs and (found := paired(costs[one], costs[other])):
+            if {one, other} <= costs.keys() and (
+                found := paired(costs[one], costs[other], instance)
+            ):
                 places.append(place)
                 records.append((study.labels[one], study.labels[other], *found))
     results = pd.DataFrame(records, columns=["first", "second", *_OUTCOME])
-    results["p_holm"] = holm(results["p_value"].to_numpy(float))
+    p_values = results["p_value"].to_numpy(float)
+    results = results.assign(p_value=p_values.clip(LEAST_P), p_holm=holm(p_values).clip(LEAST_P))
     leader = results["first"].where(results["rank_biserial"] > 0, results["second"])
     results["better"] = leader.where(results["p_holm"] <= alpha)
+    # The least p-value of n pairs is that of n wins in n tosses of a coin.
+    hopeless = holm(2.0 ** (1 - results["pairs"].to_numpy(float))) > alpha
+    needed = math.ceil(math.log2(2 * max(len(results), 1) / alpha))
+    note = pd.Series(f"cannot reach significance: needs {needed} pairs", results.index)
+    results["note"] = note.where(hopeless & results["better"].isna())
     return scopes.keys.iloc[places].reset_index(drop=True).join(results)
 
 
-def paired(first: np.ndarray, second: np.ndarray) -> tuple[Any, ...]:
+def paired(first: Rounded, second: Rounded, instance: np.ndarray) -> tuple[Any, ...]:
     """The `_OUTCOME` of two rows of costs, in which NaN is a run that was not made."""
-    both = ~np.isnan(first) & ~np.isnan(second)
-    first, second, pairs = first[both], second[both], int(both.sum())
-    if not pairs:
+    both = ~np.isnan(first.cost) & ~np.isnan(second.cost)
+    first, second, instance = first.select(both), second.select(both), instance[both]
+    if not (pairs := len(instance)):
         return ()
-    differ = first != second
-    # Order matters no more, and SciPy ranks sorted values many times faster.
-    lead, pooled = np.sort(second[differ] - first[differ]), np.sort([second, first]).ravel()
+    a12 = 1 - np.mean(first.beaten_by(second, instance) / np.bincount(instance)[instance])
+    with np.errstate(invalid="ignore", over="ignore"):  # Two failures differ by NaN: a tie.
+        lead, slack = second.cost - first.cost, first.slack + second.slack
+    differ = np.abs(lead) > slack
+    lead, instance = lead[differ], instance[differ]
     # The test sees only ranks, so a failure is simply the largest loss.
-    signed = np.sign(lead) * stats.rankdata(np.abs(lead))
+    size = Rounded(np.abs(lead), slack[differ]).ranks(instance)
+    signed = np.sign(lead) * size / (np.bincount(instance)[instance] + 1)
     wins, losses = int((lead > 0).sum()), int((lead < 0).sum())
-    worse = stats.rankdata(pooled)[:pairs].sum() - pairs * (pairs + 1) / 2
     effect = signed.sum() / np.abs(signed).sum() if len(lead) else 0.0
-    p_value = stats.wilcoxon(signed).pvalue if len(lead) > 1 else 1.0
-    return pairs, wins, pairs - wins - losses, losses, worse / pairs**2, effect, p_value
+    # SciPy ranks sorted values many times faster.
+    p_value = stats.wilcoxon(np.sort(signed)).pvalue if len(lead) > 1 else 1.0
+    return pairs, wins, pairs - wins - losses, losses, a12, effect, p_value
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
@@ -77,23 +94,25 @@ def ranks(study: Study, by: By, alpha: float) -> pd.DataFrame:
     The index holds the configurations' numbers.
     """
     columns = study.columns(by) + (["case"] if by is None and "case" in study.table else [])
-    cells, blocks = study.groups(columns), Groups(study.table, columns)
-    medians = np.full((len(blocks), len(study.configurations)), np.nan)
-    where = blocks.number[cells.first], study.configurations.number[cells.first]
-    medians[where] = cells.quantile(cells.sort(study.comparable(study.fair_cost)), 0.5)
-    medians = medians[~np.isnan(medians).any(axis=1)]
-    problems, count = medians.shape
-    places = stats.rankdata(medians, axis=1)
-    p_value = critical = np.nan
+    cells = study.median_ranks(study.fair_cost, columns)
+    cells = cells[cells["rivals"] == (count := len(study.configurations))]
+    # A block of several problems or cases ranks the configurations by their mean rank in it.
+    means = cells.groupby(["block", "configuration"])["rank"].mean().to_numpy()
+    places = stats.rankdata(means.reshape(-1, count or 1), axis=1)
+    problems, p_value, critical = len(places), np.nan, np.nan
     if problems > 1 and count > 1:
-        p_value = _friedman(places)
+        p_value = max(_friedman(places), LEAST_P)
         spread = math.sqrt(count * (count + 1) / (12 * problems))
         critical = stats.studentized_range.ppf(1 - alpha, count, np.inf) * spread
+    hopeless = count > 1 and (
+        problems < 2 or _friedman(np.tile(np.arange(count) + 1, (problems, 1))) > alpha
+    )
     return study.configurations.keys.assign(
         mean_rank=places.mean(axis=0) if problems else np.nan,
         problems=problems,
         p_value=p_value,
         critical_difference=critical,
+        note="cannot reach significance: too few problems" if hopeless else np.nan,
     ).sort_values("mean_rank", kind="stable")
 
 

@@ -1,6 +1,8 @@
 """The look that all plots share: colours, scales, legends, and names that stay text."""
 
+import itertools
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -39,6 +41,30 @@ def short(name: Any, most: int = 48) -> str:
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
 
 
+def distinct(names: Sequence[Any], most: int = 48) -> list[str]:
+    """Names shortened to about `most` characters, keeping the parts that tell them apart."""
+    texts = [printable(name) for name in names]
+    if len(set(shortened := [short(text, most) for text in texts])) == len(texts):
+        return shortened
+    for place, text in enumerate(texts):
+        forks = {0} | {_first_difference(text, other) for other in texts}
+        for reach in range(most, 1, -1):
+            kept = {at + step for at in forks for step in range(-reach, reach)}
+            marked = (c if at in kept else "\0" for at, c in enumerate(text))
+            shortened[place] = re.sub("\0+", "…", "".join(marked))
+            if len(shortened[place]) <= most:
+                break
+    return [
+        f"{text} #{place + 1}" if shortened.count(text) > 1 else text
+        for place, text in enumerate(shortened)
+    ]
+
+
+def _first_difference(one: str, other: str) -> int:
+    pairs = enumerate(itertools.zip_longest(one, other))
+    return next((at for at, (a, b) in pairs if a != b), 0)
+
+
 def spread(count: int, most: int) -> np.ndarray:
     """Up to `most` indices below `count`, evenly spaced, with both ends."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
@@ -75,8 +101,8 @@ def legend(holder: Any, labels: Sequence[str], handles: Any = None, **placing: A
     handles = handles or [Line2D([], [], **stroke(place)) for place in range(len(labels))]
     # The labels go in afterwards, since matplotlib hides those that start with an underscore.
     made = holder.legend(handles, [" "] * len(labels), frameon=False, fontsize=9, **placing)
-    for text, label in zip(made.get_texts(), labels, strict=True):
-        text.set(text=short(label), color=INK, **LITERAL)
+    for text, label in zip(made.get_texts(), distinct(labels), strict=True):
+        text.set(text=label, color=INK, **LITERAL)
 
 
 def tick_text(number: float, _: Any = None) -> str:

@@ -90,6 +90,9 @@ def iohanalyzer(study: Study) -> pd.DataFrame:
         else:
             spent, cost = study.course(members)
         marks, kept = np.unique(spent.max(axis=0), return_index=True)
+        if study.noisy[members].any():  # Before the first re-evaluation nothing is known.
+            first = (cost[:, kept] < np.inf).any(axis=0).argmax()
+            marks, kept = marks[first:], kept[first:]
         rows.append(np.repeat(members, len(marks)))
         evaluations.append(np.tile(marks, len(members)))
         values.append((cost[:, kept] - np.nan_to_num(study.best_cost[members, None])).ravel())

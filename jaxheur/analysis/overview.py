@@ -30,6 +30,7 @@ def informative(study: Study, table: pd.DataFrame) -> pd.DataFrame:
     silent = [name for name in ("problem", "evaluations") if study.table[name].nunique() == 1]
     usual = {"feasible": 1, "failed": 0}
     silent += [name for name in usual if name in table and (table[name] == usual[name]).all()]
+    silent += ["note"] if "note" in table and table["note"].isna().all() else []
     return table.drop(columns=silent, errors="ignore")
 
 

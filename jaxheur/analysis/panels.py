@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
@@ -61,8 +60,7 @@ class Panel:
         if not self.of_errors:
             return cost * self.study.sign[self.rows[0]]
         # An error below zero by rounding alone is no news, and would double the axis.
-        precision = np.finfo(self.study.table["value"].dtype).eps
-        rounding = 64 * precision * max(abs(self.study.best_cost[self.rows[0]]), 1)
+        rounding = 64 * self.study.eps * max(abs(self.study.best_cost[self.rows[0]]), 1)
         return np.where((cost < 0) & (cost > -rounding), 0, cost)
 
     def is_logarithmic(self, heights: np.ndarray) -> bool:
@@ -74,10 +72,12 @@ def leading(study: Study, algorithms: str | Sequence[str] | None = None) -> list
     chosen = list(range(len(study.labels))) if algorithms is None else study.named(algorithms)
     if len(chosen) <= len(drawing.COLOURS):
         return chosen
-    groups = study.groups("problem")
-    medians = pd.Series(groups.quantile(groups.sort(study.cost), 0.5))
-    places = medians.groupby(groups.keys["problem"], observed=True).rank(pct=True)
-    mean_place = places.groupby(study.configurations.number[groups.first]).mean()
+    try:
+        cost = study.fair_cost
+    except ValueError:
+        cost = study.cost
+    cells = study.median_ranks(cost, [])
+    mean_place = ((cells["rank"] - 0.5) / cells["rivals"]).groupby(cells["configuration"]).mean()
     return sorted(mean_place[chosen].nsmallest(len(drawing.COLOURS)).index)
 
 
@@ -103,7 +103,8 @@ def convergence(ax: Axes, panel: Panel, chosen: Sequence[int]) -> None:
         stroke = drawing.stroke(place)
         for low, high, alpha in bands:
             edges = y[[low, high]].clip(*limits)
-            ax.fill_between(x, *edges, color=stroke["color"], alpha=alpha, linewidth=0)
+            known = np.isfinite(y[low])  # Before that, too few runs have a result.
+            ax.fill_between(x, *edges, where=known, color=stroke["color"], alpha=alpha, lw=0)
         ax.plot(x, y[2], marker="o" if x[0] == x[-1] else "", **stroke)
     if curves and not np.isfinite(drawn).any():
         ax.text(0.5, 0.5, "failed or infeasible", ha="center", transform=ax.transAxes)
@@ -138,7 +139,7 @@ def distribution(ax: Axes, panel: Panel, chosen: Sequence[int]) -> None:
         if unusable := int((cost == np.inf).sum()):
             note, beside = f"{unusable:,} failed or infeasible", ax.get_yaxis_transform()
             ax.text(1, place - 0.33, note, ha="right", size=8, color="#b3261e", transform=beside)
-    labels = [drawing.short(study.labels[configuration]) for configuration in chosen]
+    labels = drawing.distinct([study.labels[configuration] for configuration in chosen])
     ax.set_yticks(range(len(chosen)), labels, **drawing.LITERAL)
     ax.set_ylim(len(chosen) - 0.4, -0.6)
     at = f"{panel.quantity} at {study.budget[panel.rows[0]]:,} evaluations"

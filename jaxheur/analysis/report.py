@@ -1,9 +1,7 @@
 """The report: one HTML page that needs no other file, and the folder of exports around it."""
 
 import base64
-import collections
 import hashlib
-import json
 from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import Path
@@ -13,9 +11,9 @@ import jinja2
 
 from jaxheur.analysis import formats, overview, text
 from jaxheur.analysis.sections import Section, sections
+from jaxheur.analysis.settings import described
 from jaxheur.analysis.study import Study
 from jaxheur.core.text import printable
-from jaxheur.store import codec
 from jaxheur.store.files import make_folder, write_atomically
 
 MOST_ROWS = 200
@@ -31,7 +29,7 @@ def page(
     missing: int,
     parts: Sequence[Section] | None = None,
 ) -> bytes:
-    """The page. `settings` is a stored sweep's manifest, or empty."""
+    """The page. `settings` is the sweep's manifest, or empty."""
     pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     pages.filters |= {
         "base64": lambda content: base64.b64encode(content).decode(),
@@ -48,53 +46,11 @@ def page(
             headline=overview.headline(study, missing),
             missing=missing,
             sections=list(sections(study)) if parts is None else parts,
-            settings=_settings(settings) if settings else {},
+            settings=described(settings) if settings else {},
             most_rows=MOST_ROWS,
         )
         .encode()
     )
-
-
-def _settings(manifest: Mapping[str, Any]) -> dict[str, list[tuple[str, Any]]]:
-    """A manifest as lists of names and descriptions, by heading."""
-    manifest = json.loads(json.dumps(manifest), parse_float=lambda x: float(f"{float(x):.7g}"))
-    shared, asked = manifest["settings"], manifest["requests"][-1]
-
-    def listed(values: Mapping[str, Any]) -> str:
-        return ", ".join(f"{k}={codec.label(v)}" for k, v in values.items() if v is not None)
-
-    def problem(entry: Mapping[str, Any]) -> str:
-        facts = {"space": entry["space"], "maximize": entry["maximize"] or None}
-        return listed(entry["budget"] | facts | {"optimum": entry["optimum"]})
-
-    def algorithm(entry: Mapping[str, Any]) -> str:
-        grid = entry["configurations"]
-        keys = ", ".join(dict.fromkeys(key for values in grid for key in values))
-        return f"{codec.label(entry['settings'])}" + (
-            keys and f"; {len(grid):,} grid points of {keys}"
-        )
-
-    filled = collections.defaultdict(list)
-    for name, group in manifest["groups"].items():
-        filled[codec.label(group["settings"])].append(name)
-    general = {
-        "seeds": codec.label(asked["seeds"]),
-        "cases": shared["has_cases"] and asked["cases"],
-        "stop": " | ".join(str(codec.label(rule)) for rule in shared["stop"]),
-        "x0": codec.label(shared["x0"]),
-        "precision": shared["precision"],
-        "versions": f"jaxheur {asked['jaxheur']}, JAX {shared['jax']}",
-        "device": f"{asked['device']}, {asked['cores']} cores",
-    }
-    return {
-        "Sweep": [(name, value) for name, value in general.items() if value],
-        "Algorithms": [(name, algorithm(entry)) for name, entry in manifest["algorithms"].items()],
-        "Algorithms with their defaults filled in": [
-            (names[0] + (f" and {len(names) - 1:,} more" if names[1:] else ""), described)
-            for described, names in filled.items()
-        ],
-        "Problems": [(name, problem(entry)) for name, entry in manifest["problems"].items()],
-    }
 
 
 def files(study: Study, title: str, settings: Mapping[str, Any], missing: int) -> dict[str, bytes]:

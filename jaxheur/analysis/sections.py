@@ -40,8 +40,10 @@ def sections(study: Study) -> Iterator[Section]:
     note = f"Final {of}s. Failed and infeasible runs count as infinitely bad.{pooled}"
     yield Section("summary", "Summary", note, summary(study, None, of), digits=digits)
     if study.history is not None:
-        note, figures = "The best result so far.", _drawn(sheets.convergence(study))
-        yield Section("convergence", "Convergence", note, figures=figures)
+        note = "The best result so far."
+        if study.noisy.any():
+            note += " Under noise it is a mean of fresh readings, so it starts late and can rise."
+        yield Section("convergence", "Convergence", note, figures=_drawn(sheets.convergence(study)))
     if study.targets is not None:
         yield from _runtimes(study)
     try:
@@ -107,13 +109,15 @@ def _comparisons(study: Study) -> Iterator[Section]:
         f"Wilcoxon's signed-rank test{panels.omitted(study, chosen)}, paired by seed and case. "
         "One is called better if Holm's p-value over the whole table is at most 0.05. a12 is the "
         "chance that a run of the first beats a run of the second."
+        " Results that differ by rounding alone are tied."
     )
     if len(study.subjects) * len(chosen) * (len(chosen) - 1) > 2 * MOST_TESTS:
         yield Section("tests", "Paired tests", "There are too many to list; use runs.compare().")
-    else:
-        yield Section(
-            "tests", "Paired tests", note, comparisons.compare(study, None, chosen, None, 0.05)
-        )
+        return
+    tests = comparisons.compare(study, None, chosen, None, 0.05)
+    if len(tests) and tests["note"].notna().all():
+        note += " No test can reach significance with so few pairs of runs; sweep more seeds."
+    yield Section("tests", "Paired tests", note, tests)
 
 
 def _heatmaps(study: Study) -> list[Figure]:

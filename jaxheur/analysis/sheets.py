@@ -28,7 +28,7 @@ def sheet(study: Study, draw: Callable[[Axes, Panel, Sequence[int]], None], key:
     down = math.ceil(len(subjects) / across)
     width, height = {1: (8, 4.2), 2: (5, 3.6)}.get(across, (3.4, 2.5))
     labels = [study.labels[configuration] for configuration in chosen]
-    longest = 0.075 * max(len(drawing.short(label)) for label in labels)
+    longest = 0.075 * max(map(len, drawing.distinct(labels)))
     columns = max(1, int(width * across / (0.8 + longest)))
     left, between = 0.95, 0.95
     if draw is panels.distribution:
@@ -38,12 +38,13 @@ def sheet(study: Study, draw: Callable[[Axes, Panel, Sequence[int]], None], key:
     # Placed by these measures, in inches: a layout engine would double the time to draw.
     figure = Figure(size)
     figure.set_layout_engine("none")
+    titles = drawing.distinct([title for title, _ in subjects], int(8 * width))
     for place, (title, rows) in enumerate(subjects):
         row, column = divmod(place, across)
         corner = left + column * width, below + (down - 1 - row) * height
         (x, y), (dx, dy) = np.divide([corner, (width - between, height - ROW_GAP)], size)
         draw(ax := figure.add_axes((x, y, dx, dy)), Panel(study, title, rows), chosen)
-        drawing.entitle(ax, title, int(8 * width))
+        drawing.entitle(ax, titles[place])
         ax.xaxis.set_label_coords(0.5, -0.28 / (height - ROW_GAP))
         if column and draw is panels.distribution:
             ax.tick_params(labelleft=False)

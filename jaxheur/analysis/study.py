@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from jaxheur.analysis.groups import Groups
+from jaxheur.analysis.rounding import Rounded, rounding_floor
 from jaxheur.analysis.text import shown
 from jaxheur.core.checks import unknown
+from jaxheur.core.domain import Domain
 from jaxheur.core.status import Status
 
 By = str | Sequence[str] | None
@@ -30,6 +32,8 @@ class Study:
     hits: Callable[[], np.ndarray]
     history: Callable[[], Any] | None
     """Reads `evaluations` and `value`, each with a row a run; None if there is no history."""
+    points: Callable[[np.ndarray], tuple[Domain, np.ndarray]] | None = None
+    """Reads the space and the flat best points of some runs of one problem."""
 
     @cached_property
     def sign(self) -> np.ndarray:
@@ -46,6 +50,16 @@ class Study:
         """The cost at which each run ended."""
         value = np.where(self.table["feasible"], self.table["value"].to_numpy(float), np.nan)
         return _as_cost(self.sign * value)
+
+    @cached_property
+    def noisy(self) -> np.ndarray:
+        """For each run, whether its results are means of noisy readings."""
+        return self.table.reindex(columns=["standard_error"]).to_numpy(float)[:, 0] > 0
+
+    @property
+    def eps(self) -> float:
+        """The relative precision of the values."""
+        return float(np.finfo(np.result_type(self.table["value"].dtype, np.float32)).eps)
 
     def course(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The evaluations and costs in the histories of some runs."""
@@ -79,9 +93,13 @@ class Study:
         if self.history is not None:
             evaluations, costs = self.course(rows)
             last = (evaluations <= self.budget[rows, None]).sum(axis=1) - 1
-            if last.min() >= 0:
-                cost = self.cost.copy()
-                cost[rows] = costs[np.arange(len(rows)), last]
+            cost = self.cost.copy()
+            cost[rows] = costs[np.arange(len(rows)), last]
+            # Noisy runs have no result before their first re-evaluation, which is no failure.
+            cells = self.groups("problem")
+            too_early = cells.total(self.noisy & (self.cost < np.inf)) > 0
+            too_early &= cells.total(cost < np.inf) == 0
+            if last.min() >= 0 and not too_early.any():
                 return cost
         raise ValueError(
             "These configurations had different numbers of evaluations, and no history tells what "
@@ -104,8 +122,46 @@ class Study:
     def comparable(self, cost: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
         """Costs as errors where the optimum is known. A suite is solved at its last target."""
         error = (cost.T - np.nan_to_num(self.best_cost[rows])).T
-        solved = self.targets.min() if self.is_suite and self.targets is not None else -np.inf
-        return np.maximum(error, solved)
+        return np.maximum(error, self._solved)
+
+    def floored(self, cost: np.ndarray) -> np.ndarray:
+        """Costs in which all runs that solved a problem, or reached its rounding, are equal."""
+        floor = np.nan_to_num(self.best_cost) + self._solved
+        for rows in Groups(self.table, ["problem"]).rows():
+            if self.points is not None and not self.noisy[rows].any():
+                space, points = self.points(rows)
+                if space.kind in ("real", "mixed"):
+                    case = self.instances.number[rows]
+                    found = rounding_floor(self.cost[rows], points, case, space, self.eps)
+                    floor[rows] = np.maximum(floor[rows], found)
+        return np.maximum(cost, floor)
+
+    def median_ranks(self, cost: np.ndarray, by: Sequence[str]) -> pd.DataFrame:
+        """The rank of each configuration's median among its rivals on one problem and case.
+
+        The columns `by` split the runs further, and `block` numbers their groups.
+        """
+        columns = [*by, *self.instances.keys]
+        cells, contests = self.groups(columns), Groups(self.table, columns)
+        medians = cells.quantile(cells.sort(self.floored(cost)), 0.5)
+        contest = contests.number[cells.first]
+        return pd.DataFrame(
+            {
+                "block": Groups(self.table, by).number[cells.first],
+                "configuration": self.configurations.number[cells.first],
+                "rank": Rounded.of(medians, self.eps).ranks(contest),
+                "rivals": np.bincount(contest)[contest],
+            }
+        )
+
+    @cached_property
+    def instances(self) -> Groups:
+        """The runs of each problem and case. Only within one do values share their units."""
+        return Groups(self.table, [name for name in ("problem", "case") if name in self.table])
+
+    @property
+    def _solved(self) -> float:
+        return self.targets.min() if self.is_suite and self.targets is not None else -np.inf
 
     @cached_property
     def is_suite(self) -> bool:

@@ -7,9 +7,12 @@ import pandas as pd
 
 from jaxheur.core.text import printable
 
+LEAST_P = 1e-305
+"""Stands for any lower p-value, which would underflow to 0."""
+_P_VALUES = ("p_value", "p_holm")
 _COARSE = {
     *("feasible", "failed", "success_rate", "success_low", "success_high", "share", "a12"),
-    *("rank_biserial", "p_value", "p_holm", "mean_rank", "critical_difference"),
+    *("rank_biserial", "mean_rank", "critical_difference"),
 }
 
 
@@ -23,12 +26,22 @@ def shown(value: Any, digits: int = 6) -> str:
     return f"{number:.0f}" if 10**digits <= abs(number) < 1e9 else f"{number:.{digits}g}"
 
 
+def shown_p(value: Any) -> str:
+    """A p-value, or the bound that stands for it."""
+    return f"<{LEAST_P:g}" if isinstance(value, float) and value == LEAST_P else shown(value, 3)
+
+
 def is_numeric(column: pd.Series) -> bool:
     return column.dtype.kind in "biuf"
 
 
 def cells(table: pd.DataFrame, digits: int = 6) -> list[list[str]]:
     """The rows of a table as text. Shares and p-values need fewer digits than results do."""
-    wanted = [3 if name in _COARSE else digits for name in table.columns]
+
+    def cell(name: Any, value: Any) -> str:
+        if name in _P_VALUES:
+            return shown_p(value)
+        return shown(value, 3 if name in _COARSE else digits)
+
     rows = table.astype(object).itertuples(False, None)
-    return [list(map(shown, row, wanted)) for row in rows]
+    return [list(map(cell, table.columns, row)) for row in rows]

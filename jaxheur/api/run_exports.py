@@ -27,13 +27,18 @@ class Exports(abc.ABC):
 
     @property
     @abc.abstractmethod
+    def _study_with_points(self) -> Study: ...
+
+    @property
+    @abc.abstractmethod
     def settings(self) -> dict[str, Any]: ...
 
     def report(self, path: File) -> Path:
         """Write one self-contained HTML page with the settings, tables and figures."""
         from jaxheur.analysis import report
 
-        return saved(path, report.page(self._study, self._title, self.settings, self.missing))
+        study = self._study_with_points
+        return saved(path, report.page(study, self._title, self.settings, self.missing))
 
     def export(self, folder: File) -> list[Path]:
         """Write the report, its figures, and its tables as CSV, Markdown and LaTeX into a folder.
@@ -42,7 +47,7 @@ class Exports(abc.ABC):
         """
         from jaxheur.analysis import report
 
-        files = report.files(self._study, self._title, self.settings, self.missing)
+        files = report.files(self._study_with_points, self._title, self.settings, self.missing)
         return report.write_folder(Path(folder).expanduser(), files)
 
     def to_csv(self, path: File, table: pd.DataFrame | None = None) -> Path:

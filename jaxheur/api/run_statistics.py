@@ -1,13 +1,18 @@
 """The statistics of `Runs`. SciPy is imported when one is first asked for."""
 
 import abc
+import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from jaxheur.analysis import summary as summaries
 from jaxheur.analysis.study import By, Study
 from jaxheur.core.checks import whole, within
+from jaxheur.core.domain import Domain
+from jaxheur.store.catalogue import Catalogue, Part
 
 
 class Statistics(abc.ABC):
@@ -17,9 +22,28 @@ class Statistics(abc.ABC):
     columns that split the runs: by default the problem, or for BBOB the function and dimension.
     """
 
+    _catalogue: Catalogue
+    _parts: list[Part]
+    _starts: np.ndarray
+    _order: Any
+
     @property
     @abc.abstractmethod
     def _study(self) -> Study: ...
+
+    @property
+    def _study_with_points(self) -> Study:
+        return dataclasses.replace(self._study, points=self._flat_points)
+
+    def _flat_points(self, rows: np.ndarray) -> tuple[Domain, np.ndarray]:
+        """The space and the best points of some runs of one problem, a row a run."""
+        places = rows if isinstance(self._order, slice) else self._order[rows]
+        part = self._starts.searchsorted(places, side="right") - 1
+        used, which = np.unique(part, return_inverse=True)
+        values = [self._parts[number].summary.values for number in used]
+        offsets = np.cumsum([0, *map(len, values)])[which] - self._starts[part]
+        space = self._catalogue.problems[self._parts[used[0]].rows.problem].space
+        return space, np.concatenate(values)[places + offsets]
 
     def summary(self, by: By = None, *, of: str = "value") -> pd.DataFrame:
         """One row a configuration, or a group of the columns `by`, with the spread of its values.
@@ -89,7 +113,7 @@ class Statistics(abc.ABC):
         """
         from jaxheur.analysis.comparisons import compare
 
-        study = self._study
+        study = self._study_with_points
         among = range(len(study.labels)) if algorithms is None else study.named(algorithms)
         bases = [] if baseline is None else study.named(baseline)
         if len(bases) > 1:
@@ -102,7 +126,7 @@ class Statistics(abc.ABC):
         """Mean ranks across problems and cases, best first, with Friedman's test."""
         from jaxheur.analysis.comparisons import ranks
 
-        return ranks(self._study, by, level("alpha", alpha)).reset_index(drop=True)
+        return ranks(self._study_with_points, by, level("alpha", alpha)).reset_index(drop=True)
 
 
 def level(name: str, value: float) -> float:

@@ -31,7 +31,7 @@ def made_runs(
     """Runs with given results, so that a test needs no compilation.
 
     `results` maps (problem, algorithm) to final values, or to a dict of `value` or `history` and
-    any of `population`, `hits`, `violation`, `status`, `generations` and `seed`. Runs are in
+    any of `x`, `population`, `hits`, `violation`, `status`, `generations` and `seed`. Runs are in
     order of case, grid point and seed. `grid` has a list of labels, one a grid point, by key.
     """
     grid = {key: label_column(list(labels)) for key, labels in (grid or {}).items()}
@@ -54,7 +54,9 @@ def made_runs(
 
 def _part(problem, algorithm, given, cases, points):
     history = np.array(given["history"], float) if "history" in given else None
-    value = np.array(given["value"], float) if history is None else history[:, -1]
+    value = (
+        np.array(given["value"], given.get("dtype", float)) if history is None else history[:, -1]
+    )
     count, population = len(value), given.get("population", 10)
     marks = np.arange(0 if history is None else history.shape[1]) + 1
 
@@ -64,7 +66,7 @@ def _part(problem, algorithm, given, cases, points):
     generations, violation = column("generations", len(marks) or 10), column("violation", 0.0)
     status = np.where(violation > 0, jh.Status.INFEASIBLE, column("status", jh.Status.BUDGET))
     summary = Summary(
-        values=np.zeros((count, 2)),
+        values=np.array(given.get("x", np.zeros((count, 2)))),
         value=value,
         violation=violation,
         evaluations=generations * population,

@@ -1,5 +1,7 @@
 import base64
 import csv
+import itertools
+import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -48,6 +50,30 @@ def test_the_report_of_a_stored_sweep_is_whole_and_inert(tmp_path):
     picture = next(link for link in page.links if link.startswith("data:")).partition(",")[2]
     assert NAMES[0] in ElementTree.fromstring(base64.b64decode(picture)).itertext()
     assert {"runs.csv", "iohanalyzer.csv", "tests.md", "summary.tex"} <= {p.name for p in others}
+
+
+@pytest.mark.parametrize("stored", [True])
+def test_the_report_shows_the_settings_that_ran(tmp_path, stored):
+    runs = jh.sweep(
+        {"a on 'b'": jh.problems.sphere(shift=1.0)},
+        {"p'so": jh.PSO(), "ga": jh.GA(mutation=jh.operators.Gaussian())},
+        grid={
+            "p'so.population": [4, 6],
+            "p'so.inertia": [0.3, 0.7],
+            "ga.mutation.rate": np.arange(1, 101) / 100,
+        },
+        generations=2,
+        history=False,
+        out=tmp_path / "runs" if stored else None,
+    )
+    texts = Page(runs.report(tmp_path / "a.html").read_text(encoding="utf-8")).texts
+    ran = dict(itertools.pairwise(texts))
+    for size in (4, 6):
+        settings = ran[f"p'so, population={size} on a on 'b'"]
+        assert re.match(rf"PSO\(population={size}, .*social=\w", settings)
+        assert "inertia={0.3, 0.7}" in settings
+    assert "rate={0.01, 0.02, 0.03, … 1.0 (100 in all)}" in ran["ga on a on 'b'"]
+    assert "Tournament(size=" in ran["ga on a on 'b'"]
 
 
 def test_a_partial_sweep_of_unequal_budgets_without_history_is_reported(made, tmp_path):

@@ -1,3 +1,6 @@
+import dataclasses
+import re
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -143,3 +146,29 @@ def test_a_tour_is_closed_and_titled_with_its_length():
     assert ax.get_title("left") == "tsp: 18"
     with pytest.raises(ValueError, match="once each"):
         plots.tour(problem, [0, 1, 1, 2])
+
+
+@pytest.mark.parametrize("kind", ["convergence", "distribution", "ranks"])
+def test_long_labels_keep_what_tells_them_apart(made, kind):
+    label = "Gaussian(scale=Exponential(start={}, end=1e-06), rate={}, boundary=Reflect(margin=0))"
+    grid = [label.format(start, rate) for start in (0.1, 0.3) for rate in (0.2, 0.7)]
+    runs = made({("p", "genetic algorithm"): {"history": [[2, 1]] * 4}}, grid={"mutation": grid})
+    ax = getattr(runs.plot, kind)()
+    texts = ax.get_legend().get_texts() if kind == "convergence" else ax.get_yticklabels()
+    for text, start, rate in zip(texts, "1133", "2727", strict=True):
+        assert len(text.get_text()) <= 48
+        assert re.search(rf"rt=0\.{start}.*te=0\.{rate}", text.get_text())
+
+
+def test_names_that_cannot_be_told_apart_are_numbered():
+    assert drawing.distinct(["a\n", r"a\n", "b"]) == [r"a\n #1", r"a\n #2", "b"]
+
+
+def test_each_panel_has_its_own_title_and_says_value_or_error(made):
+    names = [f"{'a long name, ' * 5}{n}{', and more' * 5}" for n in ("known", "unknown")]
+    runs = made({(name, "a"): {"history": [[2, 1]]} for name in names})
+    study = dataclasses.replace(runs._study, optimum={names[0]: 0.0, names[1]: None})
+    assert [ax.get_ylabel() for ax in sheets.convergence(study).axes] == ["error", "value"]
+    axes = sheets.distribution(study).axes
+    assert [ax.get_xlabel().split()[0] for ax in axes] == ["error", "value"]
+    assert ["unknown" in ax.get_title("left") for ax in axes] == [False, True]
