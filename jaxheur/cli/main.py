@@ -1,6 +1,7 @@
 """The commands. They import JAX only when they run, so that `--help` answers at once."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path
@@ -47,13 +48,16 @@ def run(
     """Run an experiment, or what its folder still lacks of it."""
     with terminal.reporting_errors(traceback):
         from jaxheur.api.sweep import sweep
+        from jaxheur.cli.best_points import best_points
         from jaxheur.cli.experiment import read_experiment
 
         _keep_compiled_programs()
         arguments = read_experiment(experiment)
+        out = _writable(out or Path("results", experiment.stem))
         with _cluster(scheduler) as client:
-            runs = sweep(**arguments, out=out or Path("results", experiment.stem), executor=client)
+            runs = sweep(**arguments, out=out, executor=client)
         terminal.say(f"{runs!r}\n")
+        terminal.say("\n".join([*best_points(runs), ""]))
         terminal.say(f"The runs are in {runs.path}")
         if runs.path and arguments.get("history", True):
             runs.plot.save_convergence(runs.path / "convergence.png")
@@ -63,14 +67,29 @@ def run(
 @app.command()
 def report(
     folder: Annotated[Path, typer.Argument(help="A folder that `run` or `out=` wrote.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The folder for the report. [default: FOLDER/report]")
+    ] = None,
     traceback: Traceback = False,
 ) -> None:
     """Write an HTML report of a stored sweep, with its tables as CSV, Markdown and LaTeX."""
     with terminal.reporting_errors(traceback):
         from jaxheur.api.sweep import load
 
-        page, *_ = load(folder).export(folder / "report")
+        page, *_ = load(folder).export(_writable(out or folder / "report"))
         terminal.say(f"The report is {page}, with its tables and figures beside it.")
+
+
+def _writable(folder: Path) -> Path:
+    """The folder, once it is known that it can be made or written to."""
+    path = folder.expanduser().absolute()
+    nearest = next(each for each in (path, *path.parents) if os.access(each, os.F_OK))
+    if nearest.is_dir() and not os.access(nearest, os.W_OK | os.X_OK):
+        cause = "it" if nearest == path else nearest
+        raise ValueError(
+            f"Cannot write to {path}: {cause} is read-only for you. Name another folder with --out."
+        )
+    return folder
 
 
 def _keep_compiled_programs() -> None:

@@ -1,13 +1,17 @@
+import os
 import random
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import jax.numpy as jnp
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 import jaxheur as jh
+from jaxheur.cli.best_points import best_points
 from jaxheur.cli.experiment import read_experiment
 from jaxheur.cli.main import app
 from jaxheur.store import codec
@@ -56,6 +60,58 @@ def test_a_users_problem_runs_resumes_reports_and_is_never_overwritten():
     assert "was 30, and is now 31" in refused.stderr
     assert command("report", "out").exit_code == 0
     assert list(Path("out/report").glob("*.html"))
+
+
+def test_a_fit_prints_its_best_point_by_name():
+    Path("model.py").write_text(
+        "def loss(p): return (p['rate'] - 0.7) ** 2 + (p['lag\\x1b[2J'] - 3) ** 2 - p['gain']"
+    )
+    Path("e.toml").write_text(
+        'algorithms = "PSO"\nseeds = 2\ngenerations = 100\n'
+        '[problems]\nobjective = "model.py:loss"\n'
+        '[problems.space]\nrate = { type = "real", lower = 0, upper = 3 }\n'
+        '"lag\\u001b[2J" = { type = "int", lower = 0, upper = 9 }\n'
+        'gain = { type = "choice", options = [1, 2] }\n'
+    )
+    output = command("run", "e.toml").output
+    assert "Best on loss: -2 (" in output
+    assert float(re.search(r"  rate = (.*)", output)[1]) == pytest.approx(0.7, abs=1e-3)
+    assert "  lag\\x1b[2J = 3\n  gain = 2\n" in output
+
+
+def test_many_cases_long_vectors_pytrees_and_failures_are_printed_briefly():
+    def loss(p, case):
+        return jnp.where(case == 1, jnp.nan, p["t"] + p["layer"]["w"].sum())
+
+    box = jh.Box.like({"layer": {"w": np.zeros((40, 5))}, "t": 0.0}, 1e6, 1e6 + 1)
+    runs = jh.sweep(jh.Problem(loss, box), jh.RandomSearch(), cases=np.arange(12), generations=1)
+    lines = list(best_points(runs))
+    assert re.fullmatch(r"  layer\.w = \[.{30,150}\] \(200 numbers\)", lines[1])
+    assert runs.x[0]["t"].dtype.type(lines[2].removeprefix("  t = ")) == runs.x[0]["t"]
+    assert lines[3] == "Every run failed on loss, case 1."
+    assert lines[-1] == "Those are the first 10 of 12 best points."
+
+
+def test_an_unwritable_folder_is_named(monkeypatch):
+    Path("e.toml").write_text(HEAD)
+    assert command("run", "e.toml", "--out", "locked/old").exit_code == 0
+    # Root may write anywhere, so changing the folder's mode would not do.
+    access = os.access
+    monkeypatch.setattr(
+        os,
+        "access",
+        lambda p, mode: access(p, mode) and not (mode & os.W_OK and "locked" in str(p)),
+    )
+    for *arguments, folder in [
+        ("run", "e.toml", "--out", "locked/old"),
+        ("run", "e.toml", "--out", "locked/new/deeper"),
+        ("report", "locked/old"),
+    ]:
+        result = command(*arguments, folder)
+        assert result.exit_code == 1
+        assert re.search(rf"Cannot write to .*{folder}.*read-only.*--out", result.stderr)
+    assert command("report", "locked/old", "--out", "elsewhere").exit_code == 0
+    assert Path("elsewhere/report.html").is_file()
 
 
 def meaning(path):
