@@ -25,7 +25,7 @@ def compare(
     study: Study, by: By, among: Sequence[int], baseline: int | None, alpha: float
 ) -> pd.DataFrame:
     """Wilcoxon's signed-rank test for pairs of configurations, with Holm's correction over all."""
-    table, cost = study.table, study.floored(study.fair_cost)
+    table, cost = study.table, np.maximum(study.fair_cost, study.floor)
     scopes = Groups(table, study.columns(by))
     tests = len(scopes) * (math.comb(len(among), 2) if baseline is None else len(among))
     if tests > MOST_TESTS:

@@ -114,15 +114,17 @@ def tick_text(number: float, _: Any = None) -> str:
     return f"{'−' * int(number < 0)}{factor}10{str(int(power)).translate(_RAISED)}"
 
 
-def scale(ax: Axes, which: str, drawn: np.ndarray, logarithmic: bool) -> tuple[float, float]:
+def scale(
+    ax: Axes, which: str, drawn: np.ndarray, logarithmic: bool, noise: float = 0
+) -> tuple[float, float]:
     """Fit the "x" or "y" axis to the finite numbers drawn, and return its limits.
 
-    A logarithmic axis that must show zero or negative numbers is linear close to zero. Numbers
-    within a factor of 30 gain nothing from logarithms.
+    A logarithmic axis that must show zero or negative numbers is linear close to zero, and
+    within the `noise`. Numbers within a factor of 30 gain nothing from logarithms.
     """
     axis = getattr(ax, f"{which}axis")
     finite = _finite(drawn)
-    ends, sizes = np.array([finite.min(), finite.max()]), np.abs(finite[finite != 0])
+    ends, sizes = np.array([finite.min(), finite.max()]), np.abs(finite[finite != 0]).clip(noise)
     solved = 0 < ends[0] == ends[1] < 1e-4
     if logarithmic and len(sizes) and (solved or sizes.max() / 30 > sizes.min()):
         high = math.ceil(math.log10(sizes.max()))

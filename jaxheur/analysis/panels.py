@@ -52,6 +52,13 @@ class Panel:
             return "error"
         return "value (higher is better)" if self.study.sign[self.rows[0]] < 0 else "value"
 
+    @property
+    def noise(self) -> float:
+        """The typical standard error of a result; 0 if results are exact."""
+        if not self.study.noisy[self.rows].any():
+            return 0.0
+        return float(self.study.table["standard_error"].iloc[self.rows].fillna(0).median())
+
     def rows_of(self, configuration: int) -> np.ndarray:
         return self.rows[self.study.configurations.number[self.rows] == configuration]
 
@@ -98,13 +105,13 @@ def convergence(ax: Axes, panel: Panel, chosen: Sequence[int]) -> None:
     bands = [(0, 4, 0.09), (1, 3, 0.2)] if len(curves) <= 4 else [(1, 3, 0.1)]
     lowest, highest, _ = bands[0]
     drawn = np.concatenate([[], *(y[lowest : highest + 1].ravel() for _, y in curves.values())])
-    limits = drawing.scale(ax, "y", drawn, panel.is_logarithmic(drawn))
+    limits = drawing.scale(ax, "y", drawn, panel.is_logarithmic(drawn), panel.noise)
     for place, (x, y) in curves.items():
         stroke = drawing.stroke(place)
         for low, high, alpha in bands:
-            edges = y[[low, high]].clip(*limits)
-            known = np.isfinite(y[low])  # Before that, too few runs have a result.
-            ax.fill_between(x, *edges, where=known, color=stroke["color"], alpha=alpha, lw=0)
+            # A band starts once its better edge has a result.
+            edges = np.where(np.isfinite(y[low]), y[[low, high]].clip(*limits), np.nan)
+            ax.fill_between(x, *edges, color=stroke["color"], alpha=alpha, linewidth=0)
         ax.plot(x, y[2], marker="o" if x[0] == x[-1] else "", **stroke)
     if curves and not np.isfinite(drawn).any():
         ax.text(0.5, 0.5, "failed or infeasible", ha="center", transform=ax.transAxes)
@@ -127,7 +134,7 @@ def distribution(ax: Axes, panel: Panel, chosen: Sequence[int]) -> None:
         for place, cost in results.items()
     }
     drawn = np.concatenate([[], *dots.values()])
-    limits = drawing.scale(ax, "x", drawn, panel.is_logarithmic(drawn))
+    limits = drawing.scale(ax, "x", drawn, panel.is_logarithmic(drawn), panel.noise)
     for place, cost in results.items():
         colour = drawing.stroke(place)["color"]
         q1, median, q3 = panel.heights(quantiles(cost, SHARES[1:4]))

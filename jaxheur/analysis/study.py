@@ -54,7 +54,7 @@ class Study:
     @cached_property
     def noisy(self) -> np.ndarray:
         """For each run, whether its results are means of noisy readings."""
-        return self.table.reindex(columns=["standard_error"]).to_numpy(float)[:, 0] > 0
+        return self.table.reindex(columns=["standard_error"], fill_value=0).to_numpy()[:, 0] != 0
 
     @property
     def eps(self) -> float:
@@ -124,8 +124,9 @@ class Study:
         error = (cost.T - np.nan_to_num(self.best_cost[rows])).T
         return np.maximum(error, self._solved)
 
-    def floored(self, cost: np.ndarray) -> np.ndarray:
-        """Costs in which all runs that solved a problem, or reached its rounding, are equal."""
+    @cached_property
+    def floor(self) -> np.ndarray:
+        """For each run, the cost that solves its problem, or reaches its optimum to rounding."""
         floor = np.nan_to_num(self.best_cost) + self._solved
         for rows in Groups(self.table, ["problem"]).rows():
             if self.points is not None and not self.noisy[rows].any():
@@ -134,7 +135,7 @@ class Study:
                     case = self.instances.number[rows]
                     found = rounding_floor(self.cost[rows], points, case, space, self.eps)
                     floor[rows] = np.maximum(floor[rows], found)
-        return np.maximum(cost, floor)
+        return floor
 
     def median_ranks(self, cost: np.ndarray, by: Sequence[str]) -> pd.DataFrame:
         """The rank of each configuration's median among its rivals on one problem and case.
@@ -143,7 +144,7 @@ class Study:
         """
         columns = [*by, *self.instances.keys]
         cells, contests = self.groups(columns), Groups(self.table, columns)
-        medians = cells.quantile(cells.sort(self.floored(cost)), 0.5)
+        medians = cells.quantile(cells.sort(np.maximum(cost, self.floor)), 0.5)
         contest = contests.number[cells.first]
         return pd.DataFrame(
             {

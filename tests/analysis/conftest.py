@@ -31,8 +31,9 @@ def made_runs(
     """Runs with given results, so that a test needs no compilation.
 
     `results` maps (problem, algorithm) to final values, or to a dict of `value` or `history` and
-    any of `x`, `population`, `hits`, `violation`, `status`, `generations` and `seed`. Runs are in
-    order of case, grid point and seed. `grid` has a list of labels, one a grid point, by key.
+    any of `x`, `dtype`, `population`, `hits`, `violation`, `status`, `generations`, `seed` and
+    `standard_error`. Runs are in order of case, grid point and seed. `grid` has a list of labels,
+    one a grid point, by key.
     """
     grid = {key: label_column(list(labels)) for key, labels in (grid or {}).items()}
     points = len(next(iter(grid.values()), [0]))
@@ -74,7 +75,7 @@ def _part(problem, algorithm, given, cases, points):
         failures=np.zeros(count, int),
         status=np.where(np.isnan(value), jh.Status.FAILED, status),
         hits=np.array(given.get("hits")),
-        counts={},
+        counts={"standard_error": column("standard_error", 0)} if "standard_error" in given else {},
     )
     case, point, seed = np.indices((cases, points, count // cases // points)).reshape(3, -1)
     rows = Rows(problem, algorithm, point, case, column("seed", seed))
