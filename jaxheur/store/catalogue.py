@@ -3,11 +3,13 @@
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from jaxheur import __version__
 from jaxheur.core.domain import Domain
 from jaxheur.engine.loop import Snapshot
 from jaxheur.engine.record import Summary
@@ -39,6 +41,9 @@ class Part:
     """The generations at which the history was taken; empty if it is off."""
     history: Callable[[], Snapshot]
     """Reads the history, which may be on disk."""
+    version: str = __version__
+    """The version of jaxheur that made the runs."""
+    path: Path | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -105,6 +110,10 @@ class Catalogue:
     def grid_keys(self) -> list[str]:
         return list(dict.fromkeys(key for columns in self.grid.values() for key in columns))
 
+    def count_column(self, name: str) -> str:
+        """The column of a count. A grid key of that name, such as `local_search`, keeps its own."""
+        return f"{name}_count" if name in self.grid_keys else name
+
     @cached_property
     def numbers(self) -> dict[str, int]:
         """Each problem's place."""
@@ -130,7 +139,11 @@ def _places(names: Iterable[str]) -> dict[str, int]:
 
 
 def label_column(labels: list[Any]) -> np.ndarray:
-    """Labels, None where unset, as numbers if they all are, and otherwise as text."""
-    if all(type(label) in (int, float, type(None)) for label in labels):
-        return np.array(labels, float if None in labels else None)
-    return np.array([np.nan if label is None else str(label) for label in labels], object)
+    """Labels, `...` where unset, as numbers if they all are, and otherwise as text.
+
+    Unset is NaN. So is None among numbers, unless it must be told from unset.
+    """
+    others = {label for label in labels if type(label) not in (int, float)}
+    if others <= {...} or (others == {None} and any(label is not None for label in labels)):
+        return np.array([np.nan if label in others else label for label in labels])
+    return np.array([np.nan if label is ... else str(label) for label in labels], object)

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections.abc import Container
 from pathlib import Path
 
 import numpy as np
@@ -17,18 +18,21 @@ def checkpoint_path(folder: Path, rows: Rows) -> Path:
     return folder / f"{digest([rows.problem, rows.algorithm, numbers])}.npz"
 
 
-def write_checkpoint(folder: Path, rows: Rows, arrays: list[np.ndarray]) -> None:
+def write_checkpoint(folder: Path, store_id: str, rows: Rows, arrays: list[np.ndarray]) -> None:
     """Save the state of these runs, in place of an earlier one."""
     content = io.BytesIO()
-    np.savez(content, *rows, *arrays, allow_pickle=False)
+    np.savez(content, *rows, *arrays, store=store_id)
     write_atomically(checkpoint_path(folder, rows), content.getbuffer())
 
 
-def read_checkpoint(path: Path) -> tuple[Rows, list[np.ndarray]] | None:
-    """The runs in a checkpoint and their state, or None if it is damaged."""
+def read_checkpoint(path: Path, ids: Container[str | None]) -> tuple[Rows, list[np.ndarray]] | None:
+    """The runs in a checkpoint and their state; None if it is damaged or of another store."""
     try:
         with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as archive:
-            problem, algorithm, configuration, case, seed, *arrays = archive.values()
+            if (str(archive["store"]) if "store" in archive else None) not in ids:
+                return None
+            unnamed = (archive[name] for name in archive if name.startswith("arr_"))
+            problem, algorithm, configuration, case, seed, *arrays = unnamed
     except (zipfile.BadZipFile, ValueError, EOFError, OSError, RuntimeError, TypeError):
         return None
     return Rows(str(problem), str(algorithm), configuration, case, seed), arrays

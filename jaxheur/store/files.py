@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import tempfile
 import uuid
 from pathlib import Path
 from typing import Any
@@ -30,15 +31,29 @@ def sole_writer(lock: Path, what: str) -> contextlib.AbstractContextManager[Any]
     import filelock
 
     try:
+        # The lock file may be writable in a folder that is not.
+        tempfile.TemporaryFile(dir=lock.parent, prefix=UNFINISHED).close()
         return filelock.FileLock(lock).acquire(blocking=False)
     except filelock.Timeout:
         raise ValueError(
             f"Another {what} is writing to {lock.parent}. Wait for it, or use another folder."
         ) from None
+    except OSError as error:
+        raise _unwritable(lock.parent, error) from None
 
 
 def make_folder(path: Path) -> None:
     """Make a folder, and those above it, unless it is there."""
     if path.is_file():
         raise ValueError(f"{path} is a file; name a folder.")
-    path.mkdir(parents=True, exist_ok=True)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _unwritable(path, error) from None
+
+
+def _unwritable(folder: Path, error: OSError) -> OSError:
+    mend = "Make it writable, or use another folder"
+    return OSError(
+        error.errno, f"Cannot write to the folder ({error.strerror}). {mend}", str(folder)
+    )

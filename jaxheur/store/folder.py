@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
 from pathlib import Path
@@ -26,13 +26,16 @@ class Folder:
         self.checkpoints = self.path / "checkpoints"
         self.evaluations = self.path / "evaluations"
 
+    def manifest(self) -> Manifest | None:
+        """The manifest, if a sweep is stored here."""
+        return Manifest.read(self.manifest_path) if self.manifest_path.is_file() else None
+
     def contents(self) -> tuple[Manifest | None, list[Part], list[Path]]:
         """The manifest, if a sweep is stored here; the sound parts; and the damaged files."""
         # Listed first: a running sweep extends its manifest before it adds parts that need that.
         paths = sorted(self.runs.glob("[!._]*.parquet"))
-        if not self.manifest_path.is_file():
+        if (manifest := self.manifest()) is None:
             return None, [], []
-        manifest = Manifest.read(self.manifest_path)
         with ThreadPoolExecutor(4) as pool:  # Each thread holds a whole file.
             read = dict(zip(paths, pool.map(read_part, paths, repeat(manifest.id)), strict=True))
         return manifest, list(filter(None, read.values())), [p for p in read if not read[p]]
@@ -41,11 +44,10 @@ class Folder:
         """Whether any run or evaluation is stored, sound or not."""
         return any(path.is_file() for path in self.path.glob("*/**/[!.]*"))
 
-    def saved_progress(self) -> Iterator[tuple[Rows, list[np.ndarray]]]:
-        """The sound checkpoints. The runs of a damaged one simply start again."""
-        return filter(
-            None, map(checkpoints.read_checkpoint, sorted(self.checkpoints.glob("*.npz")))
-        )
+    def saved_progress(self, ids: Container[str | None]) -> Iterator[tuple[Rows, list[np.ndarray]]]:
+        """The store's own sound checkpoints. The runs of any other simply start again."""
+        paths = sorted(self.checkpoints.glob("*.npz"))
+        return filter(None, (checkpoints.read_checkpoint(path, ids) for path in paths))
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
@@ -56,21 +58,23 @@ class Folder:
                 f"{self.path} holds other files and no sweep. Name a new or empty folder."
             )
         with sole_writer(self.path / ".lock", "sweep"):
-            for folder in (self.path, self.runs, self.checkpoints):
-                for leftover in folder.glob(f"{UNFINISHED}*"):
-                    leftover.unlink()
             yield
 
     def write_manifest(self, manifest: Manifest) -> None:
         """Store the manifest. It comes before any part that it describes."""
         write_atomically(self.manifest_path, manifest.encoded())
 
-    def make_subfolders(self) -> None:
-        """Only once there is a manifest, without which the folder would look like a stranger's."""
-        self.runs.mkdir(exist_ok=True)
-        self.checkpoints.mkdir(exist_ok=True)
+    def prepare(self) -> None:
+        """Make the subfolders, and delete half-written files.
 
-    def set_aside(self, damaged: Path) -> None:
-        """Move a damaged part to where no reader of `runs/` trips over it."""
+        Call it once there is a manifest: a folder with other content and none is refused.
+        """
+        for folder in (self.path, self.runs, self.checkpoints):
+            make_folder(folder)
+            for leftover in folder.glob(f"{UNFINISHED}*"):
+                leftover.unlink()
+
+    def set_aside(self, damaged: Path, name: str | None = None) -> None:
+        """Move a damaged or foreign file to where nothing reads it."""
         (self.path / "damaged").mkdir(exist_ok=True)
-        damaged.replace(self.path / "damaged" / damaged.name)
+        damaged.replace(self.path / "damaged" / (name or damaged.name))

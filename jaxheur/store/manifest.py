@@ -15,6 +15,8 @@ from jaxheur.store import codec, fingerprints
 from jaxheur.store.catalogue import Catalogue, ProblemFacts, Scope, label_column
 
 FORMAT = 1
+UNSTAMPED_VERSION = "0.1.0"
+"""The jaxheur whose checkpoints and journals do not name their store, nor its parts their maker."""
 
 _Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -35,6 +37,13 @@ class Settings(_Model):
     has_cases: bool
 
 
+class Probe(_Model):
+    """A point's values, and what the objective and then the constraints gave there."""
+
+    x: list[float]
+    scores: list[Any]
+
+
 class ProblemEntry(_Model):
     space: dict[str, Any]
     maximize: bool
@@ -46,6 +55,24 @@ class ProblemEntry(_Model):
     hints: str
     recipe: dict[str, Any] | None
     columns: dict[str, int | float | str]
+    callback_version: str | None = None
+    probes: list[Probe] = []
+    """For a traced objective that calls back into Python."""
+
+    def differences(self, asked: Self) -> Iterator[str]:
+        skipped = {"recipe", "objective", "probes"}
+        if None in (self.callback_version, asked.callback_version):
+            skipped.add("callback_version")
+        old, new = (entry.model_dump(exclude=skipped) for entry in (self, asked))
+        if change := fingerprints.change(self.objective, asked.objective):
+            yield f"objective {change}"
+        yield from _changes("", old, new)
+
+    def merged(self, asked: Self) -> Self:
+        """This entry, with the request's version if it has none."""
+        objective = fingerprints.merged(self.objective, asked.objective)
+        version = self.callback_version or asked.callback_version
+        return self.model_copy(update={"objective": objective, "callback_version": version})
 
 
 class AlgorithmEntry(_Model):
@@ -60,6 +87,11 @@ class GroupEntry(_Model):
     settings: dict[str, Any]
     code: str
     block: pydantic.PositiveInt
+
+    def differences(self, asked: Self) -> Iterator[str]:
+        old, new = _shared(self.settings, asked.settings), _shared(asked.settings, self.settings)
+        yield from _changes("settings", old, new)
+        yield from _changes("code", self.code, asked.code)
 
 
 class RequestEntry(_Model):
@@ -126,10 +158,19 @@ class Manifest(_Model):
         )
 
     @property
+    def ids(self) -> set[str | None]:
+        """What its own checkpoints carry."""
+        is_old = any(request.jaxheur == UNSTAMPED_VERSION for request in self.requests)
+        return {self.id, None} if is_old else {self.id}
+
+    @property
     def catalogue(self) -> Catalogue:
         def columns(configurations: list[dict[str, Any]]) -> dict[str, np.ndarray]:
             keys = dict.fromkeys(key for values in configurations for key in values)
-            return {k: label_column([codec.label(c.get(k)) for c in configurations]) for k in keys}
+            return {
+                key: label_column([codec.label(values.get(key, ...)) for values in configurations])
+                for key in keys
+            }
 
         targets = self.settings.targets
         return Catalogue(
@@ -145,14 +186,8 @@ class Manifest(_Model):
     def extended(self, asked: Self) -> Self:
         """This manifest with a further request, whose configurations get their numbers here.
 
-        Raises, naming what differs, if the request is of another experiment.
+        What is stored stays as it is. Check `differences` first.
         """
-        if differences := list(self._differences(asked)):
-            listed = "\n  ".join(differences[:5])
-            raise ValueError(
-                f"The folder holds a different experiment, and results never mix:\n  {listed}\n"
-                "Use another folder, or undo the change."
-            )
         algorithms, numbers = dict(self.algorithms), {}
         for name, entry in asked.algorithms.items():
             stored = algorithms[name].configurations if name in algorithms else []
@@ -163,31 +198,29 @@ class Manifest(_Model):
             numbers[name] = [place[identity] for identity in wanted]
             algorithms[name] = entry.model_copy(update={"configurations": list(known.values())})
         request = asked.requests[0].model_copy(update={"configurations": numbers})
+        problems = {
+            name: self.problems[name].merged(entry) if name in self.problems else entry
+            for name, entry in asked.problems.items()
+        }
         return self.model_copy(
             update={
                 "cases": asked.cases,
-                "problems": self.problems | asked.problems | self.problems,
+                "problems": self.problems | problems,
                 "algorithms": algorithms,
                 "groups": asked.groups | self.groups,
                 "requests": [*(r for r in self.requests if r != request), request],
             }
         )
 
-    def _differences(self, asked: Self) -> Iterator[str]:
-        found = list(_changes("", self.settings.model_dump(), asked.settings.model_dump()))
-        for name in self.problems.keys() & asked.problems.keys():
-            old, new = (m.problems[name].model_dump(exclude={"recipe"}) for m in (self, asked))
-            if change := fingerprints.change(old.pop("objective"), new.pop("objective")):
-                found.append(f"problem {name!r}: objective {change}")
-            found += _changes(f"problem {name!r}: ", old, new)
-        for name in self.algorithms.keys() & asked.algorithms.keys():
+    def differences(self, asked: Self) -> Iterator[str]:
+        """What the request changes in the settings, and in stored problems and algorithms."""
+        yield from _changes("", self.settings.model_dump(), asked.settings.model_dump())
+        for name in sorted(self.problems.keys() & asked.problems.keys()):
+            for change in self.problems[name].differences(asked.problems[name]):
+                yield f"problem {name!r}: {change}"
+        for name in sorted(self.algorithms.keys() & asked.algorithms.keys()):
             old, new = (m.algorithms[name].settings for m in (self, asked))
-            found += _changes(f"algorithm {name!r}: ", old, new)
-        yield from found
-        # Any of the above changes the groups too, so they are news only on their own.
-        for name in () if found else sorted(self.groups.keys() & asked.groups.keys()):
-            old, new = (m.groups[name].model_dump(exclude={"block"}) for m in (self, asked))
-            yield from _changes(f"{name}: algorithm ", old, new)
+            yield from _changes(f"algorithm {name!r}: ", old, new)
 
 
 def _checksum(data: dict[str, Any]) -> str:
@@ -201,6 +234,13 @@ def _identity(configuration: dict[str, Any]) -> Any:
     )
 
 
+def _shared(settings: Any, other: Any) -> Any:
+    """The settings that both have. A group lists none that its grid sweeps, and grids may grow."""
+    if not (isinstance(settings, dict) and isinstance(other, dict)):
+        return settings
+    return {key: _shared(value, other[key]) for key, value in settings.items() if key in other}
+
+
 def _changes(where: str, old: Any, new: Any) -> Iterator[str]:
     if isinstance(old, dict) and "$opaque" in old and old != new:
         yield f"{where} has changed"
@@ -209,7 +249,7 @@ def _changes(where: str, old: Any, new: Any) -> Iterator[str]:
             separator = "" if where.endswith(" ") or not where else "."
             yield from _changes(f"{where}{separator}{key}", old.get(key), new.get(key))
     elif old != new:
-        is_hash = where.endswith((" args", " hints", " code"))
+        is_hash = where in ("args", "hints", "code")
         shown = [str(codec.label(value))[:80] for value in (old, new)]
         yield (
             f"{where} has changed" if is_hash else f"{where} was {shown[0]}, and is now {shown[1]}"

@@ -3,11 +3,12 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -17,7 +18,8 @@ from jaxheur.engine.loop import Snapshot
 from jaxheur.engine.record import Summary
 from jaxheur.store.catalogue import Catalogue, Part, Rows
 from jaxheur.store.files import write_atomically
-from jaxheur.store.table import columns_of
+from jaxheur.store.manifest import UNSTAMPED_VERSION
+from jaxheur.store.table import columns_of, count_types
 
 _STATUS_NAMES = pa.array([str(status) for status in Status])
 _NUMBERS = ("value", "violation", "evaluations", "generations", "failures")
@@ -43,20 +45,25 @@ def _read(file: pq.ParquetFile, wanted: Iterable[str]) -> pa.Table:
     return file.read([name for name in wanted if name in present], use_threads=False)
 
 
-def write_part(folder: Path, store_id: str, part: Part, catalogue: Catalogue) -> Part:
-    """Store `part`, and return it with its history left on disk."""
+def write_part(
+    folder: Path, store_id: str, part: Part, catalogue: Catalogue, counts: Mapping[str, Any]
+) -> Part:
+    """Store `part`, and return it with its history left on disk.
+
+    `counts` has the types of the whole sweep's counts, so that its parts share one schema.
+    """
     summary, history = part.summary, part.history()
-    plain = columns_of([part], catalogue)
+    plain = columns_of([part], catalogue, {**counts, **count_types([summary])})
     for name in ("problem", "algorithm"):
         plain[name] = np.full(len(part.rows.seed), getattr(part.rows, name), object)
     # A column has one type in every part, whichever algorithm the part is of.
     texts = {key for grid in catalogue.grid.values() for key in grid if grid[key].dtype == object}
+    texts |= {name for name, column in catalogue.columns.items() if column.dtype == object}
     kinds = dict.fromkeys(catalogue.grid_keys, pa.float64())
     kinds |= dict.fromkeys(("problem", "algorithm", *texts), pa.string())
     columns = {name: pa.array(plain[name], from_pandas=name in kinds) for name in plain}
     columns |= {name: columns[name].cast(kind) for name, kind in kinds.items()}
     columns["status"] = _STATUS_NAMES.take(columns.pop("status"))
-    columns["configuration"] = pa.array(part.rows.configuration, pa.int32())
     arrays = {"x": summary.values.astype(summary.value.dtype), "hits": summary.hits}
     if len(part.marks):
         arrays["history"] = history.best
@@ -65,6 +72,7 @@ def write_part(folder: Path, store_id: str, part: Part, catalogue: Catalogue) ->
     columns |= {name: _lists(array) for name, array in arrays.items() if array is not None}
     facts = {
         "store": store_id,
+        "jaxheur": part.version,
         "problem": part.rows.problem,
         "algorithm": part.rows.algorithm,
         "block": part.block,
@@ -78,7 +86,8 @@ def write_part(folder: Path, store_id: str, part: Part, catalogue: Catalogue) ->
     content = memoryview(sink.getvalue())
     path = folder / _name(content)
     write_atomically(path, content)
-    return dataclasses.replace(part, history=_HistoryReader(path, len(part.marks), part.population))
+    history_reader = _HistoryReader(path, len(part.marks), part.population)
+    return dataclasses.replace(part, history=history_reader, path=path)
 
 
 def read_part(path: Path, store_id: str) -> Part | None:
@@ -90,15 +99,21 @@ def read_part(path: Path, store_id: str) -> Part | None:
     facts = json.loads(file.schema_arrow.metadata[b"jaxheur"])
     if facts["store"] != store_id:
         return None
-    wanted = ["configuration", "case", "seed", "status", "x", "hits", *_NUMBERS, *facts["counts"]]
-    table = _read(file, wanted)
+    names = file.schema_arrow.names
+    counts = {
+        name: f"{name}_count" if f"{name}_count" in names else name for name in facts["counts"]
+    }
+    table = _read(
+        file, ["configuration", "case", "seed", "status", "x", "hits", *_NUMBERS, *counts.values()]
+    )
     case = table["case"].to_numpy() if "case" in table.column_names else np.zeros(len(table), int)
     configuration, seed = table["configuration"].to_numpy(), table["seed"].to_numpy()
     summary = Summary(
         values=_matrix(table, "x"),
         status=pc.index_in(table["status"], _STATUS_NAMES).to_numpy(),
         hits=_matrix(table, "hits"),
-        counts={name: table[name].to_numpy() for name in facts["counts"]},
+        # Version 0.1.0 wrote a count as text if a grid key had its name.
+        counts={name: pd.to_numeric(table[column].to_numpy()) for name, column in counts.items()},
         **{name: table[name].to_numpy() for name in _NUMBERS},
     )
     return Part(
@@ -108,6 +123,8 @@ def read_part(path: Path, store_id: str) -> Part | None:
         population=facts["population"],
         marks=np.array(facts["marks"], np.int32),
         history=_HistoryReader(path, len(facts["marks"]), facts["population"]),
+        version=facts.get("jaxheur", UNSTAMPED_VERSION),
+        path=path,
     )
 
 

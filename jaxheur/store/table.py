@@ -1,13 +1,14 @@
 """The table of a sweep: one row a run."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from jaxheur.core.status import Status
+from jaxheur.engine.record import Summary
 from jaxheur.store.catalogue import Catalogue, Part, Rows
 
 RESERVED = (
@@ -19,7 +20,7 @@ _STATUSES = pd.CategoricalDtype(pd.Index(list(Status), dtype=object))
 
 def table_of(parts: Sequence[Part], catalogue: Catalogue, order: Any = slice(None)) -> pd.DataFrame:
     """The rows of `parts`, one part after another, then taken in `order`."""
-    columns = columns_of(parts, catalogue, order)
+    columns = columns_of(parts, catalogue, count_types(part.summary for part in parts), order)
     kinds = {
         "problem": _categories(*catalogue.problems),
         "algorithm": _categories(*catalogue.grid),
@@ -30,6 +31,11 @@ def table_of(parts: Sequence[Part], catalogue: Catalogue, order: Any = slice(Non
     return pd.DataFrame(columns, copy=False)
 
 
+def count_types(summaries: Iterable[Summary]) -> dict[str, Any]:
+    """The type of each count that any of these has."""
+    return {name: count.dtype for summary in summaries for name, count in summary.counts.items()}
+
+
 @functools.lru_cache(maxsize=4)
 def _categories(*names: str) -> pd.CategoricalDtype:
     """Remembered, since pandas takes as long over them as a small sweep takes."""
@@ -37,9 +43,12 @@ def _categories(*names: str) -> pd.CategoricalDtype:
 
 
 def columns_of(
-    parts: Sequence[Part], catalogue: Catalogue, order: Any = slice(None)
+    parts: Sequence[Part], catalogue: Catalogue, counts: Mapping[str, Any], order: Any = slice(None)
 ) -> dict[str, Any]:
-    """The table as NumPy arrays, with problems, algorithms and statuses as their numbers."""
+    """The table as NumPy arrays, with problems, algorithms and statuses as their numbers.
+
+    `counts` has the type of each count that gets a column.
+    """
     sizes = [len(part.rows.seed) for part in parts]
 
     def joined(column: Callable[[Part], Any]) -> np.ndarray:
@@ -53,7 +62,8 @@ def columns_of(
         return np.full(len(chosen), np.nan) if known is None else known[chosen]
 
     def count(name: str, part: Part) -> np.ndarray:
-        return part.summary.counts.get(name, np.zeros(len(part.rows.seed), int))
+        absent = np.nan if np.issubdtype(counts[name], np.floating) else 0
+        return part.summary.counts.get(name, np.full(len(part.rows.seed), absent, counts[name]))
 
     problem = repeated(lambda rows: catalogue.numbers[rows.problem])
     columns = {"problem": problem, **{n: c[problem] for n, c in catalogue.columns.items()}}
@@ -74,6 +84,8 @@ def columns_of(
         "feasible": violation == 0,
         "violation": violation,
         "failures": joined(lambda part: part.summary.failures),
+        "configuration": joined(lambda part: part.rows.configuration).astype(np.int32),
     }
-    counted = dict.fromkeys(name for part in parts for name in part.summary.counts)
-    return columns | {name: joined(functools.partial(count, name)) for name in counted}
+    return columns | {
+        catalogue.count_column(name): joined(functools.partial(count, name)) for name in counts
+    }

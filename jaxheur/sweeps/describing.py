@@ -1,6 +1,8 @@
 """A request as a manifest, and a manifest as a request."""
 
 import dataclasses
+import re
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -13,6 +15,7 @@ from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.tracing import digest
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
+from jaxheur.engine.problem import Problem
 from jaxheur.engine.stopping import rules_of
 from jaxheur.problems import catalogue
 from jaxheur.store import codec
@@ -25,10 +28,11 @@ from jaxheur.store.manifest import (
     RequestEntry,
     Settings,
 )
+from jaxheur.sweeps.callbacks import version_of
 from jaxheur.sweeps.executors import cores
 from jaxheur.sweeps.grid import Grid, leaves_by_path
 from jaxheur.sweeps.job import Job
-from jaxheur.sweeps.plan import Group, has_x0_per_case
+from jaxheur.sweeps.plan import Group, has_x0_per_case, plan
 from jaxheur.sweeps.request import (
     Request,
     checked_cases,
@@ -55,7 +59,7 @@ def manifest_of(request: Request, groups: list[Group]) -> Manifest:
             has_cases=request.cases is not None,
         ),
         cases=cases_digest(request, request.case_count),
-        problems={name: _problem_entry(g) for name, g in {g.problem: g for g in groups}.items()},
+        problems=problem_entries(groups),
         algorithms={
             name: AlgorithmEntry(
                 settings=codec.settings_data(algorithm), configurations=request.grids[name].data()
@@ -90,6 +94,11 @@ def cases_digest(request: Request, count: int) -> str:
     return digest([array[:count] for array in precision.arrays(data)])
 
 
+def problem_entries(groups: list[Group]) -> dict[str, ProblemEntry]:
+    """What a manifest says of these groups' problems."""
+    return {name: _problem_entry(g) for name, g in {g.problem: g for g in groups}.items()}
+
+
 def _problem_entry(group: Group) -> ProblemEntry:
     problem, setup = group.job.problem, group.job.setup
     return ProblemEntry(
@@ -103,6 +112,7 @@ def _problem_entry(group: Group) -> ProblemEntry:
         hints=digest(setup.hints),
         recipe=codec.to_data(problem.origin.recipe),
         columns=dict(problem.origin.columns),
+        callback_version=version_of(setup.objective),
     )
 
 
@@ -138,10 +148,22 @@ def request_for(manifest: Manifest, row: Rows, **given: Any) -> Request:
             )
         return rebuild(codec.from_data(data))
 
-    def member(named: dict[str, Any], name: str) -> Any:
+    def member(named: dict[str, Any], name: str, is_same: Callable[[Any], bool]) -> Any:
+        # Namesakes in a list may have had another order when they were stored.
+        stem = re.sub(r"(_\d+d)?(_\d+)?$", "", name)
+        namesakes = sorted((n for n in named if n.startswith(stem)), key=lambda n: n != name)
+        if len(named) > 1 and (same := next((n for n in namesakes if is_same(named[n])), None)):
+            return named[same]
         if name not in named and len(named) > 1:
             raise ValueError(f"This run is of {name!r}, which is not among {list(named)}.")
         return named.get(name) or next(iter(named.values()))
+
+    def is_its_problem(other: Problem) -> bool:
+        if codec.space_data(other.space) != problem.space:
+            return False
+        with precision.using(settings.precision):
+            [entry] = problem_entries(plan(request_on(other))).values()
+        return not any(problem.differences(entry))
 
     def matching(grid: Any) -> dict[str, Any]:
         own = Grid.of(grid, row.algorithm, manifest.algorithms)
@@ -150,21 +172,25 @@ def request_for(manifest: Manifest, row: Rows, **given: Any) -> Request:
         return own.configuration(listed.index(configuration))
 
     values = restored("grid", configuration, dict, matching)
-    own_problem = restored(
+    problems = restored(
         "problems",
         problem.recipe or ...,
-        catalogue.build,
-        lambda problems: member(named_problems(problems), row.problem),
+        lambda recipe: {row.problem: catalogue.build(recipe)},
+        named_problems,
     )
     own_algorithm = restored(
         "algorithms",
         algorithm.settings,
         lambda data: Algorithm.build(data, "algorithm"),
-        lambda algorithms: member(named_algorithms(algorithms), row.algorithm),
+        lambda algorithms: member(
+            named_algorithms(algorithms),
+            row.algorithm,
+            lambda other: codec.settings_data(other) == algorithm.settings,
+        ),
     )
     cases = checked_cases(restored("cases", ..., None)) if settings.has_cases else None
-    return Request(
-        problems={row.problem: on_first(cases, own_problem)},
+    shared = Request(
+        problems={},
         algorithms={row.algorithm: own_algorithm},
         grids={row.algorithm: Grid.of([values], row.algorithm, manifest.algorithms)},
         budgets={row.problem: Budget(**problem.budget)},
@@ -176,3 +202,8 @@ def request_for(manifest: Manifest, row: Rows, **given: Any) -> Request:
         targets=None if settings.targets is None else np.array(settings.targets),
         precision=settings.precision,
     )
+
+    def request_on(own: Problem) -> Request:
+        return dataclasses.replace(shared, problems={row.problem: on_first(cases, own)})
+
+    return request_on(member(problems, row.problem, is_its_problem))

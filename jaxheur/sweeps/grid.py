@@ -1,6 +1,7 @@
 """Grids of algorithm settings, and their division into what can share a program."""
 
 import dataclasses
+import json
 import math
 import numbers
 from collections.abc import Iterable, Iterator, Mapping, Set
@@ -77,14 +78,17 @@ class Grid:
                 'grid must be a dict of lists, as in {"inertia": [0.4, 0.7]}, or a list of dicts '
                 "or a DataFrame with at least one configuration."
             )
+        rows = (frozenset((k, _identity(_plain(v))) for k, v in c.items()) for c in grid)
+        _require_distinct("grid", "configuration", rows)
         keys = dict.fromkeys(key for values in grid for key in values)
         axes = list(_axes({key: [c[key] for c in grid if key in c] for key in keys}, name, names))
         codes = np.full((len(grid), len(axes)), UNSET)
         for column, axis in enumerate(axes):
             place = {_identity(value): index for index, value in enumerate(axis.values)}
             codes[:, column] = [
-                place[_identity(c[axis.key])] if axis.key in c else UNSET for c in grid
+                place[_identity(_plain(c[axis.key]))] if axis.key in c else UNSET for c in grid
             ]
+        # Rows that differ only in another algorithm's keys are one configuration of this one.
         return cls(axes, codes[np.sort(np.unique(codes, axis=0, return_index=True)[1])])
 
     def __len__(self) -> int:
@@ -106,9 +110,7 @@ class Grid:
     def labels(self) -> dict[str, np.ndarray]:
         """What the table shows for each key, in each configuration."""
         return {
-            axis.key: label_column([*map(codec.label, axis.data), *[None] * (UNSET in codes)])[
-                codes
-            ]
+            axis.key: label_column([*map(codec.label, axis.data), *[...] * (UNSET in codes)])[codes]
             for axis, codes in zip(self.axes, self.codes.T, strict=True)
         }
 
@@ -166,7 +168,18 @@ def _listed(key: str, values: Any) -> list[Any]:
         raise ValueError(f"grid[{key!r}] must be a list of values, got {values!r}.")
     if not (listed := values.tolist() if hasattr(values, "tolist") else list(values)):
         raise ValueError(f"grid[{key!r}] is empty. Give it at least one value, or leave it out.")
+    _require_distinct(f"grid[{key!r}]", "value", (_identity(_plain(value)) for value in listed))
     return listed
+
+
+def _require_distinct(name: str, kind: str, identities: Iterable[Any]) -> None:
+    seen: dict[Any, int] = {}
+    for position, identity in enumerate(identities):
+        if (first := seen.setdefault(identity, position)) != position:
+            raise ValueError(
+                f"{name} has the same {kind} at positions {first} and {position}, which would be "
+                "the same runs twice. Drop one; for more runs of it, raise seeds."
+            )
 
 
 def _axes(values: Mapping[str, list[Any]], name: str, names: Iterable[str]) -> Iterator[Axis]:
@@ -181,10 +194,11 @@ def _axes(values: Mapping[str, list[Any]], name: str, names: Iterable[str]) -> I
         if key in RESERVED or path in paths:
             raise ValueError(f"Grid key {key!r} clashes with another key or a column of the table.")
         paths.add(path)
-        plain = (
-            v.item() if isinstance(v, np.generic | jax.Array) and v.ndim == 0 else v for v in listed
-        )
-        yield Axis(key, path, list({_identity(value): value for value in plain}.values()))
+        yield Axis(key, path, list({_identity(v): v for v in map(_plain, listed)}.values()))
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic | jax.Array) and value.ndim == 0 else value
 
 
 def _is_number(value: Any) -> bool:
@@ -192,7 +206,9 @@ def _is_number(value: Any) -> bool:
 
 
 def _identity(value: Any) -> Any:
-    return value if isinstance(value, numbers.Real | str) else repr(codec.settings_data(value))
+    if isinstance(value, numbers.Real | str):
+        return value
+    return json.dumps(codec.settings_data(value), sort_keys=True)
 
 
 def _assigned(node: Any, path: tuple[str, ...], value: Any, key: str) -> Any:
@@ -201,6 +217,12 @@ def _assigned(node: Any, path: tuple[str, ...], value: Any, key: str) -> Any:
     if path[0] not in fields:
         error = unknown(f"{type(node).__name__} setting", path[0], fields)
         raise ValueError(f"Grid key {key!r}: {error} A key for one algorithm starts with its name.")
+    if path[1:] and getattr(node, path[0]) is None:
+        raise ValueError(
+            f"Grid key {key!r}: {type(node).__name__}.{path[0]} is None, so it has no settings. "
+            f"Give the algorithm a {path[0]}=, or list whole values under the key "
+            f"{key.removesuffix('.' + '.'.join(path[1:]))!r}."
+        )
     inner = _assigned(getattr(node, path[0]), path[1:], value, key) if path[1:] else value
     return node.replace(**{path[0]: inner})
 

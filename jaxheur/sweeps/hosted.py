@@ -1,21 +1,21 @@
 """Runs of a job whose objective is Python's: one after another, each on the host loop."""
 
 import concurrent.futures
-import threading
-from pathlib import Path
-from typing import NamedTuple
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from jaxheur.core import precision
-from jaxheur.core.tracing import digest, without_addresses
 from jaxheur.engine.generation import Run
 from jaxheur.engine.keys import without_keys
 from jaxheur.engine.loop import Snapshot
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import Summary
 from jaxheur.host.evaluating import finish
+from jaxheur.host.python_objective import functions_of
 from jaxheur.host.search import Search
 from jaxheur.store.journal import Journal
 from jaxheur.sweeps.code import Inputs
@@ -33,26 +33,23 @@ class Hosted(NamedTuple):
 def run_hosted(
     job: Job,
     inputs: Inputs,
-    journals: Path | None = None,
-    cancelled: threading.Event | None = None,
+    journal: Journal | None = None,
+    cancelled: Callable[[], bool] = lambda: False,
 ) -> Hosted:
     """Finish these runs, in float64.
 
-    With `journals`, each keeps its evaluations in a folder of its own under that one, and does not
-    repeat them if it is run again. `cancelled` ends the work at the next finished evaluation.
+    A single run may have a `journal`, and then repeats none of its evaluations. `cancelled` ends
+    the work at the next finished evaluation.
     """
 
     def check(done: float) -> None:
-        if cancelled is not None and cancelled.is_set():
+        if cancelled():
             raise concurrent.futures.CancelledError
 
     def one(row: int) -> Hosted:
         own = jax.tree.map(lambda column: column[row], inputs)
         search, problem = _started(job, own)
-        name = digest([problem.name, without_addresses(job.algorithm), own])
-        # The sweep's manifest has checked the problem, before any call could change its state.
-        journal = None if journals is None else Journal(journals / name, identity={})
-        calls = finish(search, problem, journal=journal, report=check)
+        calls = finish(search, _checked_already(problem), journal=journal, report=check)
         summary = search.summary()
         marks = job.recording.marks(int(search.setup.generations))
         return Hosted(
@@ -62,6 +59,13 @@ def run_hosted(
         )
 
     return jax.tree.map(lambda *leaves: np.stack(leaves), *map(one, range(len(inputs.words))))
+
+
+def _checked_already(problem: Problem) -> Problem:
+    """A version keeps each run from checking its journal: the sweep has checked the problem."""
+    functions = functions_of(problem).items()
+    versioned: Any = {role: dataclasses.replace(f, version="checked") for role, f in functions}
+    return dataclasses.replace(problem, **versioned)
 
 
 def _started(job: Job, own: Inputs) -> tuple[Search, Problem]:

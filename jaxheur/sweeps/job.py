@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,12 +33,10 @@ class Job:
     precision: str
     objective: Objective | None = None
     """The problem, traced. It does not travel: a worker traces for itself."""
-    journals: Path | None = None
-    """Where a Python objective's evaluations are kept. Nor does this: workers share no disk."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         sent = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        del sent["objective"], sent["journals"]
+        del sent["objective"]
         return functools.partial(Job, **sent), ()
 
     @property

@@ -1,20 +1,27 @@
 """Running a request into a folder, which may hold some of its runs already."""
 
-import dataclasses
+import collections
+import functools
+from collections.abc import Iterator
 from typing import Any
 
 import jax
 import numpy as np
 
 from jaxheur.core import precision
-from jaxheur.store.catalogue import Catalogue, Part, Scope, find
+from jaxheur.store import fingerprints
+from jaxheur.store.catalogue import Part, Rows, find
 from jaxheur.store.checkpoints import checkpoint_path, write_checkpoint
 from jaxheur.store.folder import Folder
 from jaxheur.store.manifest import Manifest
 from jaxheur.store.parts import write_part
-from jaxheur.sweeps.describing import cases_digest, manifest_of
-from jaxheur.sweeps.executors import executor_for
+from jaxheur.store.table import count_types
+from jaxheur.sweeps import agreeing, callbacks
+from jaxheur.sweeps.describing import manifest_of
+from jaxheur.sweeps.executors import Executor, executor_for
+from jaxheur.sweeps.journals import Journals, entries_of
 from jaxheur.sweeps.plan import Group, plan, require_memory
+from jaxheur.sweeps.rechecking import Stored, recheck_callbacks, recheck_hosted
 from jaxheur.sweeps.request import Request
 from jaxheur.sweeps.running import executing
 from jaxheur.sweeps.tasks import Task, cut
@@ -24,78 +31,150 @@ from jaxheur.sweeps.work import Progress
 def run_into(
     folder: Folder, request: Request, executor: Any, progress: bool | None
 ) -> tuple[list[Part], Manifest]:
-    """Run what the folder lacks of the request. Its last request is then this one."""
+    """Run what the folder lacks of the request. The manifest's last request is then this one."""
     with precision.using(request.precision):
         groups = plan(request)
         require_memory(request, groups, stored=True)
         workers = executor_for(executor, (group.job for group in groups))
         with folder.writing():
-            stored, parts, damaged = folder.contents()
-            if any(group.job.hosted for group in groups) and not folder.holds_work():
-                stored = None  # A Python objective that failed at once has since been mended.
-            manifest = _agreed(stored, request, groups)
-            if manifest != stored:
-                folder.write_manifest(manifest)
-            folder.make_subfolders()
-            scope, catalogue = manifest.requests[-1].scope, manifest.catalogue
-            for group in groups:
-                if group.job.hosted:
-                    group.job = dataclasses.replace(group.job, journals=folder.evaluations)
-                group.block = manifest.groups[group.name].block
-                group.configurations = scope.configurations[group.algorithm][group.variant.members]
-            for path in damaged:
-                folder.set_aside(path)
-            taken = np.zeros(len(scope) + 1, bool)  # The last entry stands for runs out of scope.
-            for part in parts:
-                taken[scope.positions(part.rows)] = True
-            tasks = _checkpointed(folder, groups, scope, taken)
-            work = []
-            for group in groups:
-                rows = group.rows(scope.cases, scope.seeds)
-                work.append((group, rows.select(~taken[scope.positions(rows)])))
-            with executing(tasks + cut(work, workers.workers), workers, progress) as returned:
+            store = _Store(folder, request, groups)
+            tasks = store.start(workers)
+            with executing(tasks, workers, progress) as returned:
                 for task in returned:
-                    parts += _saved(folder, manifest.id, task, catalogue)
-    return parts, manifest
+                    store.save(task)
+    return store.parts, store.manifest
 
 
-def _agreed(stored: Manifest | None, request: Request, groups: list[Group]) -> Manifest:
-    """The folder's manifest with this request in it."""
-    manifest = manifest_of(request, groups)
-    if stored is not None:
-        manifest, count = stored.extended(manifest), stored.scope.cases
-        if request.case_count < count or cases_digest(request, count) != stored.cases:
-            raise ValueError(
-                f"The folder holds a different experiment: its {count:,} cases (and their x0) are "
-                "not the first of these cases. Add new ones at the end, or use another folder."
-            )
-    return manifest
+class _Store:
+    """A folder and a request that agrees with it. A refusal comes before any change."""
 
-
-def _checkpointed(
-    folder: Folder, groups: list[Group], scope: Scope, taken: np.ndarray
-) -> list[Task]:
-    """The tasks that were under way, if they are still wanted. Marks their runs as `taken`."""
-    tasks = []
-    for rows, arrays in folder.saved_progress():
-        positions = scope.positions(rows)
-        if (positions < 0).any():
-            continue
-        if taken[positions].any():
-            checkpoint_path(folder.checkpoints, rows).unlink(missing_ok=True)
-            continue
+    def __init__(self, folder: Folder, request: Request, groups: list[Group]) -> None:
+        self.folder, self.groups = folder, groups
+        self.stored, self.parts, self.damaged = folder.contents()
+        if any(group.job.hosted for group in groups) and not folder.holds_work():
+            self.stored = None  # A Python objective that failed at once has since been mended.
+        self.manifest = self.asked = manifest_of(request, groups)
+        self.outdated: dict[tuple[str, str], str] = {}
+        if self.stored is not None:
+            agreeing.require_same_experiment(self.stored, self.asked, request)
+            self.outdated = agreeing.outdated(self.stored, self.asked, groups)
+            self.manifest = self.stored.extended(self.asked)
+            self._renew_hosted()
+        self.scope, self.catalogue = self.manifest.requests[-1].scope, self.manifest.catalogue
+        self.journals = Journals(folder, self.manifest)
+        self.groups_of = collections.defaultdict(list)
         for group in groups:
-            same = (group.problem, group.algorithm) == (rows.problem, rows.algorithm)
-            if same and (find(rows.configuration, group.configurations) >= 0).all():
-                tasks.append(Task(group, rows, Progress.from_arrays(group.job, arrays)))
-                taken[positions] = True
-    return tasks
+            group.block = self.manifest.groups[group.name].block
+            group.configurations = self.scope.configurations[group.algorithm][group.variant.members]
+            self.groups_of[group.problem, group.algorithm].append(group)
+        self.taken = np.zeros(len(self.scope) + 1, bool)  # The last stands for runs out of scope.
+        for part in self.parts:
+            self.taken[self.scope.positions(part.rows)] = True
+        shapes = (group.job.code.summary_shapes for group in groups)
+        self.counts = count_types([*(part.summary for part in self.parts), *shapes])
+        if any(group.job.hosted for group in groups):
+            self.counts["calls"] = np.dtype(np.int32)
 
+    def start(self, executor: Executor) -> list[Task]:
+        """Check what is stored against today's code, record the request, and return its tasks."""
+        agreeing.require_current(
+            (g for g, rows in self._lacking() if len(rows.seed)), self.outdated
+        )
+        checkpoints = list(self.folder.saved_progress(self.manifest.ids))
+        tasks = [*self._checkpointed(checkpoints)]
+        tasks += cut(list(self._lacking()), executor.workers)
+        self._recheck(tasks, {rows.problem for rows, _ in checkpoints}, executor)
+        # A request that adds nothing leaves no trace.
+        if tasks or self.stored is None or self.manifest.problems != self.stored.problems:
+            self.folder.write_manifest(self.manifest)
+        self.folder.prepare()
+        for path in self.damaged:
+            self.folder.set_aside(path)
+        for task in tasks:
+            if task.group.job.hosted:
+                task.journal = self.journals.of(task.group, task.rows)
+        return [*tasks, *self._retries()]
 
-def _saved(folder: Folder, store_id: str, task: Task, catalogue: Catalogue) -> list[Part]:
-    if not task.finished:
-        write_checkpoint(folder.checkpoints, task.rows, jax.tree.leaves(task.progress))
-        return []
-    part = write_part(folder.runs, store_id, task.part(), catalogue)
-    checkpoint_path(folder.checkpoints, task.rows).unlink(missing_ok=True)
-    return [part]
+    def save(self, task: Task) -> None:
+        """Store a task that has come back, finished or not."""
+        folder, store_id = self.folder, self.manifest.id
+        if not task.finished:
+            write_checkpoint(
+                folder.checkpoints, store_id, task.rows, jax.tree.leaves(task.progress)
+            )
+            return
+        part = task.part()
+        if earlier := task.earlier:
+            if earlier.summary.failures == part.summary.failures and np.array_equal(
+                earlier.summary.values, part.summary.values
+            ):
+                return
+            # Deleted first: a kill must not leave the run there twice, and its journal restores it.
+            assert earlier.path is not None
+            earlier.path.unlink()
+            self.parts = [other for other in self.parts if other is not earlier]
+        self.parts.append(write_part(folder.runs, store_id, part, self.catalogue, self.counts))
+        checkpoint_path(folder.checkpoints, task.rows).unlink(missing_ok=True)
+
+    def _renew_hosted(self) -> None:
+        """A changed algorithm goes on from stored evaluations, if no finished run would differ."""
+        finished = {(part.rows.problem, part.rows.algorithm) for part in self.parts}
+        for group in self.groups:
+            if group.job.hosted and (pair := (group.problem, group.algorithm)) not in finished:
+                self.outdated.pop(pair, None)
+                self.manifest.groups[group.name] = self.asked.groups[group.name]
+
+    def _lacking(self) -> Iterator[tuple[Group, Rows]]:
+        for group in self.groups:
+            rows = group.rows(self.scope.cases, self.scope.seeds)
+            yield group, rows.select(~self.taken[self.scope.positions(rows)])
+
+    def _group_of(self, rows: Rows) -> Group | None:
+        """The group of these runs, if the request wants them all."""
+        if (self.scope.positions(rows) >= 0).all():
+            for group in self.groups_of[rows.problem, rows.algorithm]:
+                if (find(rows.configuration, group.configurations) >= 0).all():
+                    return group
+        return None
+
+    def _checkpointed(self, checkpoints: list[tuple[Rows, list[np.ndarray]]]) -> Iterator[Task]:
+        """The tasks that were under way, if they are still wanted. Marks their runs as taken."""
+        for rows, arrays in checkpoints:
+            if (group := self._group_of(rows)) is None:
+                continue
+            if self.taken[positions := self.scope.positions(rows)].any():
+                checkpoint_path(self.folder.checkpoints, rows).unlink(missing_ok=True)
+            else:
+                self.taken[positions] = True
+                yield Task(group, rows, Progress.from_arrays(group.job, arrays))
+
+    def _recheck(self, tasks: list[Task], checkpointed: set[str], executor: Executor) -> None:
+        """Raise if Python code that a problem calls now gives other values than the stored."""
+        stored, tasks_of = collections.defaultdict(list), collections.defaultdict(list)
+        for part in self.parts:
+            stored[part.rows.problem].append(Stored(part.rows, part.summary, part.history))
+        for task in tasks:
+            tasks_of[task.rows.problem].append(task)
+            if (done := task.progress) is not None:
+                history = functools.partial(getattr, done, "history")
+                stored[task.rows.problem].append(Stored(task.rows, done.summary, history))
+        where = str(self.folder.path)
+        for name, group in {group.problem: group for group in self.groups}.items():
+            asked, entry = self.asked.problems[name], self.manifest.problems[name]
+            if group.job.hosted and not fingerprints.is_versioned(asked.objective):
+                journals = self.journals.by_case(name, tasks_of[name])
+                recheck_hosted(group, stored[name], journals, executor, where)
+            elif callbacks.calls_back(group.job.setup.objective) and not asked.callback_version:
+                if stored[name] or name in checkpointed:
+                    recheck_callbacks(group, stored[name], entry, executor, where)
+                else:
+                    entry.probes = executor.call(callbacks.probes, group.job)
+
+    def _retries(self) -> Iterator[Task]:
+        """Finished runs whose journals hold exceptions or time-outs, which are tried again."""
+        for part in self.parts:
+            group = self._group_of(part.rows) if part.summary.failures.any() else None
+            if group and group.job.hosted and (group.problem, group.algorithm) not in self.outdated:
+                journal = self.journals.of(group, part.rows)
+                if any(entry.evaluation.error for entry in entries_of(journal)):
+                    yield Task(group, part.rows, journal=journal, earlier=part)

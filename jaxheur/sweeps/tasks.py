@@ -29,6 +29,10 @@ class Task:
     group: Group
     rows: Rows
     progress: Progress | None = None
+    journal: Any = None
+    """For a stored run of a Python objective, which has a task to itself."""
+    earlier: Part | None = None
+    """The stored result of a run whose failed evaluations are tried again."""
 
     @property
     def finished(self) -> bool:
@@ -92,7 +96,8 @@ def execute(
         while waiting and len(running) < 2 * executor.workers:
             task = waiting.popleft()
             group = task.group
-            future = executor.submit(group.job, group.block, group.inputs(task.rows), task.progress)
+            inputs = group.inputs(task.rows)
+            future = executor.submit(group.job, group.block, inputs, task.progress, task.journal)
             running[future] = task
 
     try:

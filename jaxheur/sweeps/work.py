@@ -6,8 +6,8 @@ state back. Neither where a round ends nor which slot a run has changes its bits
 
 import dataclasses
 import functools
-import threading
 import time
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -67,17 +67,19 @@ def work(
     progress: Progress | None,
     seconds: float,
     device: Any = None,
-    cancelled: threading.Event | None = None,
+    cancelled: Callable[[], bool] = lambda: False,
+    journal: Any = None,
     keep_state: bool = False,
 ) -> Progress:
     """Advance the runs until they have finished, or for about `seconds`.
 
-    With `keep_state`, the result has the state of the last runs to finish.
+    `cancelled` is asked after each round, or each evaluation of a Python objective, which
+    `journal` keeps. With `keep_state`, the result has the state of the last runs to finish.
     """
     if job.hosted:
         from jaxheur.sweeps.hosted import run_hosted  # Brings joblib.
 
-        summary, history, state = run_hosted(job, inputs, job.journals, cancelled)
+        summary, history, state = run_hosted(job, inputs, journal, cancelled)
         return Progress(
             job.setup.generations, np.zeros(0, int), state if keep_state else None, summary, history
         )
@@ -92,7 +94,7 @@ def work(
             pool.advance(max(int(span), 1))
             ended = time.monotonic()
             span = min(4 * span, (pool.done - before) * ROUND_SECONDS / max(ended - began, 1e-6))
-            if ended > deadline or (cancelled and cancelled.is_set()):
+            if ended > deadline or cancelled():
                 break
         return pool.progress()
 

@@ -1,7 +1,12 @@
+import shutil
+
+import jax
 import numpy as np
 import pytest
 
 import jaxheur as jh
+from jaxheur.store.manifest import Manifest
+from tests.released import programs
 
 
 @pytest.mark.parametrize(
@@ -15,3 +20,80 @@ def test_a_sweep_opens_whole(stored, expected, name, missing):
         np.testing.assert_array_equal(table[column].tolist(), values)
     assert [x.tolist() for x in runs.x] == expected[name]["x"]
     np.testing.assert_array_equal(runs.history.value, expected[name]["history"])
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("[!.]*")}
+
+
+def as_if_changed(folder):
+    """Whatever the engine does today, the stored algorithms' code is not it."""
+    manifest = Manifest.read(folder / "manifest.json")
+    for group in manifest.groups.values():
+        group.code += "-old"
+    (folder / "manifest.json").write_bytes(manifest.encoded())
+    return folder
+
+
+# A store is refused by any other version of JAX than its own.
+same_jax = pytest.mark.skipif(jax.__version__ != "0.10.2", reason="stored with JAX 0.10.2")
+
+
+@same_jax
+@pytest.mark.parametrize("name", ["finished_sweep", "python_sweep"])
+def test_the_call_of_a_finished_sweep_returns_its_runs(stored, expected, name):
+    before = jh.load(as_if_changed(stored / name)).settings
+    programs.CALLS.clear()
+    runs = getattr(programs, name)(stored / name)
+    assert len(programs.CALLS) <= 4
+    assert runs.table["value"].tolist() == expected[name]["table"]["value"]
+    after = jh.load(stored / name).settings
+    assert all(before[key] == after[key] for key in ("id", "settings", "groups", "algorithms"))
+
+
+@same_jax
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("killed_sweep", programs.killed_sweep),
+        ("finished_sweep", lambda out: programs.finished_sweep(out, seeds=4)),
+        ("finished_sweep", lambda out: sweep_bowl(jh.GA(), out, grid={"ga.population": [14]})),
+    ],
+    ids=["killed", "more seeds", "another size"],
+)
+def test_no_new_run_joins_those_of_an_algorithm_that_has_changed(stored, name, call):
+    before = contents(as_if_changed(stored / name))
+    message = r"has changed since jaxheur 0\.1\.0 stored it.*jh\.load still opens.*another folder"
+    with pytest.raises(ValueError, match=message):
+        call(stored / name)
+    assert contents(stored / name) == before
+
+
+def sweep_bowl(algorithms, out, objective=programs.bowl, **options):
+    problem = jh.Problem(objective, programs.BOX, optimum=0.0, name="bowl")
+    return jh.sweep(problem, algorithms, seeds=3, evaluations=300, out=out, **options)
+
+
+@same_jax
+def test_a_finished_sweep_takes_a_new_algorithm_and_refuses_another_objective(stored, expected):
+    out = as_if_changed(stored / "finished_sweep")
+    with pytest.raises(ValueError, match="objective has changed"):
+        sweep_bowl(jh.GA(), out, lambda x: x.sum(), grid={"ga.population": [10]})
+    for _ in range(2):
+        sweep_bowl([jh.GA(), jh.RandomSearch()], out, grid={"ga.population": [10]})
+    table = jh.load(out).table
+    old = table["algorithm"] != "random_search"
+    assert table["value"][old].tolist() == expected["finished_sweep"]["table"]["value"]
+    assert (~old).sum() == 3
+    with pytest.raises(ValueError, match="has changed since"):
+        programs.finished_sweep(out, seeds=4)
+
+
+@same_jax
+def test_a_python_sweep_with_no_finished_run_goes_on_from_its_journals(stored, expected):
+    out = as_if_changed(stored / "python_sweep")
+    shutil.rmtree(out / "runs")
+    programs.CALLS.clear()
+    runs = programs.python_sweep(out)
+    assert len(programs.CALLS) == 4
+    assert runs.table["value"].tolist() == expected["python_sweep"]["table"]["value"]

@@ -13,6 +13,7 @@ import pytest
 
 import jaxheur as jh
 from jaxheur.store import files
+from jaxheur.store.manifest import Manifest
 from jaxheur.sweeps import executors, work
 
 PROBLEM = jh.problems.rastrigin(shift=1.0)
@@ -67,7 +68,10 @@ def test_only_what_is_new_runs(tmp_path, computed):
     run(tmp_path, *both, **larger)
     assert len(run(tmp_path, seeds=2, grid={"inertia": [0.7]})) == 2
     assert sum(computed) == len(jh.load(tmp_path)) == 40
-    assert_same(extended, run(None, *both, **larger))
+    # A configuration keeps the number that the store first gave it.
+    fresh = run(None, *both, **larger)
+    fresh.table.loc[fresh.table["algorithm"] == "pso", "configuration"] ^= 1
+    assert_same(extended, fresh)
 
 
 def test_cases_extend_at_the_end_and_replay_needs_the_users_code(tmp_path, computed):
@@ -93,7 +97,7 @@ def test_cases_extend_at_the_end_and_replay_needs_the_users_code(tmp_path, compu
         ({"problem": jh.problems.rastrigin(shift=1.01)}, "objective has changed"),
         ({"problem": PROBLEM.replace(space=[(-5, 5)] * 2)}, "space.lower was -5.12"),
         ({"x0": [0, 0]}, "x0 was None"),
-        ({"precision": "float64"}, "precision was float32"),
+        ({"precision": "float32"}, "precision was float64"),
     ],
 )
 def test_another_experiment_is_refused_and_nothing_changes(tmp_path, change, message):
@@ -117,6 +121,11 @@ def test_changed_args_and_algorithm_code_are_refused(tmp_path):
         run_with(0.6, 1.0)
     with pytest.raises(ValueError, match="args has changed"):
         run_with(0.5, 2.0)
+    manifest = Manifest.read(tmp_path / "manifest.json")
+    manifest.requests[0].jaxheur = "0.1.0"
+    (tmp_path / "manifest.json").write_bytes(manifest.encoded())
+    with pytest.raises(ValueError, match=r"(?s)algorithm code has changed.*by jaxheur 0\.1\.0"):
+        run_with(0.6, 1.0)
 
 
 def test_a_damaged_part_is_named_and_recomputed(tmp_path):
@@ -176,7 +185,8 @@ def test_format_1_keeps_opening():
     runs = jh.load(FIXTURE)
     expected = json.loads(FIXTURE.with_suffix(".json").read_text())
     assert runs.complete
-    assert runs.table.astype(str).fillna("").to_dict("list") == expected["table"]
+    table = runs.table.drop(columns="configuration")
+    assert table.astype(str).fillna("").to_dict("list") == expected["table"]
     assert [repr(runs.x[row]) for row in (0, len(runs) - 1)] == expected["x"]
     assert runs.hits.tolist() == expected["hits"]
     assert runs.history.value.tolist() == expected["history"]

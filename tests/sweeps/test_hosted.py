@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 
 import jaxheur as jh
@@ -5,6 +6,7 @@ from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.keys import seed_words
 from jaxheur.host.search import prepare_hosted
+from jaxheur.store.journal import Journal
 from jaxheur.sweeps.code import Inputs
 from jaxheur.sweeps.grid import leaves_by_path
 from jaxheur.sweeps.hosted import run_hosted
@@ -22,10 +24,12 @@ def test_each_run_equals_a_solve_with_its_seed_numbers_and_data(tmp_path):
     leaves = leaves_by_path(prepare_hosted(problem, swarm, budget).algorithm)
     numbers = [inertias if path == ("inertia",) else np.stack([v, v]) for path, v in leaves.items()]
     inputs = Inputs(seed_words(np.arange(2)), numbers, [centres], {}, None)
-    summary, history, _ = run_hosted(job, inputs, tmp_path)
+    summary, history, _ = run_hosted(job, inputs)
     for seed in range(2):
         own = problem.replace(args=centres[seed]), swarm.replace(inertia=inertias[seed])
         alone = jh.solve(*own, key=seed, evaluations=30)
         np.testing.assert_array_equal(history.best[seed], alone.history)
         assert (summary.value[seed], summary.counts["calls"][seed]) == (alone.value, alone.calls)
-    assert not run_hosted(job, inputs, tmp_path).summary.counts["calls"].any()
+    first = jax.tree.map(lambda column: column[:1], inputs)
+    calls = [run_hosted(job, first, Journal(tmp_path, {})).summary.counts["calls"] for _ in "12"]
+    assert calls == [summary.counts["calls"][0], 0]

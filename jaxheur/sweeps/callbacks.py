@@ -1,0 +1,94 @@
+"""Checking a traced objective that calls back into Python, which its trace does not describe."""
+
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxheur.core import precision
+from jaxheur.engine.objective import Objective
+from jaxheur.host.rechecking import MOST_POINTS
+from jaxheur.store import codec
+from jaxheur.store.manifest import Probe
+from jaxheur.sweeps.job import Job
+
+RELATIVE_TOLERANCE = 1e-6
+LAST_PLACES = 32
+
+
+class Reading(NamedTuple):
+    """A point, and what it scored: the objective's value, then any of its constraints'."""
+
+    args: list[Any] | None
+    """The data of its case, if the sweep has cases."""
+    values: Any
+    scores: Any
+    spread: Any
+    """How far the scores of other points are from these."""
+
+
+def calls_back(objective: Objective | None) -> bool:
+    """Whether Python can affect its values. A callback that only prints cannot."""
+    kinds = {"pure_callback", "io_callback"}
+    return objective is not None and bool(kinds & objective.function.graph.primitives)
+
+
+def version_of(objective: Objective | None) -> str | None:
+    """The `version` attributes of its callbacks, if any has one."""
+    functions = [] if objective is None else objective.function.graph.callbacks
+    versions = (getattr(getattr(f, "callback_func", f), "version", None) for f in functions)
+    return ", ".join(str(version) for version in versions if version is not None) or None
+
+
+def probes(job: Job) -> list[Probe]:
+    """Random points with their scores. Unlike a run's result, they cover noise and constraints."""
+    count = MOST_POINTS if job.problem.noisy else MOST_POINTS // 2
+    with precision.using(job.precision):
+        key = jax.random.key(0, impl="threefry2x32")
+        sample = jax.jit(lambda space: space.values(space.sample(key, count)))
+        points = np.asarray(sample(job.problem.space.working()))
+        return [Probe(x=x.tolist(), scores=codec.to_data(_scores(job, None, x))) for x in points]
+
+
+def probe_readings(stored: list[Probe]) -> list[Reading]:
+    """The probes that a manifest holds."""
+    scores = np.array([codec.from_data(probe.scores) for probe in stored])
+    with np.errstate(invalid="ignore"):
+        spreads = np.abs(scores - scores[::-1])
+    return [Reading(None, p.x, *rest) for p, *rest in zip(stored, scores, spreads, strict=True)]
+
+
+def require_same(job: Job, readings: list[Reading], where: str) -> None:
+    """Evaluate these points again, and raise if one now scores otherwise."""
+    for args, values, old, spread in readings:
+        with precision.using(job.precision):
+            new = _scores(job, args, values)[: len(old)]
+        size, spread = (np.nan_to_num(np.abs(a), posinf=0) for a in (old, spread))
+        # Another program made the stored value, and near zero its rounding follows the spread.
+        rounding = LAST_PLACES * np.finfo(job.precision).eps * (size + spread)
+        tolerance = rounding + RELATIVE_TOLERANCE * np.minimum(size, spread)
+        if not np.isclose(new, old, rtol=0, atol=tolerance, equal_nan=True).all():
+            raise ValueError(
+                f"{where} holds runs of another problem: a function that it calls back has "
+                f"changed. At a stored point it gave {old.tolist()}, and now gives {new.tolist()}. "
+                "Undo the change, or use another out=. If the callback is not repeatable and the "
+                'stored runs still stand, give it an attribute, callback.version = "1", to go on.'
+            )
+
+
+def _scores(job: Job, args: list[Any] | None, values: Any) -> np.ndarray:
+    objective = job.setup.objective
+    assert objective is not None
+    kind = np.int32 if job.problem.space.kind == "permutation" else precision.real()
+    inputs = (
+        np.asarray(values, kind),
+        args or objective.args,
+        jax.random.key(0, impl="threefry2x32"),
+    )
+    outcome = _evaluate(objective.function, inputs)
+    return np.concatenate([np.ravel(scores) for scores in jax.tree.leaves(outcome)], dtype=float)
+
+
+@jax.jit
+def _evaluate(function: Any, inputs: tuple[Any, ...]) -> Any:
+    return function(*inputs)

@@ -1,0 +1,181 @@
+"""Running tasks on a Dask cluster, whose workers share no disk with the client."""
+
+import collections
+import contextlib
+import dataclasses
+import functools
+import tempfile
+import uuid
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import distributed
+import jax
+
+from jaxheur.core import precision
+from jaxheur.store.files import make_folder, write_atomically
+from jaxheur.store.journal import Journal
+from jaxheur.sweeps import executors
+from jaxheur.sweeps.code import Inputs
+from jaxheur.sweeps.job import Job
+from jaxheur.sweeps.work import Progress, work
+
+
+@dataclasses.dataclass(eq=False)
+class _Submission:
+    """A task on the cluster. It outlives its future if its worker dies."""
+
+    job: Job
+    arguments: dict[str, Any]
+    journal: Journal | None
+    future: Any = None
+    worker: str = ""
+    has_written: bool = False
+
+    def result(self) -> Any:
+        return self.future.result()
+
+
+class Cluster:
+    """The workers of a Dask client. Tasks carry all they need, and send back each evaluation."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._sent: dict[int, Any] = {}
+        self._running: dict[str, _Submission] = {}
+        self._topic, self._is_subscribed = f"jaxheur-{uuid.uuid4().hex}", False
+        self._restarted: set[str] = set()
+        self._write_error: OSError | None = None
+
+    @property
+    def workers(self) -> int:
+        return max(sum(self._client.nthreads().values()), 1)
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        parcel = cloudpickle.dumps(functools.partial(function, *arguments))
+        return self._client.submit(_call_remotely, parcel, pure=False).result()
+
+    def submit(
+        self, job: Job, block: int, inputs: Inputs, progress: Progress | None, journal: Any
+    ) -> Any:
+        if id(job) not in self._sent:
+            # Submitted, not scattered, so that the scheduler can make it again if a worker dies.
+            parcel = cloudpickle.dumps((job, _identity(job)))
+            self._sent[id(job)] = self._client.submit(bytes, parcel, pure=False)
+        if journal and not self._is_subscribed:
+            self._client.subscribe_topic(self._topic, self._write)
+            self._is_subscribed = True
+        arguments = {"block": block, "inputs": inputs, "progress": progress}
+        return self._send(
+            _Submission(job, arguments | {"seconds": executors.SLICE_SECONDS}, journal)
+        )
+
+    def finished(self, futures: Collection[Any], timeout: float) -> Collection[Any]:
+        if self._write_error:
+            raise self._write_error
+        for key in self._restarted & self._running.keys():
+            submission = self._running.pop(key)
+            submission.future.cancel()
+            self._send(submission)
+        waited = [each.future for each in futures]
+        # Without `as_current`, `wait` looks for the default client.
+        with contextlib.suppress(TimeoutError), self._client.as_current():
+            done = distributed.wait(waited, timeout, "FIRST_COMPLETED").done
+            return [self._running.pop(f.key) for f in done if f.key not in self._restarted]
+        return ()
+
+    def close(self, futures: Collection[Any]) -> None:
+        self._client.cancel([*(each.future for each in futures), *self._sent.values()])
+        if self._is_subscribed:
+            self._client.unsubscribe_topic(self._topic)
+        self._running.clear()
+
+    def _send(self, submission: _Submission) -> _Submission:
+        journal, key = submission.journal, f"jaxheur-{uuid.uuid4().hex}"
+        content = journal.path.read_bytes() if journal and journal.path.exists() else b""
+        task = cloudpickle.dumps((submission.arguments, journal, content, self._topic))
+        # Left to itself, Dask queues tasks on the worker that happens to hold the job.
+        threads = self._client.nthreads()
+        load = collections.Counter(each.worker for each in self._running.values())
+        idlest = sorted(threads, key=lambda worker: load[worker] / threads[worker])[:1]
+        options = {"workers": idlest, "allow_other_workers": True} if idlest else {}
+        submission.worker, submission.has_written = "".join(idlest), False
+        self._running[key] = submission
+        job = self._sent[id(submission.job)]
+        submission.future = self._client.submit(_work_remotely, job, task, key=key, **options)
+        return submission
+
+    def _write(self, event: tuple[float, Any]) -> None:
+        """Put what a worker has added to a journal on this disk. Runs on the client's thread."""
+        key, added = event[1]
+        submission = self._running.get(key)
+        if submission is None or submission.journal is None or key in self._restarted:
+            return
+        path = submission.journal.path
+        try:
+            if not added:
+                # Dask has started the task again, without the evaluations that it has made since.
+                self._restarted.update([key] if submission.has_written else [])
+            elif submission.has_written:
+                with path.open("ab") as file:
+                    file.write(added)
+            else:
+                make_folder(path.parent)
+                write_atomically(path, added)
+                submission.has_written = True
+        except OSError as error:
+            self._write_error = error
+
+
+def _identity(job: Job) -> tuple[str, str]:
+    # A worker cannot read the source of a function that was sent to it.
+    return jax.__version__, job.code.fingerprint + ("" if job.hosted else job.objective_fingerprint)
+
+
+@functools.lru_cache(maxsize=64)
+def _received(parcel: bytes) -> Job:
+    job, (version, fingerprint) = cloudpickle.loads(parcel)
+    with precision.using(job.precision):
+        if _identity(job) != (version, fingerprint):
+            raise ValueError(
+                f"A worker (JAX {jax.__version__}) traces another program than the client (JAX "
+                f"{version}). Give both the same JAX, jaxheur, kind of device and code."
+            )
+    return job
+
+
+def _call_remotely(parcel: bytes) -> Any:
+    return cloudpickle.loads(parcel)()
+
+
+def _work_remotely(parcel: bytes, task: bytes) -> Progress:
+    """A run's journal is copied here, and what is added to it goes to the client as events.
+
+    An empty event says that the task starts. The next has the whole file, which opening it may
+    have rewritten.
+    """
+    arguments, journal, content, topic = cloudpickle.loads(task)
+    worker = distributed.get_worker()
+    key, sent = worker.get_current_task(), 0
+
+    def cancelled() -> bool:
+        nonlocal sent
+        if journal and journal.entries:
+            with journal.path.open("rb") as file:
+                file.seek(sent)
+                added = file.read()
+            if added and added != content:
+                worker.log_event(topic, [key, added])
+                sent += len(added)
+        # Dask only marks a running task when its client cancels it or dies.
+        return bool(worker.state.tasks[key].state == "cancelled")
+
+    with tempfile.TemporaryDirectory() as folder:
+        if journal:
+            worker.log_event(topic, [key, b""])
+            journal.path = Path(folder, journal.path.name)
+            if content:
+                journal.path.write_bytes(content)
+        return work(_received(parcel), **arguments, cancelled=cancelled, journal=journal)
