@@ -88,7 +88,8 @@ class Journal:
             found = {}
         if found.get("format") != FORMAT["format"] or found.get("version") not in (1, 2):
             raise ValueError(
-                f"{self.path} is not a journal that this jaxheur can read. Change out=."
+                f"{self.path} is not a journal that this jaxheur can read: its first line is "
+                "damaged, or of a later format. Restore it, upgrade jaxheur, or use another out=."
             )
         return found
 
