@@ -13,7 +13,7 @@ from jaxheur.core.text import printable
 
 MOST_POINTS = 10
 MOST_PARAMETERS = 30
-MOST_REALS = 12
+MOST_REALS = 30
 MOST_INTEGERS = 100
 
 
