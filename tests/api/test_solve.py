@@ -281,7 +281,7 @@ def test_a_state_that_cannot_fit_is_refused_too():
         def init(self, key, x, cost, context):
             return jnp.zeros((10**7, 10**6))
 
-    with pytest.raises(ValueError, match=r"state of Greedy.* would take 80,000.0 GB"):
+    with pytest.raises(ValueError, match=r"state of Greedy.* would take 160,000.0 GB"):
         jh.minimize(bowl, BOX, key=0, generations=2, algorithm=Greedy())
 
 

@@ -121,7 +121,7 @@ def test_a_box_over_a_pytree():
     [
         (lambda: jh.Box([0, 3], [1, 2]), "lower 3.0 is above upper 2.0 at index 1; swap"),
         (lambda: jh.Box(0, np.inf, dim=1), "upper bound is inf"),
-        (lambda: jh.Box.from_pairs([(None, 1)]), "lower bound is nan"),
+        (lambda: jh.Box.from_pairs([(None, 1)]), "lower bound is None or nan"),
         (lambda: jh.Box(0, 1), "dim=2"),
         (lambda: jh.Box([0, 0], 1, dim=3), "disagree"),
         (lambda: jh.Box(0, 1, dim=10**9), "dim must be in"),
