@@ -11,6 +11,7 @@ import jax
 import numpy as np
 import pandas as pd
 
+from jaxheur import __version__
 from jaxheur.analysis import overview
 from jaxheur.analysis.study import Study
 from jaxheur.api.result import HISTORY_POINTS, Result, result_of
@@ -36,7 +37,7 @@ class Runs(Statistics, Exports):
 
     Attributes:
         table: problem, case, algorithm, grid columns, seed, value, error, evaluations,
-            generations, status, feasible, violation and failures.
+            generations, status, feasible, violation, failures and configuration.
         missing: How many runs a stored sweep still lacks.
         damaged: The files of a stored sweep that could not be read.
         path: The folder, if it is stored.
@@ -201,10 +202,14 @@ class Runs(Statistics, Exports):
             np.array_equal(a, b, equal_nan=True)
             for a, b in zip(stored, (result.value, result.values), strict=True)
         ):
+            cause = (
+                "The code or data, JAX's version, the device or the number of cores has changed."
+                if part.version == __version__
+                else f"The algorithm has changed since jaxheur {part.version} stored the row."
+            )
             warnings.warn(
                 f"The replay of row {row} differs from the sweep: it ends at {result.value!s}, not "
-                f"{stored[0]!s}. The code or data, JAX's version, the device or the number of "
-                "cores has changed.",
+                f"{stored[0]!s}. {cause}",
                 stacklevel=2,
             )
         return result

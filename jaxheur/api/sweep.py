@@ -83,7 +83,7 @@ def sweep(
     from jaxheur.sweeps.resuming import run_into
 
     folder = Folder(out)
-    parts, manifest = run_into(folder, request, executor, progress)
+    parts, manifest, request = run_into(folder, request, executor, progress)
     scope = manifest.requests[-1].scope
     stored, asked = manifest.catalogue, request.catalogue
     grid = {
@@ -102,11 +102,9 @@ def sweep(
 def _stored_precision(out: str | os.PathLike[str], asked: str | None) -> str | None:
     """The precision of the runs in a folder, if it has any."""
     from jaxheur.store.folder import Folder
-    from jaxheur.store.manifest import Manifest
 
-    folder = Folder(out)
-    if asked is None and folder.manifest_path.is_file():
-        return Manifest.read(folder.manifest_path).settings.precision
+    if asked is None and (manifest := Folder(out).manifest()):
+        return manifest.settings.precision
     return asked
 
 

@@ -48,6 +48,10 @@ class Request:
     precision: str
     objectives: dict[str, Objective | None] = dataclasses.field(default_factory=dict)
     """The problems that have been traced in that precision."""
+    listed: tuple[str, ...] = ()
+    """Which of "problems" and "algorithms" came without names, so that a store may name them."""
+    grid: Any = None
+    """The argument as it was given."""
 
     @classmethod
     def of(
@@ -66,6 +70,7 @@ class Request:
         targets: Any = None,
         precision: str | None = None,
     ) -> Self:
+        given = {"problems": problems, "algorithms": algorithms}
         cases, algorithms = checked_cases(cases), named_algorithms(algorithms)
         problems = {name: on_first(cases, p) for name, p in named_problems(problems).items()}
 
@@ -88,6 +93,8 @@ class Request:
             targets=_targets(targets, problems.values()),
             precision=precision,
             objectives=dict(zip(problems, objectives, strict=True)),
+            listed=tuple(name for name in given if not isinstance(given[name], Mapping)),
+            grid=grid,
         )
         whole("The number of runs", len(request.scope), most=MOST_RUNS)
         return request

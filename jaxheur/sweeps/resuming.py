@@ -16,11 +16,11 @@ from jaxheur.store.folder import Folder
 from jaxheur.store.manifest import Manifest
 from jaxheur.store.parts import write_part
 from jaxheur.store.table import count_types
-from jaxheur.sweeps import agreeing, callbacks
+from jaxheur.sweeps import agreeing, callbacks, naming
 from jaxheur.sweeps.describing import manifest_of
 from jaxheur.sweeps.executors import Executor, executor_for
 from jaxheur.sweeps.journals import Journals, entries_of
-from jaxheur.sweeps.plan import Group, plan, require_memory
+from jaxheur.sweeps.plan import Group, require_memory
 from jaxheur.sweeps.rechecking import Stored, recheck_callbacks, recheck_hosted
 from jaxheur.sweeps.request import Request
 from jaxheur.sweeps.running import executing
@@ -30,10 +30,13 @@ from jaxheur.sweeps.work import Progress
 
 def run_into(
     folder: Folder, request: Request, executor: Any, progress: bool | None
-) -> tuple[list[Part], Manifest]:
-    """Run what the folder lacks of the request. The manifest's last request is then this one."""
+) -> tuple[list[Part], Manifest, Request]:
+    """Run what the folder lacks of the request.
+
+    Returns all parts, the manifest with this request last, and the request with its stored names.
+    """
     with precision.using(request.precision):
-        groups = plan(request)
+        request, groups = naming.planned(request, folder.manifest())
         require_memory(request, groups, stored=True)
         workers = executor_for(executor, (group.job for group in groups))
         with folder.writing():
@@ -42,7 +45,7 @@ def run_into(
             with executing(tasks, workers, progress) as returned:
                 for task in returned:
                     store.save(task)
-    return store.parts, store.manifest
+    return store.parts, store.manifest, request
 
 
 class _Store:

@@ -97,3 +97,10 @@ def test_a_python_sweep_with_no_finished_run_goes_on_from_its_journals(stored, e
     runs = programs.python_sweep(out)
     assert len(programs.CALLS) == 4
     assert runs.table["value"].tolist() == expected["python_sweep"]["table"]["value"]
+
+
+def test_a_replay_that_differs_names_the_version_that_stored_the_row(stored):
+    # Another setting stands in for whatever an upgrade changes.
+    runs = jh.load(stored / "finished_sweep", algorithms=jh.PSO(social=0.1))
+    with pytest.warns(UserWarning, match=r"changed since jaxheur 0\.1\.0 stored the row"):
+        runs.replay(-1)
