@@ -111,7 +111,8 @@ class SimulatedBinary(Crossover):
     """SBX (Deb and Agrawal 1995): each gene lands near one parent's, the nearer the larger `eta`.
 
     Its distance from the parents' middle is β times theirs, where β has the density
-    (eta + 1) / 2 · β^eta below 1, and 1 / β has the same.
+    (eta + 1) / 2 · β^eta below 1, and 1 / β has the same. As in Deb's bounded form, the density
+    is cut off at the wall and scaled up, so no child leaves the box.
     """
 
     kinds: ClassVar[tuple[str, ...]] = NUMERIC
@@ -121,9 +122,12 @@ class SimulatedBinary(Crossover):
 
     def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
         spreading, siding = draws.split(key)
-        signed = 2 * draws.coefficient(spreading, a.shape) - 1
-        beta = jnp.exp(jnp.copysign(jnp.log(1 - jnp.abs(signed)), signed) / (self.eta + 1))
-        return blend(a, b, (1 + jnp.where(draws.coin(siding, a.shape), beta, -beta)) / 2, space)
+        near_b, gap = draws.coin(siding, a.shape), jnp.abs(b - a)
+        wall = jnp.where(near_b == (b > a), space.upper, space.lower)
+        inverse_limit = jnp.where(gap == 0, 0, gap / jnp.abs((wall - a) + (wall - b)))
+        drawn = draws.coefficient(spreading, a.shape) * (2 - inverse_limit ** (self.eta + 1))
+        beta = jnp.where(drawn <= 1, drawn, 1 / (2 - drawn)) ** (1 / (self.eta + 1))
+        return blend(a, b, (1 + jnp.where(near_b, beta, -beta)) / 2, space)
 
 
 def blend(a: jax.Array, b: jax.Array, weight: jax.Array, space: Domain) -> jax.Array:

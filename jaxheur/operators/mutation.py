@@ -55,14 +55,14 @@ class _Stepping(_PerGene):
     kinds: ClassVar[tuple[str, ...]] = NUMERIC
 
     @abc.abstractmethod
-    def steps(self, key: jax.Array, shape: draws.Shape) -> jax.Array:
+    def steps(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
         """A step for each gene, as a share of its range."""
 
     def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
         choosing, stepping, redrawing = draws.split(key, 3)
         # Were every small step made whole, a high rate would never let the integers settle.
         insists = draws.bernoulli(choosing, 1 / space.dim, x.shape)
-        moved = nudge(redrawing, x, self.steps(stepping, x.shape), space, insists)
+        moved = nudge(redrawing, x, self.steps(stepping, x, space), space, insists)
         return jnp.where(draws.bernoulli(choosing, self.rate, x.shape), moved, x)
 
 
@@ -71,20 +71,24 @@ class Gaussian(_Stepping):
 
     scale: Coefficient = number(0.1, low=0)
 
-    def steps(self, key: jax.Array, shape: draws.Shape) -> jax.Array:
-        return self.scale * draws.normal(key, shape)
+    def steps(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+        return self.scale * draws.normal(key, x.shape)
 
 
 class Polynomial(_Stepping):
     """A gene steps by δ of its range, with a density proportional to (1 - |δ|)^eta on (-1, 1)
-    (Deb and Goyal 1996).
+    (Deb and Goyal 1996). As in Deb's bounded form, each half is cut off at its wall and scaled up.
     """
 
     eta: Coefficient = number(20.0, low=0)
 
-    def steps(self, key: jax.Array, shape: draws.Shape) -> jax.Array:
-        signed = 2 * draws.coefficient(key, shape) - 1
-        return jnp.copysign(1 - jnp.exp(jnp.log(1 - jnp.abs(signed)) / (self.eta + 1)), signed)
+    def steps(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+        signed = 2 * draws.coefficient(key, x.shape) - 1
+        room = jnp.where(signed < 0, x - space.lower, space.upper - x) / space.unit
+        # Crossover may have left a gene outside the box.
+        inside = 1 - (1 - jnp.clip(room, 0, 1)) ** (self.eta + 1)
+        length = -jnp.expm1(jnp.log1p(-jnp.abs(signed) * inside) / (self.eta + 1))
+        return jnp.copysign(length, signed)
 
 
 class Breeder(Mutation):

@@ -5,6 +5,8 @@ import itertools
 import jax
 import numpy as np
 import pytest
+from pymoo.operators.crossover import sbx
+from pymoo.operators.mutation import pm
 from scipy import stats
 
 import jaxheur as jh
@@ -104,7 +106,7 @@ def test_blend_is_its_formula_and_puts_its_share_on_the_line():
 
 def test_simulated_binary_spreads_as_published():
     ones = np.ones((2000, 5))
-    children = apply(op.SimulatedBinary(eta=3), BOX, -ones, ones).ravel()
+    children = apply(op.SimulatedBinary(eta=3), jh.Box(-1e3, 1e3, dim=5), -ones, ones).ravel()
     spread = stats.kstest(np.abs(children), lambda b: np.where(b < 1, b**4 / 2, 1 - b**-4 / 2))
     assert spread.pvalue > 1e-3
     assert np.mean(children > 0) == pytest.approx(0.5, abs=0.02)
@@ -114,13 +116,44 @@ def test_simulated_binary_spreads_as_published():
     ("operator", "cdf"),
     [
         (op.Gaussian(rate=0.3, scale=0.2), stats.norm(scale=0.2).cdf),
-        (op.Polynomial(rate=0.3, eta=5), lambda d: 0.5 + np.sign(d) * (1 - (1 - abs(d)) ** 6) / 2),
+        (
+            op.Polynomial(rate=0.3, eta=19),
+            lambda d: 0.5 + np.sign(d) * (1 - (1 - abs(d)) ** 20) / 2,
+        ),
     ],
 )
 def test_steps_are_distributed_as_published_and_scaled_to_the_box(operator, cdf):
-    steps = apply(operator, BOX, np.zeros((4000, 5))) / BOX.width
+    box = jh.Box(-BOX.width, BOX.width)
+    steps = apply(operator, box, np.zeros((4000, 5))) / box.width
     assert (steps != 0).mean(axis=0) == pytest.approx(0.3, abs=0.03)
     assert stats.kstest(steps[steps != 0], cdf).pvalue > 1e-3
+
+
+def at_shares(*shares):
+    return np.tile(BOX.lower + BOX.width * shares, (6000, 1))
+
+
+def assert_alike(ours, theirs):
+    ours, theirs = (np.round((x - BOX.lower) / BOX.width, 5) for x in (ours, theirs))
+    assert ((ours >= 0) & (ours <= 1)).all()
+    assert stats.ks_2samp(ours, theirs).pvalue.min() > 1e-3
+
+
+@pytest.mark.parametrize("eta", [0.5, 15])
+def test_simulated_binary_is_pymoos_near_the_walls(eta, precision):
+    a, b = at_shares(0, 0.02, 0.99, 0.4, 1), at_shares(0.3, 0.9, 0.6, 0.4, 1)
+    settings = (np.full((len(a), 1), value) for value in (eta, 1, 0.5))
+    random = np.random.default_rng(0)
+    theirs = sbx.cross_sbx(np.stack([a, b]), BOX.lower, BOX.upper, *settings, random_state=random)
+    assert_alike(apply(op.SimulatedBinary(eta=eta), BOX, a, b), theirs[0])
+
+
+@pytest.mark.parametrize("eta", [0.5, 20])
+def test_polynomial_is_pymoos_near_the_walls(eta, precision):
+    x, random = at_shares(0, 0.02, 0.5, 0.9, 1), np.random.default_rng(0)
+    settings = np.full(len(x), eta), np.ones(len(x)), False
+    theirs = pm.mut_pm(x, BOX.lower, BOX.upper, *settings, random_state=random)
+    assert_alike(apply(op.Polynomial(rate=1, eta=eta), BOX, x), theirs)
 
 
 def test_breeder_steps_one_gene_by_a_log_uniform_length():
