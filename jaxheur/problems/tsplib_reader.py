@@ -153,6 +153,11 @@ class _File:
             raise ValueError(f"expected a keyword, in plain UTF-8 text, but found {line[:40]!r}.")
 
     def _begin(self, number: int, keyword: str, value: str) -> None:
+        if keyword == "FIXED_EDGES_SECTION":
+            raise ValueError(
+                "FIXED_EDGES_SECTION lists edges that every tour must use, which jaxheur cannot "
+                "enforce. Delete the section to search all tours; the optimum may then be shorter."
+            )
         if keyword not in _KEYWORDS:
             raise unknown("or unsupported keyword", keyword, _KEYWORDS)
         if keyword in self.values and keyword != "COMMENT":

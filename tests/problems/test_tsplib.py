@@ -152,7 +152,7 @@ def test_spelling_changes_nothing(read, text):
         ("", "DIMENSION is missing"),
         (POINTS.replace(": TSP", ": CVRP"), "line 4: .* TYPE 'CVRP'"),
         (POINTS.replace("EUC_2D", "XRAY1"), "line 6: .* EDGE_WEIGHT_TYPE 'XRAY1'"),
-        (POINTS.replace("EOF", "FIXED_EDGES_SECTION\n1 2\n-1"), "line 11: .*FIXED_EDGES_SECTION"),
+        (POINTS.replace("EOF", "FIXED_EDGES_SECTION\n1 2\n-1"), "line 11: FIXED_EDGES.* must use"),
         (POINTS.replace(": 3", ": 4"), "line 10: NODE_COORD_SECTION ends with 3 cities, not 4"),
         (POINTS.replace(": 3", ": 2"), "ends with 3 cities, not 2"),
         (POINTS.replace(": 3", ": 10001"), "line 5: DIMENSION must be 2 to 10,000"),
