@@ -80,12 +80,13 @@ class SurrogateSearch(Algorithm):
         model, whitener, whitened = _refitted(fitting, state.model, seen, known, targets, space)
 
         between = _kernel(model, seen, unseen, space) * known[:, None]
-        explained = whitener @ between
+        explained, values = whitener @ between, space.values(pool)
         picks = self._picks(
             mean=whitened @ explained,
             weight=self.exploration * (1 - context.progress),
             explained=explained,
-            repeats=between.max(axis=0) == 1,
+            repeats=_equal(space.values(state.x), values).any(axis=0, where=known[:, None]),
+            values=values,
             kernel_with=lambda pick: _kernel(model, unseen[:, pick, None], unseen, space)[0],
         )
         early = (context.progress < self.warmup) & (state.count < self.warmup * self.memory)
@@ -98,6 +99,7 @@ class SurrogateSearch(Algorithm):
         weight: Any,
         explained: jax.Array,
         repeats: jax.Array,
+        values: jax.Array,
         kernel_with: Any,
     ) -> jax.Array:
         """One offspring after another, each as if those before it had been evaluated."""
@@ -106,12 +108,11 @@ class SurrogateSearch(Algorithm):
             variance, repeats, updates = carry
             bound = jnp.nan_to_num(mean - weight * jnp.sqrt(jnp.maximum(variance, 0)))
             best = ordering.argmin(jnp.where(repeats, jnp.inf, bound))
-            prior = kernel_with(best)
-            shared = prior - explained[:, best] @ explained - updates[:, best] @ updates
+            shared = kernel_with(best) - explained[:, best] @ explained - updates[:, best] @ updates
             update = shared / jnp.sqrt(jnp.maximum(variance[best], 0) + LEAST_NOISE)
             return (
                 variance - update**2,
-                repeats | (prior == 1),
+                repeats | _equal(values[best, None], values)[0],
                 updates.at[slot].set(update),
             ), best
 
@@ -146,6 +147,11 @@ def _offspring(key: jax.Array, state: Archive, space: Domain, count: int) -> jax
     rate = jnp.where(kind > 0.8, 1, 0.7 / (space.dim + 1))
     redrawn = draws.coefficient(redrawing, parent.shape) < rate
     return space.repair(jnp.where(redrawn, space.sample(sampling, count), moved))
+
+
+def _equal(a: jax.Array, b: jax.Array) -> jax.Array:
+    """Whether each row of `a` equals each row of `b`."""
+    return (a.T[:, :, None] == b.T[:, None, :]).all(axis=0)
 
 
 def _features(archive: jax.Array, known: jax.Array, space: Domain) -> Any:

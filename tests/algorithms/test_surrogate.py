@@ -33,6 +33,14 @@ def test_sixty_four_evaluations_find_what_random_search_would_need_thousands_for
     assert {result.calls for result in results} == {64}
 
 
+@pytest.mark.parametrize("dim", [2, 6])
+def test_no_whole_numbers_are_proposed_twice(dim, precision):
+    space = jh.Space({f"n{index}": jh.Int(0, 300) for index in range(dim)})
+    problem = jh.Problem(lambda p: sum((n - 117) ** 2 for n in p.values()), space)
+    result = jh.solve(problem, jh.SurrogateSearch(), key=0, evaluations=100, history="populations")
+    assert len(np.unique(result.history.population.reshape(-1, dim), axis=0)) == 100
+
+
 def test_only_the_order_of_values_matters():
     assert tuned(loss, 0).x == tuned(lambda p: 1e200 * np.exp(loss(p)), 0).x
 
