@@ -136,6 +136,26 @@ class CMAES(Algorithm):
         gaussian, regime = when(spent, anew, (gaussian, regime))
         return state.replace(gaussian=gaussian, regime=regime)
 
+    def adopt(
+        self, key: jax.Array, state: Evolution, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Evolution:
+        """Points that it did not sample count as samples of limited length (Hansen 2011)."""
+        space, gaussian = context.space, state.gaussian
+        sampled = folded(gaussian.mean + space.width * state.steps, space)
+        rounding = 4 * jnp.finfo(x.dtype).eps * jnp.maximum(-space.lower, space.upper)
+        is_foreign = (jnp.abs(x - sampled) > rounding).any(axis=1, keepdims=True)
+        steps = (unfolded(x, space) - gaussian.mean) / space.unit
+        z = jnp.linalg.solve(gaussian.factor, jnp.where(space.width > 0, steps, state.steps).T).T
+        longest = math.sqrt(space.dim) + 2 * space.dim / (space.dim + 2)
+        length = jnp.linalg.norm(z, axis=1, keepdims=True)
+        # A distribution that has shrunk to a point gives no direction.
+        z = jnp.where(jnp.isfinite(length), z * jnp.minimum(longest / length, 1), 0)
+        state = state.replace(
+            z=jnp.where(is_foreign, z, state.z),
+            steps=jnp.where(is_foreign, product(z, gaussian.factor.T), state.steps),
+        )
+        return self.tell(key, state, x, cost, context)
+
     def _adapted(self, state: Evolution, ranks: jax.Array, rates: Rates, space: Domain) -> Gaussian:
         old, z, dim = state.gaussian, state.z, space.dim
         weights = self._weights(state, ranks, space)
@@ -153,7 +173,7 @@ class CMAES(Algorithm):
             old.shape_path, rates.shape_path, drift * (length < 2 + 4 / (dim + 1))
         )
 
-        worse = worse * rates.negative * dim / jnp.sum(z**2, axis=1)
+        worse = worse * rates.negative * dim / jnp.maximum(jnp.sum(z**2, axis=1), 1e-12)
         rank_mu = product(hold(state.steps * (better + worse)[:, None]).T, z)
         rank_one = jnp.outer(hold((old.factor * shape_path).sum(axis=1)), shape_path)
         decay = rates.rank_one + rates.rank_mu * (1 - rates.negative)

@@ -129,14 +129,33 @@ class Restarts(Algorithm):
     def tell(
         self, key: jax.Array, state: Attempt, x: jax.Array, cost: jax.Array, context: Context
     ) -> Attempt:
+        search = self.algorithm.tell(key, state.search, x, cost, context)
+        return self._watched(key, state, search, x, cost, context)
+
+    def adopt(
+        self, key: jax.Array, state: Attempt, x: jax.Array, cost: jax.Array, context: Context
+    ) -> Attempt:
+        search = self.algorithm.adopt(key, state.search, x, cost, context)
+        return self._watched(key, state, search, x, cost, context)
+
+    def _watched(
+        self,
+        key: jax.Array,
+        state: Attempt,
+        told: Any,
+        x: jax.Array,
+        cost: jax.Array,
+        context: Context,
+    ) -> Attempt:
+        """The attempt with its algorithm's `told` state, or a new one if it had stalled."""
+
         def anew() -> tuple[Any, dict[str, jax.Array]]:
             counts = self.counts(state)
             search = self.algorithm.init(_restarting(key), x, cost, context)
             return search, counts | {"restarts": counts["restarts"] + 1}
 
         stalled = self._stalled(state)
-        going_on = self.algorithm.tell(key, state.search, x, cost, context), state.earlier
-        search, earlier = when(stalled, anew, going_on)
+        search, earlier = when(stalled, anew, (told, state.earlier))
         watch = state.watch.after(_least(cost), self.tolerance, begins=stalled)
         return Attempt(search=search, watch=watch, earlier=earlier)
 

@@ -56,6 +56,31 @@ def test_it_follows_a_plain_reference_given_the_same_draws(count, dim):
             np.testing.assert_allclose(ours, theirs, atol=1e-12)
 
 
+@pytest.mark.parametrize("restarting", [False, True])
+@jax.enable_x64(True)
+def test_foreign_points_count_as_samples_of_limited_length(restarting):
+    algorithm = jh.CMAES(population=7, step=0.01)
+    algorithm = jh.Restarts(algorithm=algorithm, stall=9) if restarting else algorithm
+    context = jh.Context(space=jh.Box(0, 1, dim=4), progress=0.0, generation=1, hints={})
+    key, cost = jax.random.key(0), jnp.arange(7.0)
+    state = algorithm.init(key, jnp.full((7, 4), 0.5), cost, context)
+    x, state = jax.jit(algorithm.ask)(key, state, context)
+    x, state = jax.jit(algorithm.ask)(
+        key, jax.jit(algorithm.tell)(key, state, x, cost, context), context
+    )
+    asked = jax.device_get(state.search if restarting else state)
+    old, z, x = asked.gaussian, np.array(asked.z), np.array(x)
+    z[0], z[2] = [0.5, -1, 0, 0.2], np.array([0, 0.6, 0, -0.8]) * (2 + 8 / 6)
+    x[0], x[2] = old.mean + old.factor @ z[0], old.mean + old.factor @ (7 * z[2])
+    adopt = jax.jit(algorithm.adopt)
+    told = adopt(key, state, x, cost, context)
+    ours = jax.tree.leaves((told.search if restarting else told).gaussian)
+    for own, theirs in zip(ours, reference(old, z, cost), strict=True):
+        np.testing.assert_allclose(own, theirs, atol=1e-12)
+    at_the_mean = adopt(key, state, np.tile(old.mean, (7, 1)), cost, context)
+    assert not any(np.isnan(leaf).any() for leaf in jax.tree.leaves(at_the_mean))
+
+
 def ellipsoid(units, generations):
     def objective(x, units):
         return jnp.sum((STRETCH @ (x / units - CENTRE)) ** 2)
