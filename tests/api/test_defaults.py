@@ -2,6 +2,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from scipy import optimize
 
 import jaxheur as jh
 
@@ -14,6 +15,38 @@ def test_a_python_objective_meets_an_equality_within_its_default_budget():
         result = jh.minimize(objective, SQUARE, equality=lambda x: x.sum() - 2, key=key)
         assert result.feasible
         np.testing.assert_allclose(result.x, 1, atol=0.02)
+
+
+@pytest.mark.parametrize(("assets", "equalities"), [(30, 1), (12, 4)])
+def test_a_portfolio_under_equalities_is_as_good_as_slsqps(assets, equalities):
+    random = np.random.default_rng(1)
+    factors, mean = random.normal(size=(assets, 5)) * 0.1, random.uniform(0.02, 0.15, assets)
+    covariance = factors @ factors.T + np.diag(random.uniform(0.01, 0.05, assets))
+    rows = np.vstack([np.ones(assets), random.uniform(0, 2, (equalities - 1, assets))])
+    box, even = [(0, 1)] * assets, np.full(assets, 1 / assets)
+
+    def risk(weights):
+        return 2 * weights @ covariance @ weights - mean @ weights
+
+    def gaps(weights):
+        return rows @ (weights - even)
+
+    constraints = {"type": "eq", "fun": gaps}
+    exact = optimize.minimize(risk, even, bounds=box, constraints=constraints, tol=1e-12).fun
+    for key in range(2):
+        result = jh.minimize(risk, box, equality=gaps, key=key)
+        assert np.abs(gaps(result.x)).max() <= 1.001e-4
+        assert result.value == pytest.approx(exact, abs=2e-4)
+
+
+def test_an_equality_with_large_terms_is_met_as_numpy_computes_it():
+    def gap(x):
+        return x[0] + 2 * x[1] - 1e5
+
+    result = jh.minimize(lambda x: jnp.sum(x**2), [(0, 1e5)] * 2, equality=gap, key=0)
+    assert result.feasible
+    assert abs(gap(np.asarray(result.x, float))) <= 1.001e-4
+    np.testing.assert_allclose(result.x, [2e4, 4e4], rtol=1e-5)
 
 
 def test_a_stall_rule_does_not_end_a_run_while_its_equality_is_still_loose():
