@@ -44,7 +44,7 @@ class ACO(Algorithm):
         generations = brief.generations_of(sized.population)
         colony = Colony.fitted(self._colony_for(brief.space), brief.space)
         return sized.replace(
-            colony=colony.suited(brief, generations, polished=self.local_search is not None),
+            colony=colony.suited(brief, generations),
             local_search=self.local_search and self.local_search.fitted_to(brief),
         )
 

@@ -10,6 +10,7 @@ to tune. While the centre travels, old parents trail it and stretch the spread a
 it rests, selection narrows the spread.
 """
 
+import math
 from typing import ClassVar, Self
 
 import jax
@@ -50,8 +51,8 @@ class MultiParentGA(Algorithm):
         dim = brief.space.dim
         usual = super().configure(brief).population
         population = self.population or min(10 + 2 * dim, usual)
-        most = self.parents or 50 + dim
-        survivors = self.survivors or max(min(round(population / 5), most), 1)
+        most = min(self.parents or math.inf, 50 + dim)
+        survivors = self.survivors or max(round(min(population / 5, most)), 1)
         parents = self.parents or max(round(dim * np.clip(2.2 * dim**0.5, 7, 12)), 6 * survivors)
         if survivors > min(population, parents):
             raise ValueError(
@@ -128,5 +129,5 @@ class AdaptiveGA(Restarts):
     def _suited(self, space: Domain) -> Algorithm:
         given = self.algorithm.settings().keys() - {"population"}
         is_usual = type(self.algorithm) is MultiParentGA and not given
-        learnable = space.kind in NUMERIC and space.dim <= MOST_GENES
+        learnable = space.kind in NUMERIC and space.relaxed().dim <= MOST_GENES
         return GA(population=self.population) if is_usual and not learnable else self.algorithm

@@ -59,8 +59,9 @@ class EigenPSO(PSO):
     def _population(self, brief: Brief) -> int:
         return 16 + 4 * brief.space.dim // 5
 
-    def _defaults(self, brief: Brief) -> dict[str, Any]:
-        plain = super()._defaults(brief) | {"gain": 0, "learning_rate": 1 / max(brief.space.dim, 4)}
+    def _defaults(self, brief: Brief, generations: float) -> dict[str, Any]:
+        plain = super()._defaults(brief, generations)
+        plain |= {"gain": 0, "learning_rate": 1 / max(brief.space.dim, 4)}
         if not _rotates(brief.space):
             return plain
         own = {"inertia": 0.45, "gain": 0.6, "cognitive": 1, "social": 1.66, "max_velocity": 0.5}
@@ -76,8 +77,8 @@ class EigenPSO(PSO):
         swarm = super().init(key, x, cost, context)
         return LearningSwarm(**swarm.settings(), success=jnp.asarray(0.3, x.dtype), axes=axes)
 
-    def _inertia(self, state: LearningSwarm, context: Context) -> jax.Array:
-        return super()._inertia(state, context) + self.gain * state.success
+    def _inertia(self, state: LearningSwarm) -> jax.Array:
+        return self.inertia + self.gain * state.success
 
     def _pull(
         self, key: jax.Array, state: Any, to_pbest: jax.Array, to_gbest: jax.Array, space: Domain

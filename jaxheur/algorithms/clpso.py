@@ -17,7 +17,7 @@ from jaxheur.algorithms.swarm import Particles, Swarm
 from jaxheur.core import draws
 from jaxheur.core.algorithm import Brief, Context
 from jaxheur.core.layout import hold, take
-from jaxheur.core.schedules import Coefficient
+from jaxheur.core.schedules import Coefficient, Linear
 from jaxheur.core.struct import number
 
 
@@ -32,14 +32,13 @@ class CLPSO(Particles):
     """A swarm for functions with many local minima, best where the variables are independent."""
 
     usual_population: ClassVar[int] = 30
-    falling_inertia: ClassVar[tuple[float, float]] = (0.9, 0.4)
 
     acceleration: Coefficient = number(1.49445, low=0)
     refreshing_gap: Coefficient = number(7, low=1)
     """A particle gets new teachers once it has failed to improve this many times."""
 
     def configure(self, brief: Brief) -> Self:
-        return super().configure(brief)._filled(max_velocity=0.2)
+        return super().configure(brief)._filled(inertia=Linear(0.9, 0.4), max_velocity=0.2)
 
     def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> TaughtSwarm:
         starting, choosing = draws.split(key)
@@ -56,7 +55,7 @@ class CLPSO(Particles):
         exemplar = jnp.take_along_axis(state.best_x, state.teachers, 0, mode="promise_in_bounds")
         r = draws.coefficient(weighting, state.x.shape)
         pull = self.acceleration * r * (hold(exemplar) - state.x)
-        velocity = self._inertia(state, context) * self._momentum(state, context.space) + pull
+        velocity = self.inertia * self._momentum(state, context.space) + pull
         return self._fly(flying, state, velocity, context.space)
 
     def tell(

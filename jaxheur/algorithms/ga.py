@@ -8,17 +8,22 @@ import jax.numpy as jnp
 from jaxheur.algorithms.ga_defaults import usual_operators
 from jaxheur.core import draws
 from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.batching import when
 from jaxheur.core.layout import take
 from jaxheur.core.struct import part
 from jaxheur.operators.crossover import Crossover
 from jaxheur.operators.local_search import LocalSearch, tally
 from jaxheur.operators.mutation import Mutation
 from jaxheur.operators.selection import Selection
-from jaxheur.operators.survival import Population, Survival
+from jaxheur.operators.survival import Plus, Population, Survival
 
 
 class Parents(Population):
-    """A GA's state."""
+    """A GA's state.
+
+    One generation cannot evaluate more parents than there are children. The others wait at the
+    end, at an infinite cost, and `ask` proposes them in place of children until none is left.
+    """
 
     work: jax.Array | None = None
     """What the local search has done so far, if there is one."""
@@ -49,10 +54,12 @@ class GA(Algorithm):
         return AdaptiveGA.of(**settings)
 
     def configure(self, brief: Brief) -> Self:
-        ga, space = super().configure(brief), brief.space
-        as_a_set = not (self.selection or self.crossover or self.survival)
-        usual = usual_operators(brief, ga.population, as_a_set)
-        ga = ga.replace(
+        default = Algorithm.configure(self.replace(population=None), brief).population
+        return super().configure(brief)._with_operators(brief, default)
+
+    def _with_operators(self, brief: Brief, default_population: int) -> Self:
+        usual, space = usual_operators(brief, self.population, default_population), brief.space
+        ga = self.replace(
             selection=Selection.fitted(self.selection or usual.selection, space),
             crossover=Crossover.fitted(self.crossover or usual.crossover, space),
             mutation=Mutation.fitted(self.mutation or usual.mutation, space),
@@ -64,6 +71,8 @@ class GA(Algorithm):
 
     def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Parents:
         first = self.survival.first(Population(x, cost))
+        if (vacant := len(first.x) - len(x)) > 0:
+            first = _awaiting(Population(x, cost), context.space.sample(key, vacant))
         work = None if self.local_search is None else jnp.zeros((), jnp.int32)
         return Parents(first.x, first.cost, work=work)
 
@@ -78,15 +87,29 @@ class GA(Algorithm):
             crossed = draws.bernoulli(pairing, self.crossover.rate, (self.population,))
             children = jnp.where(crossed[:, None], children, mothers)
         children = self.mutation(mutating, children, context.space)
+        if len(state.x) > self.population:
+            waits = state.cost[-self.population :, None] == jnp.inf
+            children = jnp.where(waits, state.x[-self.population :], children)
         if state.work is None:
             return children, state
-        children, work = self.local_search(improving, context.space.repair(children), context)
-        return children, state.replace(work=tally(state.work, work))
+        improved, work = self.local_search(improving, context.space.repair(children), context)
+        if jnp.issubdtype(children.dtype, jnp.floating):
+            # Repair removes NaN, which the engine must see to count the failure.
+            improved = jnp.where(jnp.isnan(children), jnp.nan, improved)
+        return improved, state.replace(work=tally(state.work, work))
 
     def tell(
         self, key: jax.Array, state: Parents, x: jax.Array, cost: jax.Array, context: Context
     ) -> Parents:
-        survivors = self.survival(state, Population(x, cost))
+        children = Population(x, cost)
+        if len(state.x) > len(x):
+            children, waits = _evaluated(children), state.cost[-1] == jnp.inf
+            parents, usual = Population(state.x, state.cost), self.survival(state, children)
+            survivors = when(
+                waits, lambda: Plus()(parents, children), Population(usual.x, usual.cost)
+            )
+        else:
+            survivors = self.survival(state, children)
         return state.replace(x=survivors.x, cost=survivors.cost)
 
     def remembered(self, key: jax.Array, state: Parents, context: Context) -> jax.Array:
@@ -99,9 +122,24 @@ class GA(Algorithm):
         # Fewer parents than children were repeated, and their copies must not crowd them out.
         is_copy = jnp.arange(len(x)) >= len(state.x)
         fresh = self.init(key, x, jnp.where(is_copy, jnp.inf, cost), context)
+        if len(state.x) > len(x):
+            kept = _awaiting(Population(x, cost), state.best(len(state.x)).x[len(x) :])
+            fresh = fresh.replace(x=kept.x, cost=kept.cost)
         if fresh.work is None or state.work is None:
             return fresh
         return fresh.replace(work=state.work * (context.generation > 0))
 
     def counts(self, state: Parents) -> dict[str, jax.Array]:
         return {} if state.work is None else {"local_search": state.work}
+
+
+def _evaluated(population: Population) -> Population:
+    """The population with a finite cost for its failures, which must not be evaluated again."""
+    worst = jnp.finfo(population.cost.dtype).max
+    return Population(population.x, jnp.minimum(population.cost, worst))
+
+
+def _awaiting(population: Population, x: jax.Array) -> Population:
+    """The population, followed by parents `x` that wait to be evaluated."""
+    unknown = jnp.full(len(x), jnp.inf, population.cost.dtype)
+    return _evaluated(population).joined(Population(x, unknown))

@@ -16,6 +16,8 @@ from jaxheur.core.struct import number, size, static
 from jaxheur.operators.local_search import tally
 from jaxheur.operators.survival import Population, checked_quota, quota
 
+USUAL_ISLANDS = 4
+
 
 class Islands(GA):
     """A GA whose `population` is split into equal `islands`, which stand in a ring.
@@ -29,7 +31,7 @@ class Islands(GA):
 
     usual_population: ClassVar[int] = 100
 
-    islands: int = size(4, least=2)
+    islands: int = size(USUAL_ISLANDS, least=2)
     interval: Coefficient = number(20.0, low=1)
     migrants: float = static(1)
     """How many leave each island: a count, or below 1 a share of its parents."""
@@ -43,14 +45,15 @@ class Islands(GA):
         raise ValueError("The adaptive GA has no islands. Use GA.adaptive() or Islands().")
 
     def configure(self, brief: Brief) -> Self:
-        fitting = Algorithm.configure(self, brief).population // self.islands
-        sized = self.replace(population=self.population or max(fitting, 1) * self.islands)
+        total = Algorithm.configure(self.replace(population=None), brief).population
+        fitting = max(total // self.islands, 1) * self.islands
+        sized = self.replace(population=self.population or fitting)
         if sized.population % self.islands:
             raise ValueError(
                 f"Islands.population={self.population} is shared evenly, so make it a multiple of "
                 f"islands={self.islands}."
             )
-        island = sized._island().configure(brief)
+        island = sized._island()._with_operators(brief, max(total // USUAL_ISLANDS, 1))
         return sized.replace(**island.settings() | {"population": sized.population})
 
     def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Parents:

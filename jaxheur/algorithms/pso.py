@@ -19,13 +19,13 @@ from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Algorithm, Brief, Context
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import take
-from jaxheur.core.schedules import Coefficient
+from jaxheur.core.schedules import Coefficient, Linear
 from jaxheur.core.struct import number, option, part, size
 from jaxheur.operators import Global, RandomInformants, Topology
 from jaxheur.spaces.random_keys import RandomKeys
 
 LONG_RUN = 200
-"""From this many generations on, a swarm has the time to let news travel slowly."""
+"""Runs of this many generations use a local topology, which converges later and better."""
 
 
 class PSO(Particles):
@@ -36,7 +36,6 @@ class PSO(Particles):
     """
 
     usual_population: ClassVar[int] = 64
-    falling_inertia: ClassVar[tuple[float, float]] = (0.75, 0.25)
 
     cognitive: Coefficient = number(None, low=0)
     social: Coefficient = number(None, low=0)
@@ -62,21 +61,22 @@ class PSO(Particles):
         return space if space.kind == "binary" else space.relaxed()
 
     def configure(self, brief: Brief) -> Self:
-        affordable = super().configure(brief).population
-        sized = self.replace(population=self.population or min(affordable, self._population(brief)))
-        defaults = sized._defaults(brief)
+        affordable = Algorithm.configure(self.replace(population=None), brief).population
+        population = min(affordable, self._population(brief))
+        # The budget is measured with the default population, so a given one changes nothing else.
+        defaults = self._defaults(brief, brief.generations_of(population))
         if self.constriction:
             defaults |= {"inertia": None, "cognitive": 2.05, "social": 2.05}
-        return sized._filled(**defaults)
+        return self._filled(population=population, **defaults)
 
     def _population(self, brief: Brief) -> int:
         return max(32, (brief.evaluations or 0) // (64 * max(brief.space.dim, 10)))
 
-    def _defaults(self, brief: Brief) -> dict[str, Any]:
-        dim, generations = brief.space.dim, brief.generations_of(self.population)
+    def _defaults(self, brief: Brief, generations: float) -> dict[str, Any]:
+        dim = brief.space.dim
         # A limit that shrinks with the root of the dimension bounds the length of a step.
         limit = 0.5 if brief.constrained else 0.45 / math.sqrt(dim)
-        inertia: float | None
+        inertia: Coefficient
         topology: Topology = Global()
         if brief.space.kind == "binary":
             # A particle that has settled still flips about one bit a generation.
@@ -90,7 +90,7 @@ class PSO(Particles):
             # Calmer, so that it keeps up with the tightening tolerance of equalities.
             inertia, cognitive, social, topology = 0.4, 0.9, 1.6, RandomInformants(4)
         else:
-            inertia, cognitive, social, topology = None, 0.8, 1.6, RandomInformants(3)
+            inertia, cognitive, social, topology = Linear(0.75, 0.25), 0.8, 1.6, RandomInformants(3)
         return {
             "inertia": inertia,
             "cognitive": cognitive,
@@ -108,8 +108,11 @@ class PSO(Particles):
         if self.constriction:
             velocity = constriction(self.cognitive + self.social) * (momentum + pull)
         else:
-            velocity = self._inertia(state, context) * momentum + pull
+            velocity = self._inertia(state) * momentum + pull
         return self._fly(flying, state, velocity, context.space)
+
+    def _inertia(self, state: Any) -> jax.Array:
+        return self.inertia
 
     def _pull(
         self, key: jax.Array, state: Any, to_pbest: jax.Array, to_gbest: jax.Array, space: Domain

@@ -1,7 +1,7 @@
 """What all particle swarms share: how particles start, fly and remember."""
 
 import math
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -31,9 +31,6 @@ class Swarm(Struct):
 class Particles(Algorithm):
     """A swarm without its velocity rule, which `ask` supplies."""
 
-    falling_inertia: ClassVar[tuple[float, float]]
-    """The first and the last inertia, where no inertia is set."""
-
     inertia: Coefficient = number(None)
     start_velocity: Coefficient = number(0.1, low=0)
     """The first velocities are uniform within ± this share of each gene's range."""
@@ -54,10 +51,6 @@ class Particles(Algorithm):
     def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Swarm:
         velocity = _push(key, self.start_velocity * context.space.width, x.shape)
         return Swarm(x=x, velocity=velocity, best_x=x, best_cost=cost)
-
-    def _inertia(self, state: Any, context: Context) -> jax.Array:
-        first, last = self.falling_inertia
-        return first + (last - first) * context.progress if self.inertia is None else self.inertia
 
     def _momentum(self, state: Swarm, space: Domain) -> jax.Array:
         if space.kind == "binary":

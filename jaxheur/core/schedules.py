@@ -11,16 +11,10 @@ import jax.numpy as jnp
 from jaxheur.core.struct import Schedule, number
 from jaxheur.core.tracing import Function
 
-__all__ = ["Cosine", "Exponential", "Linear", "Schedule"]
+__all__ = ["Cosine", "Exponential", "LateLinear", "Linear", "Schedule"]
 
 Coefficient = Any
 """A number, a `Schedule`, or an optax schedule."""
-
-
-def _between(start: Any, end: Any, progress: jax.Array) -> jax.Array:
-    import optax  # Slow to import, and most runs have no schedule.
-
-    return optax.linear_schedule(start, end, transition_steps=1)(progress)
 
 
 class Linear(Schedule, kw_only=False):
@@ -30,7 +24,14 @@ class Linear(Schedule, kw_only=False):
     end: float = number()
 
     def __call__(self, progress: jax.Array, step: jax.Array) -> jax.Array:
-        return _between(self.start, self.end, progress)
+        return self.start + (self.end - self.start) * progress
+
+
+class LateLinear(Linear, kw_only=False):
+    """`start` for four fifths of the budget, and then to `end` by equal steps."""
+
+    def __call__(self, progress: jax.Array, step: jax.Array) -> jax.Array:
+        return super().__call__(jnp.maximum(5 * progress - 4, 0), step)
 
 
 class Exponential(Schedule, kw_only=False):
@@ -40,7 +41,8 @@ class Exponential(Schedule, kw_only=False):
     end: float = number(low=1e-37)
 
     def __call__(self, progress: jax.Array, step: jax.Array) -> jax.Array:
-        return jnp.exp(_between(jnp.log(self.start), jnp.log(self.end), progress))
+        start, end = jnp.log(self.start), jnp.log(self.end)
+        return jnp.exp(end + (start - end) * (1 - progress))
 
 
 class Cosine(Schedule, kw_only=False):
@@ -50,7 +52,7 @@ class Cosine(Schedule, kw_only=False):
     end: float = number()
 
     def __call__(self, progress: jax.Array, step: jax.Array) -> jax.Array:
-        import optax
+        import optax  # Slow to import, and no default needs it.
 
         remaining = optax.cosine_decay_schedule(1.0, decay_steps=1)(progress)
         return self.end + (self.start - self.end) * remaining

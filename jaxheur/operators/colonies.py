@@ -18,8 +18,8 @@ from jaxheur.operators.survival import Population
 class Colony(Operator):
     """What a colony remembers, how its ants build candidates from that, and how it learns."""
 
-    def suited(self, brief: Brief, generations: float, polished: bool) -> Self:
-        """This colony with its defaults filled in. `polished` says that a local search follows."""
+    def suited(self, brief: Brief, generations: float) -> Self:
+        """This colony with its defaults filled in."""
         return self
 
     def scout(self, key: jax.Array, ants: int, context: Context) -> jax.Array | None:

@@ -55,7 +55,10 @@ class Survival(Operator):
         """Raise unless it can work with this many children."""
 
     def first(self, population: Population) -> Population:
-        """The first parents, from the first population."""
+        """The first parents, from the first population.
+
+        If there are more of them than that, only their number counts: the GA adds random points.
+        """
         return population
 
     @abc.abstractmethod
@@ -96,9 +99,9 @@ class Plus(Survival, kw_only=False):
         count = quota(self.parents or size, size)
         if count <= size:
             return population.best(count)
-        # Copies at the worst cost hold the places that the first population cannot fill.
-        vacant = jnp.full(count - size, jnp.inf, population.cost.dtype)
-        return population.joined(Population(jnp.resize(population.x, (count - size, dim)), vacant))
+        return Population(
+            jnp.resize(population.x, (count, dim)), jnp.resize(population.cost, (count,))
+        )
 
     def __call__(self, parents: Population, children: Population) -> Population:
         return children.joined(parents).best(len(parents.x))

@@ -56,7 +56,7 @@ class _Trails(Colony):
     """"edges": which item follows which, around a closed tour; the default with distances.
     "positions": which item stands where; the default without them."""
 
-    def suited(self, brief: Brief, generations: float, polished: bool) -> Self:
+    def suited(self, brief: Brief, generations: float) -> Self:
         if brief.space.dim > MOST_CITIES:
             raise ValueError(
                 f"Ants keep a trail for each pair of items, and take up to {MOST_CITIES:,} items; "
@@ -162,18 +162,16 @@ class MaxMin(_Trails):
     elitism: Coefficient = number(0.02, low=0)
     """The best so far deposits with probability elitism · evaporation · the trails' age."""
 
-    def suited(self, brief: Brief, generations: float, polished: bool) -> Self:
-        colony, cities = super().suited(brief, generations, polished), brief.space.dim
+    def suited(self, brief: Brief, generations: float) -> Self:
+        colony, cities = super().suited(brief, generations), brief.space.dim
         if self.evaporation is None:
             # Slow evaporation finds more, if the budget lets the trails converge.
-            timely = min(max(20 / generations, 0.02), 0.5)
-            colony = colony.replace(evaporation=max(timely, 0.2) if polished else timely)
+            colony = colony.replace(evaporation=min(max(20 / generations, 0.02), 0.5))
         if self.floor is None:
             # On converged trails, one ant in twenty repeats the best permutation.
-            listed = colony.trails == "edges" and "distances" in brief.hints
+            listed = "distances" in brief.hints
             rivals = max(min(self.candidates, cities) if listed else cities, 3) / 2
-            floor = 1 / (2 * cities) if polished else (20 ** (1 / cities) - 1) / rivals
-            colony = colony.replace(floor=min(floor, 0.5))
+            colony = colony.replace(floor=min((20 ** (1 / cities) - 1) / rivals, 0.5))
         return colony
 
     def learn(

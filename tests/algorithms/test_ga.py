@@ -2,6 +2,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from scipy import stats
 
 import jaxheur as jh
 from experiments import one_plus_one
@@ -97,12 +98,90 @@ def test_defaults_are_filled_in_once(algorithm, space, evaluations):
     assert once.population <= (evaluations or np.inf)
 
 
-def test_defaults_that_rely_on_each_other_are_only_used_together():
-    choices = jh.Space({"c": jh.Choice([1, 2]), "r": jh.Real(0, 1)})
-    assert configured(jh.GA()).crossover.alpha > 0.6
-    assert configured(jh.GA(selection="roulette")).crossover.alpha == 0.5
-    assert configured(jh.GA(), choices).selection.size == 1
-    assert configured(jh.GA(survival="generational"), choices).selection.size > 1
+def bowl(p):
+    return sum(jnp.sum((leaf - 1) ** 2) for leaf in jax.tree.leaves(p))
+
+
+CHOICES = jh.Space({"c": jh.Choice(range(4))} | {f"r{i}": jh.Real(-5, 5) for i in range(9)})
+
+
+@pytest.mark.parametrize(
+    ("space", "named"),
+    [
+        (jh.Box(-5, 5, dim=10), {"selection": "tournament"}),
+        (jh.Box(-5, 5, dim=10), {"crossover": "uniform"}),
+        (CHOICES, {"survival": "generational"}),
+    ],
+    ids=["weak selection", "a crossover that does not refine", "no selection by survival"],
+)
+def test_the_other_defaults_work_beside_a_named_operator(space, named):
+    runs = jh.sweep(jh.Problem(bowl, space), jh.GA(**named), seeds=9, evaluations=20_000)
+    assert runs.table["value"].median() < 1e-2
+
+
+def test_naming_the_default_selection_gives_the_same_bits():
+    both = {"plain": jh.GA(), "named": jh.GA(selection=op.Tournament(4))}
+    runs = jh.sweep(jh.problems.rosenbrock(10, 1.0), both, seeds=4, evaluations=2000)
+    np.testing.assert_array_equal(runs.x[:4], runs.x[4:])
+
+
+def test_the_number_of_islands_switches_no_operator():
+    few, many = (configured(jh.Islands(islands=count), generations=9) for count in (2, 25))
+    assert repr(few.selection) == repr(many.selection)
+    assert few.mutation.octaves == many.mutation.octaves
+
+
+class ReplaceWorst(op.Survival):
+    def first(self, population):
+        return jax.tree.map(lambda leaf: jnp.repeat(leaf, 48, axis=0), population)
+
+    def __call__(self, parents, children):
+        return parents.admitting(children)
+
+
+@pytest.mark.parametrize(
+    "steady",
+    [
+        jh.GA(population=1, survival=op.Plus(48)),
+        jh.GA(population=5, survival=op.Plus(48)),
+        jh.GA(population=1, survival=ReplaceWorst()),
+        jh.Islands(population=4, islands=2, survival=op.Plus(24)),
+    ],
+    ids=["one child", "five children", "own survival", "islands"],
+)
+def test_a_steady_state_starts_from_all_its_parents_and_then_breeds(steady):
+    def half_failing(x):
+        return jnp.where(x[0] < 0, jnp.nan, bowl(x))
+
+    problem = jh.Problem(half_failing, jh.Box(-5, 5, dim=10))
+    result = jh.solve(problem, steady, key=0, evaluations=2000, history="populations")
+    seen = result.history.population.reshape(-1, 10)
+    assert len(np.unique(seen[:48])) == 480
+    assert stats.kstest(seen[:48].ravel(), stats.uniform(-5, 10).cdf).pvalue > 1e-3
+    assert result.value < 1
+
+
+def test_a_steady_state_evaluates_all_its_parents_again_at_a_warm_start():
+    problem, steady = jh.Problem(bowl, BOX), jh.GA(population=2, survival=op.Plus(10))
+    first = jh.solve(problem, steady, key=0, generations=20)
+    again = jh.solve(
+        problem, steady, key=1, generations=5, state=first.state, history="populations"
+    )
+    seen = again.history.population.reshape(-1, 4)
+    assert sorted(seen.tolist()) == sorted(first.state.search.x.tolist())
+
+
+def test_local_search_does_not_hide_a_mutations_nan():
+    class Broken(op.Mutation):
+        def __call__(self, key, x, space):
+            return x * jnp.nan
+
+    class Idle(op.LocalSearch):
+        def __call__(self, key, x, context):
+            return x, jnp.int32(0)
+
+    ga = jh.GA(population=4, mutation=Broken(), local_search=Idle())
+    assert jh.solve(jh.Problem(bowl, BOX), ga, key=0, generations=3).failures == 8
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import jaxheur as jh
 from experiments import pso_stability
 from jaxheur.algorithms import clpso, pso
 from jaxheur.algorithms.adaptive_pso import EigenPSO
-from jaxheur.core import draws
+from jaxheur.core import draws, schedules
 from jaxheur.core.algorithm import Brief
 
 COUNT, LOWER, UPPER = 7, np.array([-1.0, 0, 10]), np.array([2.0, 0.5, 90])
@@ -29,6 +29,7 @@ def steps(algorithm, space=BOX, count=12):
     with jax.enable_x64(True):
         space = space.working()
         algorithm = algorithm.replace(population=COUNT).configure(Brief(space, generations=count))
+        algorithm = schedules.at(algorithm, 0.5, 0)
         ask, tell, init = map(jax.jit, (algorithm.ask, algorithm.tell, algorithm.init))
         context = jh.Context(space=space, progress=0.5, generation=0, hints={})
         x = np.asarray(jax.jit(algorithm.start)(jax.random.key(0), context))
