@@ -20,7 +20,7 @@ from jaxheur.api.result import Result
 from jaxheur.api.runs import Runs
 from jaxheur.core import precision
 from jaxheur.core.checks import unknown, whole, within
-from jaxheur.engine.objective import Objective, Outcome
+from jaxheur.engine.objective import Objective, Outcome, trace_all
 from jaxheur.engine.problem import Problem
 from jaxheur.host.python_objective import PythonObjective, functions_of, is_hosted
 from jaxheur.spaces import Box
@@ -123,16 +123,15 @@ def _landscape(problem: Problem, x: np.ndarray, y: np.ndarray) -> Landscape:
 
 def _evaluated(problem: Problem, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The finite values of some points, and which of them meet the inequalities."""
-    with precision.using(problem.origin.precision or precision.real().name):
-        if is_hosted(problem):
-            functions = functions_of(problem).items()
-            outcome = Outcome(
-                *(_called(problem, r, f, points) for r, f in functions if r != "equality")
-            )
-        else:
-            outcome = jax.jit(Objective.__call__)(
-                Objective.trace(problem), jax.random.key(0), points
-            )
+    if is_hosted(problem):
+        functions = functions_of(problem).items()
+        outcome = Outcome(
+            *(_called(problem, r, f, points) for r, f in functions if r != "equality")
+        )
+    else:
+        chosen, [objective] = trace_all([problem], None)
+        with precision.using(chosen):
+            outcome = jax.jit(Objective.__call__)(objective, jax.random.key(0), points)
     value = np.asarray(outcome.value, float).reshape(len(points))
     excess = np.zeros(len(points)) if outcome.inequality is None else outcome.inequality
     feasible = np.asarray(excess).reshape(len(points), -1).max(axis=1) <= 0

@@ -120,6 +120,16 @@ def test_views_show_the_objective_the_right_way_round(wrap):
     assert (infeasible, point) == ([[2, 21], [4, 41]], [[3, 30]])
 
 
+def test_a_view_is_in_the_precision_of_a_run():
+    def in_float32(x):
+        return jax.lax.scan(lambda total, gene: (total + gene, None), np.float32(0), x)[0]
+
+    stamps = jh.Problem(lambda x: x[0] - 1.7e9, [(1.7e9, 1.7e9 + 1), (0, 1)])
+    for problem in (stamps, jh.Problem(in_float32, [(0, 1), (-1, 1)])):
+        cut = plots.cross_section(problem, resolution=3)
+        assert cut.lines[0].get_ydata().tolist() == [0, 0.5, 1]
+
+
 def test_surface_marks_a_sweeps_points(made):
     problem = jh.Problem(lambda x: jnp.sum(x) + 7, jh.Box(0, 1, dim=2))
     ax = plots.surface(problem, points=made({("p", "a"): [7, 7]}), resolution=3)
