@@ -3,7 +3,7 @@
 import hashlib
 import json
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -52,6 +52,8 @@ class ProblemEntry(_Model):
     budget: dict[str, int]
     objective: str
     args: str
+    former_args: Callable[[], str] | None = Field(default=None, exclude=True)
+    """Gives what version 0.1.0 stored as a Python objective's `args`. It is not stored itself."""
     hints: str
     recipe: dict[str, Any] | None
     columns: dict[str, int | float | str]
@@ -63,16 +65,22 @@ class ProblemEntry(_Model):
         skipped = {"recipe", "objective", "probes"}
         if None in (self.callback_version, asked.callback_version):
             skipped.add("callback_version")
+        if self.args != asked.args and asked.former_args and self.args == asked.former_args():
+            skipped.add("args")
         old, new = (entry.model_dump(exclude=skipped) for entry in (self, asked))
         if change := fingerprints.change(self.objective, asked.objective):
             yield f"objective {change}"
         yield from _changes("", old, new)
 
     def merged(self, asked: Self) -> Self:
-        """This entry, with the request's version if it has none."""
-        objective = fingerprints.merged(self.objective, asked.objective)
-        version = self.callback_version or asked.callback_version
-        return self.model_copy(update={"objective": objective, "callback_version": version})
+        """This entry with today's hashes, and with the request's version if it has none."""
+        return self.model_copy(
+            update={
+                "objective": fingerprints.merged(self.objective, asked.objective),
+                "args": asked.args,
+                "callback_version": self.callback_version or asked.callback_version,
+            }
+        )
 
 
 class AlgorithmEntry(_Model):

@@ -1,6 +1,7 @@
 """A request as a manifest, and a manifest as a request."""
 
 import dataclasses
+import functools
 import re
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,7 @@ from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.stopping import rules_of
+from jaxheur.host.identity import content_hash, pickle_hash
 from jaxheur.problems import catalogue
 from jaxheur.store import codec
 from jaxheur.store.catalogue import Rows
@@ -109,6 +111,7 @@ def _problem_entry(group: Group) -> ProblemEntry:
         budget=group.job.budget.given,
         objective=group.job.objective_fingerprint,
         args=digest(None) if group.cases is not None else _args_digest(group.job),
+        former_args=functools.partial(pickle_hash, problem.args) if group.job.hosted else None,
         hints=digest(setup.hints),
         recipe=codec.to_data(problem.origin.recipe),
         columns=dict(problem.origin.columns),
@@ -117,11 +120,8 @@ def _problem_entry(group: Group) -> ProblemEntry:
 
 
 def _args_digest(job: Job) -> str:
-    if job.setup.objective is not None:
-        return digest(job.setup.objective.args)
-    import joblib
-
-    return str(joblib.hash(job.problem.args))
+    traced = job.setup.objective
+    return content_hash(job.problem.args) if traced is None else digest(traced.args)
 
 
 def _group_entry(group: Group) -> GroupEntry:

@@ -128,6 +128,18 @@ def test_changed_args_and_algorithm_code_are_refused(tmp_path):
         run_with(0.6, 1.0)
 
 
+def test_a_python_objectives_args_are_known_by_their_content(tmp_path):
+    def run_with(args):
+        objective = jh.PythonObjective(lambda x, data: float(x[0]), version="1")
+        problem = jh.Problem(objective, [(0, 1)], args=args)
+        return run(tmp_path, problem, jh.RandomSearch(population=2), seeds=1, generations=2)
+
+    table = np.arange(6.0).reshape(2, 3)
+    assert_same(run_with(table), run_with(np.asfortranarray(table)))
+    with pytest.raises(ValueError, match="args has changed"):
+        run_with(table + 1)
+
+
 def test_a_damaged_part_is_named_and_recomputed(tmp_path):
     whole = run(tmp_path, executor=2)
     assert whole.history
