@@ -1,12 +1,11 @@
 """The settings of a sweep as text, for the report."""
 
 import collections
-import functools
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from jaxheur.store import codec
+from jaxheur.store import codec, groups
 
 MOST_LISTED = 12
 
@@ -55,37 +54,20 @@ def described(manifest: Mapping[str, Any]) -> dict[str, list[tuple[str, Any]]]:
 def _as_run(manifest: Mapping[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """For each group: its algorithm and grid values, its problem, and all of its settings.
 
-    A group's name is `'algorithm'{sizes and operators, as JSON} on 'problem'`. Its settings lack
-    each number that the grid sweeps, and here they get the values swept.
+    A number that the grid sweeps is given as the list of its values.
     """
-    problems = {f" on {name!r}": name for name in manifest["problems"]}
-
-    @functools.cache
-    def members(algorithm: str, shape: str) -> list[dict[str, Any]]:
-        fixed, grid = json.loads(shape), manifest["algorithms"][algorithm]["configurations"]
-        return [values for values in grid if fixed.items() <= values.items()]
-
-    for name, group in manifest["groups"].items():
-        algorithm = next(each for each in manifest["algorithms"] if name.startswith(repr(each)))
-        rest = name.removeprefix(repr(algorithm))
-        shape, end = json.JSONDecoder().raw_decode(rest) if rest.startswith("{") else ({}, 0)
-        settings, grid = group["settings"], members(algorithm, json.dumps(shape))
-        for key in {key for values in grid for key in values} - shape.keys():
-            swept = dict.fromkeys(str(values[key]) for values in grid if key in values)
-            path = key.removeprefix(f"{algorithm}.").split(".")
-            settings = _filled(settings, path, f"{{{_listed(list(swept))}}}")
-        fixed = [f"{key.removeprefix(f'{algorithm}.')}={codec.label(shape[key])}" for key in shape]
-        yield ", ".join([algorithm, *fixed]), problems[rest[end:]], settings
-
-
-def _filled(data: Any, path: list[str], text: str) -> Any:
-    """`data` with `text` at `path`, if nothing is there."""
-    if not path:
-        return text if data is None else data
-    if not isinstance(data, dict):
-        return data
-    inner = _filled(data.get(path[0]), path[1:], text)
-    return data if inner is None else data | {path[0]: inner}
+    for name, settings, numbers in groups.members(manifest):
+        grid = manifest["algorithms"][name.algorithm]["configurations"]
+        swept: dict[str, dict[str, None]] = collections.defaultdict(dict)
+        for number in numbers:
+            for key, value in grid[number].items():
+                swept[key][str(value)] = None
+        texts = {key: f"{{{_listed(list(values))}}}" for key, values in swept.items()}
+        fixed = [
+            f"{key.removeprefix(f'{name.algorithm}.')}={codec.label(value)}"
+            for key, value in name.shape.items()
+        ]
+        yield ", ".join([name.algorithm, *fixed]), name.problem, name.filled(settings, texts)
 
 
 def _listed(names: list[str]) -> str:

@@ -2,6 +2,7 @@
 
 import abc
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,25 +21,17 @@ class Exports(abc.ABC):
 
     path: Path | None
     missing: int
+    _manifest: Callable[[], dict[str, Any]]
 
     @property
     @abc.abstractmethod
     def _study(self) -> Study: ...
 
-    @property
-    @abc.abstractmethod
-    def _study_with_points(self) -> Study: ...
-
-    @property
-    @abc.abstractmethod
-    def settings(self) -> dict[str, Any]: ...
-
     def report(self, path: File) -> Path:
         """Write one self-contained HTML page with the settings, tables and figures."""
         from jaxheur.analysis import report
 
-        study = self._study_with_points
-        return saved(path, report.page(study, self._title, self.settings, self.missing))
+        return saved(path, report.page(self._study, self._title, self._manifest(), self.missing))
 
     def export(self, folder: File) -> list[Path]:
         """Write the report, its figures, and its tables as CSV, Markdown and LaTeX into a folder.
@@ -47,7 +40,7 @@ class Exports(abc.ABC):
         """
         from jaxheur.analysis import report
 
-        files = report.files(self._study_with_points, self._title, self.settings, self.missing)
+        files = report.files(self._study, self._title, self._manifest(), self.missing)
         return report.write_folder(Path(folder).expanduser(), files)
 
     def to_csv(self, path: File, table: pd.DataFrame | None = None) -> Path:

@@ -1,7 +1,6 @@
 """The statistics of `Runs`. SciPy is imported when one is first asked for."""
 
 import abc
-import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,10 +29,6 @@ class Statistics(abc.ABC):
     @property
     @abc.abstractmethod
     def _study(self) -> Study: ...
-
-    @property
-    def _study_with_points(self) -> Study:
-        return dataclasses.replace(self._study, points=self._flat_points)
 
     def _flat_points(self, rows: np.ndarray) -> tuple[Domain, np.ndarray]:
         """The space and the best points of some runs of one problem, a row a run."""
@@ -113,7 +108,7 @@ class Statistics(abc.ABC):
         """
         from jaxheur.analysis.comparisons import compare
 
-        study = self._study_with_points
+        study = self._study
         among = range(len(study.labels)) if algorithms is None else study.named(algorithms)
         bases = [] if baseline is None else study.named(baseline)
         if len(bases) > 1:
@@ -126,7 +121,7 @@ class Statistics(abc.ABC):
         """Mean ranks across problems and cases, best first, with Friedman's test."""
         from jaxheur.analysis.comparisons import ranks
 
-        return ranks(self._study_with_points, by, level("alpha", alpha)).reset_index(drop=True)
+        return ranks(self._study, by, level("alpha", alpha)).reset_index(drop=True)
 
 
 def level(name: str, value: float) -> float:

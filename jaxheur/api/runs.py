@@ -23,6 +23,7 @@ from jaxheur.engine import memory
 from jaxheur.engine.history import History, Recording
 from jaxheur.engine.keys import with_keys
 from jaxheur.store.catalogue import Catalogue, Part, Scope
+from jaxheur.store.groups import configurations
 from jaxheur.store.table import table_of
 from jaxheur.sweeps.plan import plan
 from jaxheur.sweeps.request import Request
@@ -41,7 +42,6 @@ class Runs(Statistics, Exports):
         missing: How many runs a stored sweep still lacks.
         damaged: The files of a stored sweep that could not be read.
         path: The folder, if it is stored.
-        settings: The manifest as plain data, if it is stored.
     """
 
     def __init__(
@@ -52,7 +52,7 @@ class Runs(Statistics, Exports):
         request_for: Callable[..., Request],
         *,
         path: Path | None = None,
-        settings: Callable[[], dict[str, Any]] = dict,
+        manifest: Callable[[], dict[str, Any]] = dict,
         missing: int = 0,
         damaged: Sequence[Path] = (),
     ) -> None:
@@ -68,7 +68,7 @@ class Runs(Statistics, Exports):
             self._order = first[distinct >= 0]
         self._parts = [part for part, _ in found]
         self._starts = np.cumsum([0, *(len(at) for _, at in found)])
-        self._catalogue, self._request_for, self._settings = catalogue, request_for, settings
+        self._catalogue, self._request_for, self._manifest = catalogue, request_for, manifest
         self.path, self.missing, self.damaged = path, missing, list(damaged)
         self.table: pd.DataFrame = table_of(self._parts, catalogue, self._order)
 
@@ -77,9 +77,14 @@ class Runs(Statistics, Exports):
         """Whether every run that was asked for is here."""
         return self.missing == 0
 
-    @property
+    @functools.cached_property
     def settings(self) -> dict[str, Any]:
-        return self._settings()
+        """What ran, as plain data: the keys of a store's manifest, and "configurations".
+
+        That lists each configuration on each problem, with every default filled in.
+        """
+        data = {key: value for key, value in self._manifest().items() if key != "id"}
+        return data and data | {"configurations": configurations(data)}
 
     @property
     def maximize(self) -> Mapping[str, bool]:
@@ -170,6 +175,7 @@ class Runs(Statistics, Exports):
             targets=self.targets,
             hits=lambda: self.hits,
             history=(lambda: self.history) if has_history else None,
+            points=self._flat_points,
         )
 
     def replay(self, row: int, *, history: bool | int | str = "full", **given: Any) -> Result:

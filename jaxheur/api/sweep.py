@@ -11,10 +11,12 @@ import numpy as np
 
 from jaxheur.api.runs import Runs
 from jaxheur.core.algorithm import Algorithm
+from jaxheur.core.precision import using
 from jaxheur.engine.problem import Problem
 from jaxheur.store.catalogue import Rows, Scope, find
 from jaxheur.sweeps import running
 from jaxheur.sweeps.grid import Grid
+from jaxheur.sweeps.plan import Group
 from jaxheur.sweeps.request import Request
 
 Problems = Problem | Sequence[Problem] | Mapping[str, Problem]
@@ -75,9 +77,10 @@ def sweep(
         precision=precision if out is None else _stored_precision(out, precision),
     )
     if out is None:
-        parts, scope = running.run(request, executor, progress), request.scope
+        (parts, groups), scope = running.run(request, executor, progress), request.scope
         narrowed = functools.partial(_narrowed, request, scope)
-        return Runs(parts, scope, request.catalogue, narrowed)
+        described = functools.partial(_unstored_manifest, request, groups)
+        return Runs(parts, scope, request.catalogue, narrowed, manifest=described)
 
     from jaxheur.store.folder import Folder
     from jaxheur.sweeps.resuming import run_into
@@ -95,8 +98,16 @@ def sweep(
         dataclasses.replace(asked, grid=grid),
         functools.partial(_narrowed, request, scope),
         path=folder.path,
-        settings=manifest.model_dump,
+        manifest=manifest.model_dump,
     )
+
+
+def _unstored_manifest(request: Request, groups: list[Group]) -> dict[str, Any]:
+    """What a store would say of the sweep. It hashes code and data, so it waits until needed."""
+    from jaxheur.sweeps.describing import manifest_of
+
+    with using(request.precision):
+        return manifest_of(request, groups).model_dump()
 
 
 def _stored_precision(out: str | os.PathLike[str], asked: str | None) -> str | None:
@@ -161,7 +172,7 @@ def load(
         manifest.catalogue,
         functools.partial(request_for, manifest, problems=problems, algorithms=algorithms, **more),
         path=folder.path,
-        settings=manifest.model_dump,
+        manifest=manifest.model_dump,
         missing=max(lacking(request.scope) for request in manifest.requests),
         damaged=damaged,
     )

@@ -90,7 +90,7 @@ class AlgorithmEntry(_Model):
 
 
 class GroupEntry(_Model):
-    """The runs of a problem and an algorithm that share sizes and operators."""
+    """The runs of a problem and an algorithm that share sizes, operators and grid keys."""
 
     settings: dict[str, Any]
     code: str

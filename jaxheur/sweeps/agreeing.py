@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterable
 
 from jaxheur import __version__
-from jaxheur.store.manifest import Manifest
+from jaxheur.store.groups import GroupName
+from jaxheur.store.manifest import GroupEntry, Manifest
 from jaxheur.sweeps.describing import cases_digest
 from jaxheur.sweeps.plan import Group
 from jaxheur.sweeps.request import Request
@@ -36,8 +37,15 @@ def outdated(stored: Manifest, asked: Manifest, groups: list[Group]) -> dict[tup
         for algorithm in request.configurations
     }
     is_same: dict[tuple[str, str], bool] = {}
-    for group in (group for group in groups if group.name in stored.groups):
-        old, new = stored.groups[group.name], asked.groups[group.name]
+    names = GroupName.all(stored.groups, stored.algorithms, stored.problems)
+    codes = {_form(n, e): e.code for n, e in zip(names, stored.groups.values(), strict=True)}
+    for group in groups:
+        new = asked.groups[group.name]
+        if (old := stored.groups.get(group.name)) is None:
+            # Under other grid keys it may still be a stored program, whose code must agree.
+            if (code := codes.get(_form(group.name_parts, new))) is None:
+                continue
+            old = new.model_copy(update={"code": code})
         pair, differences = (group.problem, group.algorithm), list(old.differences(new))
         has_users_code = '"$class":' in json.dumps([new.settings, asked.settings.stop])
         if differences and (has_users_code or pair not in versions):
@@ -57,6 +65,13 @@ def require_current(unfinished: Iterable[Group], old: dict[tuple[str, str], str]
                 f"algorithm has changed since jaxheur {version} stored it, and results never mix. "
                 "Nothing is lost: jh.load still opens the folder. Use another folder for new runs."
             )
+
+
+def _form(name: GroupName, entry: GroupEntry) -> str:
+    """What groups that run one program have in common: all but the values of their numbers."""
+    settings = name.filled(entry.settings, dict.fromkeys(name.swept, 0.0))
+    blank = json.loads(json.dumps(settings), parse_float=lambda _: 0.0)
+    return json.dumps([str(name._replace(swept=[])), blank], sort_keys=True)
 
 
 def _another_experiment(stored: Manifest, asked: Manifest, differences: list[str]) -> ValueError:

@@ -46,6 +46,8 @@ class Variant:
     """Configured, with the numbers of one of them."""
     shape: dict[str, Any]
     """The grid values, as data, that set it apart: sizes and operators."""
+    swept: list[str]
+    """The grid keys of the numbers that its members give."""
     members: np.ndarray
     numbers: dict[tuple[str, ...], np.ndarray]
     """For the path of each swept number, its value in each member."""
@@ -157,7 +159,8 @@ class Grid:
             shape = {
                 self.axes[c].key: codec.settings_data(first[c]) for c in first if c not in swept
             }
-            yield Variant(template, shape, members, columns)
+            keys = [self.axes[c].key for c in first if c in swept]
+            yield Variant(template, shape, keys, members, columns)
 
         numeric = [c for c, axis in enumerate(self.axes) if all(map(_is_number, axis.values))]
         return split(np.arange(len(self)), numeric)

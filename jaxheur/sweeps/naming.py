@@ -1,4 +1,4 @@
-"""The names that listed problems and algorithms have in a store.
+"""The names that listed problems and algorithms, and their groups, have in a store.
 
 Namesakes are numbered by their place in a list, which must not matter once they are stored.
 """
@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Collection, Iterable
 
 from jaxheur.store import codec
-from jaxheur.store.manifest import Manifest, ProblemEntry
+from jaxheur.store.manifest import UNSTAMPED_VERSION, Manifest, ProblemEntry
 from jaxheur.sweeps.describing import problem_entries
 from jaxheur.sweeps.grid import Grid
 from jaxheur.sweeps.plan import Group, plan
@@ -34,6 +34,11 @@ def planned(request: Request, stored: Manifest | None) -> tuple[Request, list[Gr
         )
         for group in groups:
             group.problem = names[group.problem]
+    old = [r for r in stored.requests if r.jaxheur == UNSTAMPED_VERSION] if stored else []
+    for group in groups:
+        group.has_old_name = any(
+            group.problem in r.problems and group.algorithm in r.configurations for r in old
+        )
     return request, groups
 
 

@@ -1,7 +1,6 @@
 """A request, divided into groups of runs that share a job."""
 
 import dataclasses
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +14,7 @@ from jaxheur.engine.objective import Objective
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import check_measurable
 from jaxheur.store.catalogue import Rows, find
+from jaxheur.store.groups import GroupName
 from jaxheur.sweeps.blocks import block_size
 from jaxheur.sweeps.code import Inputs
 from jaxheur.sweeps.grid import Variant, leaves_by_path
@@ -24,7 +24,7 @@ from jaxheur.sweeps.request import ROW_BYTES, Request, require_rows
 
 @dataclasses.dataclass
 class Group:
-    """The runs of one problem and one algorithm whose sizes and operators are the same."""
+    """The runs of one problem and one algorithm with the same sizes, operators and grid keys."""
 
     problem: str
     algorithm: str
@@ -35,11 +35,17 @@ class Group:
     cases: Any
     case_x0: np.ndarray | None
     block: int = 1
+    has_old_name: bool = False
+    """Whether a store knows it as version 0.1.0 did, by its sizes and operators alone."""
 
     @property
     def name(self) -> str:
-        shape = json.dumps(self.variant.shape, sort_keys=True) if self.variant.shape else ""
-        return f"{self.algorithm!r}{shape} on {self.problem!r}"
+        return str(self.name_parts)
+
+    @property
+    def name_parts(self) -> GroupName:
+        swept = [] if self.has_old_name else self.variant.swept
+        return GroupName(self.algorithm, self.variant.shape, swept, self.problem)
 
     @property
     def case_bytes(self) -> int:

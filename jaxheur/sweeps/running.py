@@ -8,20 +8,20 @@ from jaxheur.core import precision
 from jaxheur.core.progress_bar import progress_bar
 from jaxheur.store.catalogue import Part
 from jaxheur.sweeps.executors import Executor, executor_for
-from jaxheur.sweeps.plan import plan, require_memory
+from jaxheur.sweeps.plan import Group, plan, require_memory
 from jaxheur.sweeps.request import Request
 from jaxheur.sweeps.tasks import Task, cut, execute
 
 
-def run(request: Request, executor: Any, progress: bool | None) -> list[Part]:
-    """Run every run of the request."""
+def run(request: Request, executor: Any, progress: bool | None) -> tuple[list[Part], list[Group]]:
+    """Run every run of the request. Returns them, and the groups that they ran in."""
     with precision.using(request.precision):
         groups = plan(request)
         require_memory(request, groups, stored=False)
         workers = executor_for(executor, (group.job for group in groups))
         work = [(group, group.rows(request.case_count, request.seeds)) for group in groups]
         with executing(cut(work, workers.workers), workers, progress) as returned:
-            return [task.part() for task in returned if task.finished]
+            return [task.part() for task in returned if task.finished], groups
 
 
 @contextlib.contextmanager

@@ -52,7 +52,7 @@ def test_the_report_of_a_stored_sweep_is_whole_and_inert(tmp_path):
     assert {"runs.csv", "iohanalyzer.csv", "tests.md", "summary.tex"} <= {p.name for p in others}
 
 
-@pytest.mark.parametrize("stored", [True])
+@pytest.mark.parametrize("stored", [True, False])
 def test_the_report_shows_the_settings_that_ran(tmp_path, stored):
     runs = jh.sweep(
         {"a on 'b'": jh.problems.sphere(shift=1.0)},

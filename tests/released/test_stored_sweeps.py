@@ -42,13 +42,23 @@ same_jax = pytest.mark.skipif(jax.__version__ != "0.10.2", reason="stored with J
 @same_jax
 @pytest.mark.parametrize("name", ["finished_sweep", "python_sweep"])
 def test_the_call_of_a_finished_sweep_returns_its_runs(stored, expected, name):
-    before = jh.load(as_if_changed(stored / name)).settings
+    path = as_if_changed(stored / name) / "manifest.json"
+    before, identity = jh.load(stored / name).settings, Manifest.read(path).id
     programs.CALLS.clear()
     runs = getattr(programs, name)(stored / name)
     assert len(programs.CALLS) <= 4
     assert runs.table["value"].tolist() == expected[name]["table"]["value"]
     after = jh.load(stored / name).settings
-    assert all(before[key] == after[key] for key in ("id", "settings", "groups", "algorithms"))
+    for key in ("settings", "groups", "algorithms", "configurations"):
+        assert before[key] == after[key] == runs.settings[key]
+    assert Manifest.read(path).id == identity
+
+
+def test_a_sweep_gives_the_settings_of_each_configuration(stored):
+    ran = jh.load(stored / "finished_sweep").settings["configurations"]
+    assert [c["problem"] for c in ran] == ["bowl"] * 4 + ["g06"] * 4
+    assert [c["settings"]["population"] for c in ran if c["algorithm"] == "ga"] == [10, 12] * 2
+    assert [c["settings"]["inertia"] for c in ran if c["algorithm"] == "pso"] == [0.4, 0.7] * 2
 
 
 @same_jax

@@ -128,6 +128,34 @@ def test_changed_args_and_algorithm_code_are_refused(tmp_path):
         run_with(0.6, 1.0)
 
 
+def test_configurations_with_other_keys_are_other_groups(tmp_path):
+    # A long run's default inertia is a schedule, so these two need different programs.
+    grid = [{"inertia": 0.4}, {"social": 1.0}]
+    for asked in (grid[:1], grid[1:], grid, grid[::-1]):
+        run(tmp_path, seeds=1, generations=1000, grid=asked)
+    settings = jh.load(tmp_path).settings
+    assert len(settings["groups"]) == 2
+    first, second = (each["settings"] for each in settings["configurations"])
+    assert (first["inertia"], first["social"]) == (0.4, 1.6)
+    assert (second["inertia"]["type"], second["social"]) == ("Linear", 1.0)
+
+
+def test_a_new_grid_key_does_not_let_an_edited_algorithm_in(tmp_path):
+    def run_with(factor, **options):
+        class Own(jh.RandomSearch):
+            reach: float = 1.0
+
+            def ask(self, key, state, context):
+                return factor * self.reach * context.space.sample(key, self.population), state
+
+        return run(tmp_path, algorithm=Own(), seeds=1, **options)
+
+    run_with(0.5)
+    with pytest.raises(ValueError, match="algorithm code has changed"):
+        run_with(0.6, grid={"reach": [0.1, 0.2]})
+    assert len(run_with(0.5, grid={"reach": [0.1, 0.2]})) == 2
+
+
 def test_a_python_objectives_args_are_known_by_their_content(tmp_path):
     def run_with(args):
         objective = jh.PythonObjective(lambda x, data: float(x[0]), version="1")

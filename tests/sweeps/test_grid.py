@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import jaxheur as jh
+from jaxheur.store import codec
 
 SPHERE = jh.problems.sphere(shift=1.0)
 TOUR = jh.problems.tsp(np.random.default_rng(0).random((12, 2)))
@@ -55,3 +56,30 @@ def test_none_is_told_from_a_key_that_is_left_out():
 def test_a_key_under_a_part_that_is_none_is_refused_with_the_mend():
     with pytest.raises(ValueError, match=r"ACO.local_search is None.*Give the algorithm a local_s"):
         jh.sweep(TOUR, jh.ACO(), grid={"local_search.neighbours": [3, 5]}, generations=3)
+
+
+def test_settings_give_each_configuration_as_it_ran_whether_stored_or_not(tmp_path):
+    grid = [
+        {"pso.inertia": 0.4, "ga.mutation.rate": 0.5},
+        {"pso.social": 1.0, "ga.population": 6},
+        {"pso.inertia": 0.5, "pso.population": 4},
+        {"pso.inertia": 0.6},
+    ]
+    options = {"grid": grid, "evaluations": 100}
+    algorithms = {"pso": jh.PSO(), "ga": jh.GA()}
+    runs = jh.sweep(SPHERE, algorithms, **options)
+    stored = jh.sweep(SPHERE, algorithms, out=tmp_path, **options)
+    assert runs.settings == stored.settings == jh.load(tmp_path).settings
+    ran = runs.settings["configurations"]
+    keys = ["problem", "algorithm", "configuration"]
+    assert [[each[key] for key in keys] for each in ran] == runs.table[keys].to_numpy().tolist()
+    assert ran[2]["grid"] == grid[2]
+    for row in (0, 1, 2, 3, 4):
+        assert ran[row]["settings"] == codec.settings_data(runs.replay(row).algorithm)
+
+
+def test_settings_list_only_what_was_asked_of_each_problem(tmp_path):
+    for name, inertia in {"a": 0.4, "b": 0.5}.items():
+        jh.sweep({name: SPHERE}, jh.PSO(), grid={"inertia": [inertia]}, generations=2, out=tmp_path)
+    ran = jh.load(tmp_path).settings["configurations"]
+    assert [(c["problem"], c["settings"]["inertia"]) for c in ran] == [("a", 0.4), ("b", 0.5)]
