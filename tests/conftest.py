@@ -1,11 +1,14 @@
 import contextlib
 import gc
+import os
 
 import jax
 import pytest
 
 # Tracing makes millions of objects, and collecting at the usual rate took a twentieth of the run.
 gc.set_threshold(200_000)
+# Several processes share a GPU, and by default the first would take three quarters of its memory.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 @pytest.fixture(params=["float32", "float64"])

@@ -17,7 +17,7 @@ from jaxheur.analysis.study import Study
 from jaxheur.api.result import HISTORY_POINTS, Result, result_of
 from jaxheur.api.run_exports import Exports
 from jaxheur.api.run_statistics import Statistics
-from jaxheur.core import precision
+from jaxheur.core import backend
 from jaxheur.core.checks import whole
 from jaxheur.engine import memory
 from jaxheur.engine.history import History, Recording
@@ -189,13 +189,16 @@ class Runs(Statistics, Exports):
         request = dataclasses.replace(
             self._request_for(rows, **given), recording=Recording.of(history, HISTORY_POINTS)
         )
-        with precision.using(request.precision):
+        with request.working():
             [group] = plan(request)
             job, inputs = group.job, group.inputs(rows._replace(configuration=np.zeros(1, int)))
             memory.require(
                 memory.history_bytes(job.setup, job.recording), "The history", "Lower history."
             )
-            ended = work(job, part.block, inputs, None, np.inf, keep_state=True)
+            device = backend.devices()[0]
+        # Outside those settings, which are not for a Python objective.
+        ended = work(job, part.block, inputs, None, np.inf, device, keep_state=True)
+        with request.working():
             summary, state, snapshots = jax.tree.map(
                 lambda a: a[0], (ended.summary, ended.state, ended.history)
             )

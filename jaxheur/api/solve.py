@@ -24,7 +24,7 @@ from jaxheur.engine.loop import advance
 from jaxheur.engine.objective import trace_all
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import Setup, check_measurable, prepare
-from jaxheur.host.search import PRECISION, Search
+from jaxheur.host.search import Search, hosting
 
 
 def solve(
@@ -95,7 +95,7 @@ def _solve(
     if isinstance(state, State) and getattr(algorithm, "population", 0) is None:
         algorithm = algorithm.replace(population=state.population)
     precision, [objective] = trace_all([problem], precision)
-    with precisions.using(precision):
+    with hosting() if problem.hosted else precisions.using(precision):
         options["keeps_population"] = recording.populations and not problem.hosted
         setup = prepare(problem, objective, algorithm, budget, **options)
         memory.require_run(setup)
@@ -126,7 +126,7 @@ def _search_name(search: Search, algorithm: Algorithm | None, x0: Any) -> str:
     """What stays the same, with the seed, when a search is resumed, even with another budget."""
     from jaxheur.store.codec import settings_data
 
-    with precisions.using(PRECISION):
+    with hosting():
         starts = None if x0 is None else search.space.encode(x0)
         settings = str(algorithm and settings_data(algorithm))
     return digest([search.setup.sign, settings, starts, search.warm])

@@ -12,10 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jaxheur.core import backend
 from jaxheur.core.layout import by_gene, by_run, hold
 from jaxheur.core.precision import real
 
 ROUNDS = 13
+DIRECT = True
 LANES = 16
 """The words in a 512-bit vector."""
 _ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24)
@@ -66,19 +68,23 @@ def split(key: jax.Array, count: int = 2) -> list[jax.Array]:
     return [fold(key, index) for index in range(count)]
 
 
-def _words(key: jax.Array, count: int) -> jax.Array:
-    """`count` random words, made flat and apart from their use so that they vectorise."""
+def _words_at(key: jax.Array, place: jax.Array, count: int) -> jax.Array:
+    """The words at these places in a stream of `count`. A long one uses both of each pair."""
     words = jax.random.key_data(key)
     if by_run() and count > 1:
         words = hold(words)  # Or the key would be derived again for each word.
     if count <= LANES:
-        return hold(threefry(words, (lax.iota(_WORD, count), _WORD(0)))[0])
-    if by_run():
-        place = lax.iota(_WORD, count)
-        return hold(jnp.where(place % 2 == 0, *threefry(words, (place // 2, _WORD(0)))))
+        return threefry(words, (place, _WORD(0)))[0]
+    return jnp.where(place % 2 == 0, *threefry(words, (place // 2, _WORD(0))))
+
+
+def _words(key: jax.Array, count: int) -> jax.Array:
+    """`count` random words, made flat and apart from their use so that they vectorise."""
+    if count <= LANES or by_run():
+        return hold(_words_at(key, lax.iota(_WORD, count), count))
     # The same words at half the work. A kernel has one output, so a pair gets out side by side.
     pairs = -(-count // (2 * LANES)) * LANES
-    first, second = threefry(words, (lax.iota(_WORD, pairs)[:, None], _WORD(0)))
+    first, second = threefry(jax.random.key_data(key), (lax.iota(_WORD, pairs)[:, None], _WORD(0)))
     both = jnp.where(lax.broadcasted_iota(_WORD, (1, pairs, 2), 2) == 0, first, second)
     return hold(both).ravel()[:count]
 
@@ -87,9 +93,15 @@ def bits(key: jax.Array, shape: Shape = (), width: int = 32) -> jax.Array:
     """Unsigned integers of `width` random bits: 1, 2, 4, 8, 16 or 32. Narrower ones cost less."""
     flip = by_gene(shape)
     rows, *rest = (shape[::-1] if flip else shape) or (1,)
-    per_word = 32 // width if rest else 1
+    per_word, length = 32 // width if rest else 1, math.prod(rest)
     word_rows = -(-rows // per_word)
-    drawn = _words(key, word_rows * math.prod(rest)).reshape(word_rows, 1, *rest)
+    if not backend.on_cpu() and DIRECT:
+        # The same bits, each computed where it is used. Memory is dearer than arithmetic here.
+        flat = (length, rows) if flip else (rows, length)
+        row, column = (lax.broadcasted_iota(_WORD, flat, axis) for axis in (int(flip), 1 - flip))
+        drawn = _words_at(key, row // per_word * length + column, word_rows * length)
+        return (drawn >> row % per_word * width & _WORD(2**width - 1)).reshape(shape)
+    drawn = _words(key, word_rows * length).reshape(word_rows, 1, *rest)
     if width < 32:
         shifts = lax.broadcasted_iota(_WORD, (word_rows, per_word, *rest), 1) * _WORD(width)
         drawn = drawn >> shifts & _WORD(2**width - 1)

@@ -15,7 +15,7 @@ import jax
 import numpy as np
 from jax._src.util import clear_all_caches as clear_traces  # Unlike clear_caches, keeps programs.
 
-from jaxheur.core import jaxprs
+from jaxheur.core import backend, jaxprs
 from jaxheur.core.precision import real
 
 _trace_number = jax.make_user_context()
@@ -68,7 +68,8 @@ def _forget_programs() -> None:
 
 def _traced(function: Callable[..., Any], examples: tuple[Any, ...]) -> _Trace:
     def traced() -> tuple[Any, Any]:
-        return jax.make_jaxpr(lambda *a: function(*a), return_shape=True)(*examples)
+        with backend.exact_products():
+            return jax.make_jaxpr(lambda *a: function(*a), return_shape=True)(*examples)
 
     def copied(constant: Any) -> Any:
         if not isinstance(constant, np.ndarray):

@@ -16,6 +16,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.experimental.layout import Layout, with_layout_constraint
 
+from jaxheur.core import backend
 from jaxheur.core.checks import is_key
 
 T = TypeVar("T")
@@ -49,7 +50,7 @@ def laid_out(tree: T) -> T:
 
     A loop's state needs this, as does what enters or leaves a `cond`, or XLA transposes them.
     """
-    return jax.tree.map(_laid_out, tree) if jax.default_backend() == "cpu" else tree
+    return jax.tree.map(_laid_out, tree) if backend.on_cpu() else tree
 
 
 def _laid_out(array: jax.Array) -> jax.Array:
@@ -74,7 +75,7 @@ def hold(array: jax.Array) -> jax.Array:
 
     Use it on what several expressions read, and on what goes into or comes out of a gather.
     """
-    return lax.optimization_barrier(_laid_out(array)) if jax.default_backend() == "cpu" else array
+    return lax.optimization_barrier(_laid_out(array)) if backend.on_cpu() else array
 
 
 def peek(array: jax.Array, index: Any) -> jax.Array:
@@ -94,7 +95,7 @@ def take_in_rows(array: jax.Array, columns: jax.Array) -> jax.Array:
 
 def product(left: jax.Array, right: jax.Array) -> jax.Array:
     """`left @ right` in full precision. A GPU's default of 10 bits would blur a narrow valley."""
-    if jax.default_backend() == "cpu" and len(left) * right.size <= 2**14:
+    if backend.on_cpu() and len(left) * right.size <= 2**14:
         # XLA's own product of small matrices is scalar code.
         return hold((left.T[:, None, :] * right[:, :, None]).sum(axis=0).T)
     return hold(jnp.matmul(left, right, precision="highest"))

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import jax
 import numpy as np
 
+from jaxheur.core import backend
 from jaxheur.core.checks import at_top_level, is_key, unknown
 
 T = TypeVar("T")
@@ -47,7 +48,7 @@ def fitting(asked: str | None, attempt: Callable[[], T]) -> tuple[str, T]:
                 f"scan. Call your outer function under jax.enable_x64({asked == 'float64'})."
             )
         asked = asked or real().name
-    elif asked is None and jax.default_backend().lower() in SINGLE_PRECISION_DEVICES:
+    elif asked is None and backend.platform().lower() in SINGLE_PRECISION_DEVICES:
         asked = "float32"
     try:
         with using(first := asked or USUAL):

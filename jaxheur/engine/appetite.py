@@ -8,6 +8,7 @@ from jax.extend import core
 from jaxheur.core.tracing import Graph, per_jaxpr
 
 _REDUCTIONS = ("reduce_", "arg", "cum", "conv_", "sort")
+_UNFUSED = (*_REDUCTIONS, "dot_general", "scatter", "scan", "while", "cond", "pure_callback")
 _WEIGHTS = {
     **dict.fromkeys(("reshape", "transpose", "broadcast_in_dim", "squeeze"), 0),
     **dict.fromkeys(("optimization_barrier", "layout_constraint"), 0),
@@ -26,6 +27,8 @@ class Appetite(NamedTuple):
     work: int
     largest: int
     """The largest array that it makes."""
+    largest_unfused: int
+    """The largest that must be in memory, and is not computed on the way to a smaller one."""
     largest_reduction: int
     """The most elements that one sum, minimum or product reads."""
     deepest_reduction: int
@@ -33,22 +36,26 @@ class Appetite(NamedTuple):
 
     @classmethod
     def of(cls, graph: Graph) -> "Appetite":
-        return _of_jaxpr(graph.jaxpr)
+        found = _of_jaxpr(graph.jaxpr)
+        unfused = max(found.largest_unfused, _elements(graph.jaxpr.outvars))
+        return found._replace(largest_unfused=unfused)
 
 
 @per_jaxpr
 def _of_jaxpr(jaxpr: Any) -> Appetite:
-    work, *sizes = zip(Appetite(1, 1, 1, 1), *map(_of_equation, jaxpr.eqns), strict=True)
+    work, *sizes = zip(Appetite(1, 1, 1, 1, 1), *map(_of_equation, jaxpr.eqns), strict=True)
     return Appetite(sum(work), *map(max, sizes))
 
 
 def _of_equation(equation: Any) -> Appetite:
     name, made = equation.primitive.name, _elements(equation.outvars)
+    unfused = made if name.startswith(_UNFUSED) else 0
     if inner := [_of_jaxpr(jaxpr) for jaxpr in core.jaxprs_in_params(equation.params)]:
-        work, largest, *reductions = zip(*inner, strict=True)
+        work, largest, inner_unfused, *reductions = zip(*inner, strict=True)
         repeats = USUAL_ITERATIONS if name == "while" else equation.params.get("length", 1)
         total = max(work) if name == "cond" else repeats * sum(work)
-        return Appetite(total, max(made, *largest), *map(max, reductions))
+        sizes = max(made, *largest), max(unfused, *inner_unfused)
+        return Appetite(total, *sizes, *map(max, reductions))
     reduced = depth = 0
     if name.startswith(_REDUCTIONS):
         reduced = _elements(equation.invars)
@@ -57,7 +64,7 @@ def _of_equation(equation: Any) -> Appetite:
         (contracted, _), _ = equation.params["dimension_numbers"]
         depth = math.prod(equation.invars[0].aval.shape[axis] for axis in contracted)
         reduced = made * depth // 4
-    return Appetite(_WEIGHTS.get(name, 1) * max(made, reduced), made, reduced, depth)
+    return Appetite(_WEIGHTS.get(name, 1) * max(made, reduced), made, unfused, reduced, depth)
 
 
 def _elements(atoms: Any) -> int:

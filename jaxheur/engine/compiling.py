@@ -1,7 +1,6 @@
 """Compiled programs: their options, and a bounded cache that never serves a stale one."""
 
 import dataclasses
-import functools
 import re
 import threading
 from collections import OrderedDict
@@ -11,6 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxheur.core import backend
 from jaxheur.core.checks import at_top_level
 from jaxheur.core.struct import is_built_in, structs
 from jaxheur.core.tracing import Function
@@ -24,6 +24,7 @@ MOST_LOADED = 64
 LONGEST_PLAIN_SUM = 1024
 LONGEST_PLAIN_GENOME = 16_384
 SHARED_OUT_FROM = 2**17
+GPU_OPTIONS: dict[str, Any] = {}
 
 
 def signature(tree: Any) -> Hashable:
@@ -52,7 +53,7 @@ def trace_code(setup: Setup, warm: Any = None) -> Function:
 def program_key(setup: Setup, warm: Any = None) -> Hashable:
     """What a program for `setup` depends on. A user's classes can change, so they are traced."""
     code = trace_code(setup, warm) if _has_users_classes(setup) else None
-    return signature((setup, warm)), code and (code.graph, code.fingerprint)
+    return backend.platform(), signature((setup, warm)), code and (code.graph, code.fingerprint)
 
 
 def _has_users_classes(setup: Setup) -> bool:
@@ -89,13 +90,17 @@ class Program:
     def __init__(self, function: Callable[..., Any], setup: Setup) -> None:
         self._function, self._name = function, type(setup.algorithm).__name__
         self._is_whole = at_top_level()
-        on_cpu = self._is_whole and jax.default_backend() == "cpu"
-        self._options = _cpu_options(setup) if on_cpu else {}
+        self._options = compiler_options(setup) if self._is_whole else {}
 
     def jit(self) -> Any:
         """The function jitted, with nothing shared with an earlier `jit` of it."""
+
+        def program(*arguments: Any) -> Any:
+            with backend.exact_products():
+                return self._function(*arguments)
+
         options = {k: v for k, v in self._options.items() if k not in _refused_options}
-        return jax.jit(functools.partial(self._function), compiler_options=options or None)
+        return jax.jit(program, compiler_options=options or None)
 
     def __call__(self, *arguments: Any, variant: Hashable = None) -> Any:
         """Each `variant` of the arguments is compiled once, and refused if it cannot fit."""
@@ -125,6 +130,11 @@ class _Loaded:
     jitted: Any
     is_checked: bool
     lock: Any = dataclasses.field(default_factory=threading.Lock)
+
+
+def compiler_options(setup: Setup) -> dict[str, Any]:
+    """XLA's options for the programs of `setup`."""
+    return _cpu_options(setup) if backend.on_cpu() else GPU_OPTIONS
 
 
 def _cpu_options(setup: Setup) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxheur.core import backend
 from jaxheur.core.precision import real
 from jaxheur.engine.history import Recording
 from jaxheur.engine.setup import Setup
@@ -65,7 +66,7 @@ def _cgroup_limits() -> Iterator[int]:
 
 def device_bytes() -> int:
     """The memory of the default device."""
-    return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit") or host_bytes()
+    return (backend.devices()[0].memory_stats() or {}).get("bytes_limit") or host_bytes()
 
 
 def require(needed: int, what: str, mend: str, on_device: bool = False) -> None:

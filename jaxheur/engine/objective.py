@@ -7,7 +7,7 @@ from typing import Any, Self
 import jax
 from jax import lax
 
-from jaxheur.core import draws, precision
+from jaxheur.core import backend, draws, precision
 from jaxheur.core.checks import at_top_level
 from jaxheur.core.layout import LONG_ROW, by_gene, by_run, hold
 from jaxheur.core.struct import Struct, static
@@ -39,7 +39,7 @@ class Objective(Struct):
         # A JAX key for a user's own draws is split by JAX's own rule.
         keys = jax.random.split(draws.fold(key, 0), count) if self.noisy else None
 
-        transposed = (by_run() or by_gene(values.shape)) and jax.default_backend() == "cpu"
+        transposed = (by_run() or by_gene(values.shape)) and backend.on_cpu()
         function = _holding_sums(self.function) if transposed else self.function
 
         def one(point: jax.Array, own_key: jax.Array | None) -> Outcome:
@@ -55,7 +55,7 @@ class Objective(Struct):
 
     def chunk(self, count: int) -> int:
         """How many of `count` candidates are evaluated at once, so that memory stays bounded."""
-        room = 2**23 if jax.default_backend() == "cpu" else 2**28
+        room = 2**23 if backend.on_cpu() else 2**28
         return max(1, min(count, room // self.appetite.largest))
 
 

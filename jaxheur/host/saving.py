@@ -8,7 +8,6 @@ import jax
 import numpy as np
 
 from jaxheur import algorithms as built_in_algorithms  # noqa: F401  (so that they are known by name)
-from jaxheur.core import precision
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.domain import Domain
 from jaxheur.core.struct import Struct
@@ -16,7 +15,7 @@ from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.keys import with_keys, without_keys
 from jaxheur.host.conversation import Conversation, told_problem
-from jaxheur.host.search import PRECISION, Search, prepare_hosted
+from jaxheur.host.search import Search, hosting, prepare_hosted
 from jaxheur.host.trials import Trials
 from jaxheur.spaces import Choice, Space
 from jaxheur.store import codec
@@ -89,7 +88,7 @@ def _restored(
 
     def refilled(name: str, layout: Any) -> Any:
         stored, (shapes, structure) = group(name), jax.tree.flatten(layout)
-        with precision.using(PRECISION):
+        with hosting():
             leaves = list(map(with_keys, stored.values(), shapes))
         forms = [[(leaf.shape, leaf.dtype) for leaf in side] for side in (leaves, shapes)]
         if len(stored) != len(shapes) or forms[0] != forms[1]:

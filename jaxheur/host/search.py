@@ -1,17 +1,18 @@
 """A run whose candidates are evaluated outside JAX: the engine's two halves, called in turn.
 
-It works in float64 whatever JAX's setting, because Python's numbers do. Evaluations happen outside
-that setting, so an objective that uses JAX keeps its own precision.
+It works in float64 whatever JAX's setting, because Python's numbers do, and on the CPU. Evaluations
+happen outside those settings, so an objective that uses JAX keeps its own precision and device.
 """
 
+import contextlib
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import jax
 import numpy as np
 
-from jaxheur.core import precision
+from jaxheur.core import backend, precision
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.domain import Domain
 from jaxheur.core.status import Status
@@ -30,9 +31,17 @@ from jaxheur.spaces.random_keys import RandomKeys
 PRECISION = "float64"
 
 
+@contextlib.contextmanager
+def hosting() -> Iterator[None]:
+    """The precision and the device of a search's own work."""
+    with precision.using(PRECISION), backend.on_host():
+        yield
+
+
 def prepare_hosted(problem: Problem, algorithm: Algorithm, budget: Budget, **options: Any) -> Setup:
     """Check the settings of a run on the host, and fill in the defaults."""
-    with precision.using(trace_all([problem], None)[0]):
+    trace_all([problem], None)
+    with hosting():
         setup = prepare(problem, None, algorithm, budget, **options)
         memory.require_run(setup)
         check_measurable(setup)
@@ -64,18 +73,18 @@ class Search:
     adopted: bool = False
 
     def __post_init__(self) -> None:
-        with precision.using(PRECISION):
+        with hosting():
             # Without x0, so that it compiles only the first proposal.
             self._later = jax.device_put(self.setup.replace(x0=None))
             identity = ("host", compiling.program_key(self._later))
-        self._programs = compiling.cached(
-            identity, lambda: {half: compiling.Program(half, self.setup) for half in _PROGRAMS}
-        )
+            self._programs = compiling.cached(
+                identity, lambda: {half: compiling.Program(half, self.setup) for half in _PROGRAMS}
+            )
 
     @classmethod
     def start(cls, space: Domain, setup: Setup, words: Any, x0: Any, warm: Any = None) -> Self:
         """A search from a prepared `setup`. `x0` is the user's own form of `setup.x0`."""
-        with precision.using(PRECISION):
+        with hosting():
             key = np.asarray(jax.jit(generation.run_key)(words))
         return cls(space, setup, key, _starts(space, x0), Trials(space), warm)
 
@@ -167,7 +176,7 @@ class Search:
     def layout(self) -> tuple[Run | None, Any]:
         """The shapes of `run` and of `pending`, given the constraints that have been told."""
         setup, population = self._later, self.setup.algorithm.population
-        with precision.using(PRECISION):
+        with hosting():
             pending, _ = jax.eval_shape(_propose_first, setup, self.key, None)
             if not self.bests:
                 return None, pending
@@ -184,7 +193,7 @@ class Search:
         return len(self.trials) >= int(self.setup.evaluations)
 
     def _call(self, half: Any, *inputs: Any) -> Any:
-        with precision.using(PRECISION):
+        with hosting():
             return self._programs[half](*inputs)
 
 

@@ -30,6 +30,8 @@ from jaxheur.operators.distances import MOST_CITIES, distances_in, is_asymmetric
 
 FAINTEST = 1e-30
 """Stands in for zero under a logarithm, as between two cities that coincide."""
+WHOLE_SHARE = 2**29
+"""A share of 1, in the units in which deposits are counted."""
 
 
 class Pheromone(NamedTuple):
@@ -120,13 +122,16 @@ class _Trails(Colony):
 
     def _laid(self, trail: jax.Array, x: jax.Array, share: Any, context: Context) -> jax.Array:
         """The trails after evaporation and the deposits of the rows of `x`."""
-        amount = jnp.broadcast_to(self.evaporation * share, x.T.shape).T
+        # Whole numbers, since a GPU adds them up in any order, and floats would then vary.
+        amount = jnp.broadcast_to(jnp.round(share * WHOLE_SHARE).astype(jnp.int32), x.T.shape).T
         places = lax.broadcasted_iota(jnp.int32, x.shape, 1)
         origin = jnp.roll(x, 1, axis=1) if self.trails == "edges" else places
-        trail = ((1 - self.evaporation) * trail).at[origin, x].add(amount)
-        if not self._has_distances(context):
-            return trail
-        return trail.at[x, origin].add(jnp.where(is_asymmetric(distances_in(context)), 0, amount))
+        laid = jnp.zeros(trail.shape, jnp.int32).at[origin, x].add(amount)
+        if self._has_distances(context):
+            laid = laid.at[x, origin].add(
+                jnp.where(is_asymmetric(distances_in(context)), 0, amount)
+            )
+        return (1 - self.evaporation) * trail + self.evaporation / WHOLE_SHARE * laid
 
 
 class AntSystem(_Trails):

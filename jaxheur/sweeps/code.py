@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jaxheur.core import backend
 from jaxheur.core.layout import SHORT_LOOP, laid_out, runs_innermost
 from jaxheur.engine import compiling, generation
 from jaxheur.engine.appetite import Appetite
@@ -51,7 +52,7 @@ class Code:
         self.run_shapes = jax.eval_shape(without_keys, self.typed_run)
         """A run outside the program, where any keys in its state are plain words."""
         lengths = setup.algorithm.population, setup.space.dim, self.appetite.deepest_reduction
-        self.is_narrow = jax.default_backend() == "cpu" and max(lengths) < SHORT_LOOP
+        self.is_narrow = backend.on_cpu() and max(lengths) < SHORT_LOOP
         """Whether no axis of a run fills vector units, so that they must work across runs."""
         advancing = functools.partial(advance_block, self.is_narrow, self.typed_run)
         self.program = compiling.Program(advancing, setup)

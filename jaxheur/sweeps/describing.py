@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxheur import __version__
 from jaxheur import algorithms as built_in_algorithms  # noqa: F401  (so that they are known by name)
-from jaxheur.core import precision
+from jaxheur.core import backend, precision
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.tracing import digest
 from jaxheur.engine.budget import Budget
@@ -76,7 +76,7 @@ def manifest_of(request: Request, groups: list[Group]) -> Manifest:
                 configurations={name: list(range(len(g))) for name, g in request.grids.items()},
                 seeds=len(request.seeds) if counted else request.seeds.tolist(),
                 jaxheur=__version__,
-                device=jax.local_devices()[0].device_kind,
+                device=backend.devices()[0].device_kind,
                 cores=cores(),
             )
         ],

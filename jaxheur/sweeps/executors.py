@@ -10,8 +10,7 @@ from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any, Protocol
 
-import jax
-
+from jaxheur.core import backend
 from jaxheur.core.checks import whole
 from jaxheur.sweeps.code import Inputs
 from jaxheur.sweeps.job import Job
@@ -19,6 +18,8 @@ from jaxheur.sweeps.work import Progress, work
 
 SLICE_SECONDS = 15.0
 """How long a task works before it reports back, which is when it can be checkpointed."""
+THREADS_PER_ACCELERATOR = 3
+"""So that the device works on one task while the host prepares or records another."""
 CGROUP = Path("/sys/fs/cgroup")
 
 
@@ -72,11 +73,12 @@ def executor_for(executor: Any, jobs: Iterable[Job]) -> Executor:
 
 
 class Threads:
-    """A thread for each core or accelerator. XLA releases the GIL while it computes."""
+    """A thread for each core, or a few for each accelerator. XLA releases the GIL while it computes."""
 
     def __init__(self, workers: int | None) -> None:
-        devices = jax.local_devices()
-        self.workers = workers or max(len(devices), cores() if devices[0].platform == "cpu" else 1)
+        devices = backend.devices()
+        usual = cores() if backend.on_cpu() else THREADS_PER_ACCELERATOR * len(devices)
+        self.workers = workers or max(len(devices), usual)
         self._pool = concurrent.futures.ThreadPoolExecutor(self.workers, "jaxheur")
         self._cancelled = threading.Event()
         self._free: queue.SimpleQueue[Any] = queue.SimpleQueue()

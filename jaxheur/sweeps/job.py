@@ -1,11 +1,13 @@
 """What the runs of one group share, in a form that can be sent to a worker."""
 
+import contextlib
 import dataclasses
 import functools
 from typing import Any
 
 import numpy as np
 
+from jaxheur.core import backend
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.engine import compiling
 from jaxheur.engine.budget import Budget
@@ -15,7 +17,6 @@ from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import Setup, prepare
 from jaxheur.engine.stopping import Stop
 from jaxheur.host.identity import fingerprint
-from jaxheur.host.python_objective import is_hosted
 from jaxheur.sweeps.code import Code
 
 
@@ -42,7 +43,7 @@ class Job:
     @property
     def hosted(self) -> bool:
         """Whether it is evaluated in Python, one run at a time."""
-        return is_hosted(self.problem)
+        return self.problem.hosted
 
     @property
     def objective_fingerprint(self) -> str:
@@ -51,16 +52,17 @@ class Job:
 
     @functools.cached_property
     def setup(self) -> Setup:
-        return prepare(
-            self.problem,
-            None if self.hosted else self.objective or Objective.trace(self.problem),
-            self.algorithm,
-            self.budget,
-            stop=self.rules,
-            targets=self.targets,
-            x0=self.x0,
-            keeps_population=self.recording.populations,
-        )
+        with self._placed():
+            return prepare(
+                self.problem,
+                None if self.hosted else self.objective or Objective.trace(self.problem),
+                self.algorithm,
+                self.budget,
+                stop=self.rules,
+                targets=self.targets,
+                x0=self.x0,
+                keeps_population=self.recording.populations,
+            )
 
     @functools.cached_property
     def marks(self) -> np.ndarray:
@@ -69,5 +71,9 @@ class Job:
     @functools.cached_property
     def code(self) -> Code:
         """Shared by all jobs that run the same program."""
-        key = ("sweep", compiling.program_key(self.setup))
-        return compiling.cached(key, lambda: Code(self.setup))
+        with self._placed():
+            key = ("sweep", compiling.program_key(self.setup))
+            return compiling.cached(key, lambda: Code(self.setup))
+
+    def _placed(self) -> contextlib.AbstractContextManager[Any]:
+        return backend.on_host() if self.hosted else contextlib.nullcontext()

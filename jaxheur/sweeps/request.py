@@ -1,16 +1,19 @@
 """The arguments of a sweep, checked and in one form."""
 
 import collections
+import contextlib
 import dataclasses
 import itertools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import jax
 import numpy as np
 
+from jaxheur.core import backend
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.checks import refuse_masked, whole
+from jaxheur.core.precision import using
 from jaxheur.engine import memory
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
@@ -98,6 +101,13 @@ class Request:
         )
         whole("The number of runs", len(request.scope), most=MOST_RUNS)
         return request
+
+    @contextlib.contextmanager
+    def working(self) -> Iterator[None]:
+        """Its precision; and the host's device, if every objective is Python's."""
+        hosted = all(problem.hosted for problem in self.problems.values())
+        with using(self.precision), backend.on_host() if hosted else contextlib.nullcontext():
+            yield
 
     @property
     def case_count(self) -> int:

@@ -8,7 +8,6 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxheur.core import precision
 from jaxheur.store import fingerprints
 from jaxheur.store.catalogue import Part, Rows, find
 from jaxheur.store.checkpoints import checkpoint_path, write_checkpoint
@@ -35,7 +34,7 @@ def run_into(
 
     Returns all parts, the manifest with this request last, and the request with its stored names.
     """
-    with precision.using(request.precision):
+    with request.working():
         request, groups = naming.planned(request, folder.manifest())
         require_memory(request, groups, stored=True)
         workers = executor_for(executor, (group.job for group in groups))

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from jaxheur.core import precision
 from jaxheur.core.progress_bar import progress_bar
 from jaxheur.store.catalogue import Part
 from jaxheur.sweeps.executors import Executor, executor_for
@@ -15,7 +14,7 @@ from jaxheur.sweeps.tasks import Task, cut, execute
 
 def run(request: Request, executor: Any, progress: bool | None) -> tuple[list[Part], list[Group]]:
     """Run every run of the request. Returns them, and the groups that they ran in."""
-    with precision.using(request.precision):
+    with request.working():
         groups = plan(request)
         require_memory(request, groups, stored=False)
         workers = executor_for(executor, (group.job for group in groups))

@@ -62,7 +62,7 @@ def cut(work: list[tuple[Group, Rows]], workers: int) -> list[Task]:
     by_program: dict[int, list[Task]] = collections.defaultdict(list)
     for group, rows in work:
         job, blocks = group.job, -(-len(rows.seed) // group.block)
-        seconds = seconds_per_generation(job) * int(job.setup.generations) * group.block
+        seconds = seconds_per_generation(job, group.block) * int(job.setup.generations)
         size = memory.tree_bytes(job.code.run_shapes) + group.case_bytes
         size += memory.history_bytes(job.setup, job.recording)
         longest = max(TASK_SECONDS / seconds, BLOCKS_TO_REPACK if job.rules else 1)

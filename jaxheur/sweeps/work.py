@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 import jax
 import numpy as np
 
-from jaxheur.core import precision
+from jaxheur.core import backend, precision
 from jaxheur.core.status import Status
 from jaxheur.engine.generation import Run
 from jaxheur.engine.loop import Snapshot
@@ -83,12 +83,12 @@ def work(
         return Progress(
             job.setup.generations, np.zeros(0, int), state if keep_state else None, summary, history
         )
-    device = device or jax.local_devices()[0]
+    device = device or backend.devices()[0]
     with precision.using(job.precision), jax.default_device(device):
         progress = progress or Progress.fresh(job, len(inputs.words))
         pool = _Pool(job, block, inputs, progress, device, keep_state)
         deadline = time.monotonic() + seconds
-        span = ROUND_SECONDS / (seconds_per_generation(job) * block * len(pool.blocks))
+        span = ROUND_SECONDS / (seconds_per_generation(job, block) * len(pool.blocks))
         while len(pool.live):
             began, before = time.monotonic(), pool.done
             pool.advance(max(int(span), 1))
@@ -130,6 +130,8 @@ class _Pool:
         for block in self.blocks:
             state, *result = job.code(self.device, self.shared, block.inputs, block.state, *span)
             block.state = state if until < last or self.keep_state else None
+            if not backend.on_cpu():
+                jax.copy_to_host_async(result)
             if results:  # One block ahead: the device never waits, and memory stays bounded.
                 results[-1] = jax.tree.map(np.asarray, results[-1])
             results.append(result)
@@ -137,13 +139,15 @@ class _Pool:
         summary, snapshots = _joined(results, slice(len(runs)))
         assert summary.value.dtype == job.precision
         running = summary.status == Status.RUNNING
+        rows = slice(None) if len(runs) == len(self.summary.value) else runs  # A slice is quicker.
 
         def record(kept: np.ndarray, new: np.ndarray) -> None:
             end = first + new.shape[1]
-            kept[runs, first:end] = new[:, : kept.shape[1] - first]
-            kept[runs[~running], end:] = new[~running, -1:]
+            kept[rows, first:end] = new[:, : kept.shape[1] - first]
+            if end < kept.shape[1]:
+                kept[runs[~running], end:] = new[~running, -1:]
 
-        jax.tree.map(lambda kept, new: kept.__setitem__(runs, new), self.summary, summary)
+        jax.tree.map(lambda kept, new: kept.__setitem__(rows, new), self.summary, summary)
         jax.tree.map(record, self.history, snapshots)
         self.done, self.live, self._slots = until, runs[running], np.flatnonzero(running)
         if 0 < len(self.live) <= (len(self.blocks) - 1) * self.size * 7 // 8:
@@ -186,4 +190,8 @@ def _blocks_of(tree: Any, rows: np.ndarray) -> list[Any]:
 
 
 def _joined(trees: list[Any], rows: Any) -> Any:
-    return jax.tree.map(lambda *leaves: np.concatenate([*map(np.asarray, leaves)])[rows], *trees)
+    def joined(*leaves: Any) -> np.ndarray:
+        arrays = [*map(np.asarray, leaves)]
+        return (np.concatenate(arrays) if arrays[1:] else arrays[0])[rows]
+
+    return jax.tree.map(joined, *trees)

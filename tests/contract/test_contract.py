@@ -1,13 +1,11 @@
 """What every algorithm must get right. Cases differ in data alone, so they share few programs."""
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import jaxheur as jh
-from jaxheur.sweeps.plan import plan
-from jaxheur.sweeps.request import Request
+from jaxheur.sweeps import lower_block
 
 GENERATIONS, POPULATION = 80, 25
 CENTRE = np.array([1.3, -2.1], np.float32)
@@ -167,14 +165,8 @@ def test_a_feasible_point_beats_any_infeasible_one(make):
     assert impossible.violation == pytest.approx(1, abs=0.005)
 
 
-def test_its_sweep_lowers_for_cuda_with_no_host_callback(make, monkeypatch):
-    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    problem = jh.problems.rastrigin(dim=7)
-    [group] = plan(Request.of(problem, make(), generations=10, stop=jh.Stall(5), targets=[1.0]))
-    job, inputs = group.job, group.inputs(group.rows(1, np.arange(4)))
-    traced = job.code.program.jit().trace(
-        job.setup, inputs, job.code.blank(4), np.int32(0), job.marks
-    )
-    program = traced.lower(lowering_platforms=("cuda",)).as_text()
+def test_its_sweep_lowers_for_cuda_with_no_host_callback(make):
+    options = {"seeds": 4, "generations": 10, "stop": jh.Stall(5), "targets": [1.0]}
+    program = lower_block(jh.problems.rastrigin(dim=7), make(), device="cuda", **options).as_text()
     assert "stablehlo.while" in program
     assert "callback" not in program

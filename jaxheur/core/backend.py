@@ -1,0 +1,60 @@
+"""Which devices work goes to. Every choice that depends on the kind of device asks here."""
+
+import contextlib
+import contextvars
+import functools
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+import jax
+from jax._src.xla_bridge import make_cpu_client  # jax.devices("cpu") would start the GPU too.
+
+_target: contextvars.ContextVar[str | None] = contextvars.ContextVar("target", default=None)
+
+
+def devices() -> list[Any]:
+    """The device that `jax.default_device` names, or else all local ones."""
+    chosen = jax.default_device.value
+    return jax.local_devices(backend=chosen) if isinstance(chosen, str | None) else [chosen]
+
+
+def platform() -> str:
+    """The kind of device that code is traced for: "cpu", "gpu" or "tpu"."""
+    chosen = _target.get() or jax.default_device.value or jax.default_backend()
+    return chosen if isinstance(chosen, str) else str(chosen.platform)
+
+
+def on_cpu() -> bool:
+    """Whether code is traced for a CPU."""
+    return platform() == "cpu"
+
+
+@contextlib.contextmanager
+def targeting(kind: str) -> Iterator[None]:
+    """Trace code for a kind of device that this machine need not have."""
+    token = _target.set(kind)
+    try:
+        yield
+    finally:
+        _target.reset(token)
+
+
+def on_host() -> AbstractContextManager[Any]:
+    """Work on the CPU, and leave any accelerator to the user's own code."""
+    return jax.default_device(_host_device())
+
+
+@functools.cache
+def _host_device() -> Any:
+    return make_cpu_client().local_devices()[0]
+
+
+def exact_products() -> AbstractContextManager[Any]:
+    """Trace matrix products in full precision, unless the user has chosen another.
+
+    A GPU's default for float32 keeps 10 bits, which would blur a narrow valley.
+    """
+    if on_cpu() or jax.default_matmul_precision.value is not None:
+        return contextlib.nullcontext()
+    return jax.default_matmul_precision("highest")

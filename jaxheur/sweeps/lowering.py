@@ -1,0 +1,37 @@
+"""A sweep's program, for reading what the compiler makes of it."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxheur.core import backend
+from jaxheur.core.algorithm import Algorithm
+from jaxheur.engine.problem import Problem
+from jaxheur.sweeps.plan import plan
+from jaxheur.sweeps.request import Request
+from jaxheur.sweeps.work import MARKS_PER_CALL
+
+
+def lower_block(
+    problem: Problem, algorithm: Algorithm, *, device: Any, **options: Any
+) -> jax.stages.Lowered:
+    """The program that `sweep(problem, algorithm, **options)` would run on each block.
+
+    `device` may be one that can only be compiled for, or "cuda" for a program that is only read.
+    """
+    is_name = isinstance(device, str)
+    with backend.targeting(device if is_name else device.platform):
+        request = Request.of(problem, algorithm, **options)
+        with request.working():
+            [group] = plan(request)
+            job, rows = group.job, group.rows(request.case_count, request.seeds)
+            inputs = group.inputs(rows.select(np.zeros(group.block, int)))
+            span = np.int32(0), job.marks[:MARKS_PER_CALL]
+            sharding = None if is_name else jax.sharding.SingleDeviceSharding(device)
+            shapes = jax.tree.map(
+                lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype, sharding=sharding),
+                (job.setup, inputs, job.code.blank(group.block), *span),
+            )
+            traced = job.code.program.jit().trace(*shapes)
+            return traced.lower(lowering_platforms=(device,) if is_name else None)
