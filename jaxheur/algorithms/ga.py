@@ -1,6 +1,6 @@
 """The genetic algorithm (Holland 1975): select, cross, mutate, survive."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -35,6 +35,8 @@ class GA(Algorithm):
     >>> GA(population=30, selection="roulette").selection
     Roulette()
     """
+
+    _stays_finite: ClassVar[bool] = True
 
     selection: Selection = part(Selection, None)
     crossover: Crossover = part(Crossover, None)

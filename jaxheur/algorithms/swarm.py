@@ -1,7 +1,7 @@
 """What all particle swarms share: how particles start, fly and remember."""
 
 import math
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -30,6 +30,8 @@ class Swarm(Struct):
 
 class Particles(Algorithm):
     """A swarm without its velocity rule, which `ask` supplies."""
+
+    _stays_finite: ClassVar[bool] = True
 
     inertia: Coefficient = number(None)
     start_velocity: Coefficient = number(0.1, low=0)

@@ -69,6 +69,8 @@ class Algorithm(Named):
     """How many candidates each generation evaluates. The default suits the budget."""
 
     usual_population: ClassVar[int] = 50
+    _stays_finite: ClassVar[bool] = False
+    """Whether its built-in parts propose NaN only if a setting is NaN. It saves a search for it."""
 
     @abc.abstractmethod
     def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Any:

@@ -155,6 +155,11 @@ def structs(tree: Any) -> Iterator[Struct]:
             yield from structs([getattr(node, name) for name in node._rules])
 
 
+def all_built_in(tree: Any) -> bool:
+    """Whether every Struct in a pytree is of one of jaxheur's own classes."""
+    return all(is_built_in(type(node)) for node in structs(tree))
+
+
 class Named(Struct, abc.ABC):
     """A member of a family that files refer to by name: an operator, schedule or algorithm."""
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from jaxheur.core import backend
 from jaxheur.core.checks import at_top_level
-from jaxheur.core.struct import is_built_in, structs
+from jaxheur.core.struct import all_built_in, structs
 from jaxheur.core.tracing import Function
 from jaxheur.engine import generation, memory
 from jaxheur.engine.objective import Outcome
@@ -57,7 +57,7 @@ def program_key(setup: Setup, warm: Any = None) -> Hashable:
 
 
 def _has_users_classes(setup: Setup) -> bool:
-    return not all(is_built_in(type(node)) for node in structs((setup.algorithm, setup.rules)))
+    return not all_built_in((setup.algorithm, setup.rules))
 
 
 class Cache:

@@ -4,6 +4,7 @@
 state, so that it stays one number for a whole batch of runs.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -11,10 +12,11 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxheur.core import draws
+from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.batching import choose
 from jaxheur.core.layout import hold
 from jaxheur.core.status import Status
-from jaxheur.core.struct import Struct
+from jaxheur.core.struct import Struct, all_built_in
 from jaxheur.engine import memory, ranking, record
 from jaxheur.engine.leaders import Leaders
 from jaxheur.engine.objective import Outcome
@@ -67,7 +69,7 @@ def propose_first(setup: Setup, key: jax.Array, warm: Any = None) -> Proposal:
         if warm is None
         else algorithm.remembered(asking, warm, context)
     )
-    proposal = _repaired(setup, x)
+    proposal = _repaired(setup, algorithm, x)
     if setup.x0 is None:
         return proposal
     starts = Proposal(setup.space.repair(setup.x0), jnp.isnan(setup.x0).any(axis=1))
@@ -108,10 +110,12 @@ def propose(setup: Setup, run: Run, generation: jax.Array) -> tuple[Proposal, Ru
 
     def ask() -> tuple[Proposal, Any]:
         x, search = algorithm.ask(asking, run.search, context)
-        return _repaired(setup, x), _like(run.search, search)
+        return _repaired(setup, algorithm, x), _like(run.search, search)
 
     def recall() -> tuple[Proposal, Any]:
-        return _repaired(setup, algorithm.remembered(asking, run.search, context)), run.search
+        return _repaired(
+            setup, algorithm, algorithm.remembered(asking, run.search, context)
+        ), run.search
 
     proposal, search = _unless_stale(setup, run, generation, ask, recall)
     if run.leaders:
@@ -188,15 +192,23 @@ def _values(setup: Setup, x: jax.Array) -> jax.Array:
     return x if values is x else hold(values)
 
 
-def _repaired(setup: Setup, x: jax.Array) -> Proposal:
-    wanted = (setup.algorithm.population, setup.space.dim)
+def _repaired(setup: Setup, algorithm: Algorithm, x: jax.Array) -> Proposal:
+    wanted = (algorithm.population, setup.space.dim)
     if jnp.shape(x) != wanted:
         raise ValueError(
-            f"{type(setup.algorithm).__name__} proposed genomes of shape {jnp.shape(x)}, not "
+            f"{type(algorithm).__name__} proposed genomes of shape {jnp.shape(x)}, not "
             f"(population, dim) = {wanted}."
         )
+    if algorithm._stays_finite and all_built_in(algorithm):
+        # Searching the genomes would take up to a fifth of a generation.
+        spoilt = functools.reduce(jnp.logical_or, map(_has_nan, jax.tree.leaves(algorithm)), False)
+        return Proposal(hold(setup.space.repair(x)), jnp.full(len(x), spoilt))
     x = hold(jnp.asarray(x))
     return Proposal(hold(setup.space.repair(x)), hold(jnp.isnan(x).any(axis=1)))
+
+
+def _has_nan(array: jax.Array) -> jax.Array:
+    return jnp.isnan(array).any()
 
 
 def _definite(leaf: Any) -> jax.Array:

@@ -73,7 +73,7 @@ def executor_for(executor: Any, jobs: Iterable[Job]) -> Executor:
 
 
 class Threads:
-    """A thread for each core, or a few for each accelerator. XLA releases the GIL while it computes."""
+    """A thread for each core, or a few for each accelerator. XLA releases the GIL."""
 
     def __init__(self, workers: int | None) -> None:
         devices = backend.devices()

@@ -112,6 +112,29 @@ def test_a_proposal_of_nan_is_a_failure(space, hosted):
     assert result.value > -5
 
 
+def spoilt_later(step):
+    return jnp.where(step < 2, 0.5, jnp.nan)
+
+
+class Spoiling(jh.operators.Mutation):
+    def __call__(self, key, x, space):
+        return x.at[::2].set(jnp.nan)
+
+
+@pytest.mark.parametrize(
+    "algorithm",
+    [
+        jh.PSO(population=10, inertia=spoilt_later),
+        jh.GA(population=10, crossover=jh.operators.Blend(alpha=spoilt_later)),
+        jh.GA(population=10, mutation=Spoiling()),
+    ],
+    ids=["inertia", "alpha", "operator"],
+)
+def test_nan_from_a_schedule_or_an_operator_of_a_built_in_algorithm_is_a_failure(algorithm):
+    result = jh.solve(jh.problems.sphere(shift=1), algorithm, key=0, generations=5)
+    assert result.failures == 20
+
+
 def test_an_option_that_is_edited_stays_as_it_was():
     options = [{"layers": [8]}, {"layers": [8, 8]}]
     search = jh.AskTell({"net": jh.Choice(options)}, jh.RandomSearch(), key=0, evaluations=12)
