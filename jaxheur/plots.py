@@ -22,7 +22,7 @@ from jaxheur.core import precision
 from jaxheur.core.checks import unknown, whole, within
 from jaxheur.engine.objective import Objective, Outcome, trace_all
 from jaxheur.engine.problem import Problem
-from jaxheur.host.python_objective import PythonObjective, functions_of, is_hosted
+from jaxheur.host.python_objective import PythonObjective, functions_of
 from jaxheur.spaces import Box
 
 __all__ = ["animation", "cross_section", "surface", "top_view", "tour"]
@@ -123,7 +123,7 @@ def _landscape(problem: Problem, x: np.ndarray, y: np.ndarray) -> Landscape:
 
 def _evaluated(problem: Problem, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The finite values of some points, and which of them meet the inequalities."""
-    if is_hosted(problem):
+    if problem.hosted:
         functions = functions_of(problem).items()
         outcome = Outcome(
             *(_called(problem, r, f, points) for r, f in functions if r != "equality")

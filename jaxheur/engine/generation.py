@@ -4,7 +4,6 @@
 state, so that it stays one number for a whole batch of runs.
 """
 
-import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -201,14 +200,10 @@ def _repaired(setup: Setup, algorithm: Algorithm, x: jax.Array) -> Proposal:
         )
     if algorithm._stays_finite and all_built_in(algorithm):
         # Searching the genomes would take up to a fifth of a generation.
-        spoilt = functools.reduce(jnp.logical_or, map(_has_nan, jax.tree.leaves(algorithm)), False)
+        spoilt = jnp.array([jnp.isnan(leaf).any() for leaf in jax.tree.leaves(algorithm)]).any()
         return Proposal(hold(setup.space.repair(x)), jnp.full(len(x), spoilt))
     x = hold(jnp.asarray(x))
     return Proposal(hold(setup.space.repair(x)), hold(jnp.isnan(x).any(axis=1)))
-
-
-def _has_nan(array: jax.Array) -> jax.Array:
-    return jnp.isnan(array).any()
 
 
 def _definite(leaf: Any) -> jax.Array:

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from jaxheur.core.checks import whole, within
-from jaxheur.engine.problem import Problem, Untraced
+from jaxheur.engine.problem import ROLES, Problem, Untraced
 
-CONSTRAINTS = ("inequality", "equality")
-ROLES = ("objective", *CONSTRAINTS)
+CONSTRAINTS = ROLES[1:]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -56,11 +55,6 @@ class PythonObjective(Untraced):
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self.function(*arguments, **keywords)
-
-
-def is_hosted(problem: Problem) -> bool:
-    """Whether the problem is evaluated in Python, as it is if any of its functions must be."""
-    return any(isinstance(getattr(problem, role), PythonObjective) for role in ROLES)
 
 
 def functions_of(problem: Problem) -> dict[str, PythonObjective]:

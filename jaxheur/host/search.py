@@ -152,11 +152,8 @@ class Search:
         if self.done and not self._spent and int(run.record.status) == Status.RUNNING:
             run = run.replace(record=run.record.replace(status=np.int32(Status.TIME_LIMIT)))
         summary = jax.tree.map(np.asarray, self._call(generation.summary, self._later, run))
-        values = (
-            self.trials.nearest(summary.values, summary.value)
-            if not self.setup.reviews
-            else self._near(summary.values)
-        )
+        # A noisy value is a mean, which no one evaluation gave.
+        values = self.trials.nearest(summary.values, None if self.setup.reviews else summary.value)
         return summary._replace(
             values=values.astype(summary.values.dtype), evaluations=np.int32(len(self.trials))
         )
@@ -183,10 +180,6 @@ class Search:
             told = jax.tree.map(lambda a: np.zeros((population, *a.shape[1:])), self.trials.outcome)
             run, _ = jax.eval_shape(_absorb_first, setup, self.key, pending[0][0], told, None)
         return run, (pending[0], run)
-
-    def _near(self, values: np.ndarray) -> np.ndarray:
-        tried = self.trials.column("values")
-        return tried[np.abs(tried - values).sum(axis=1).argmin()]
 
     @property
     def _spent(self) -> bool:

@@ -1,6 +1,5 @@
 """Every evaluation of a search on the host."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -72,10 +71,14 @@ class Trials:
         """The first block's outcome, which fixes how many constraints there are."""
         return Outcome(*map(self.blocks[0].get, Outcome._fields)) if self.blocks else None
 
-    def nearest(self, values: np.ndarray, value: Any) -> np.ndarray:
-        """The very values that were evaluated, given the engine's own rounding of them."""
-        matches = np.isnan if np.isnan(value) else functools.partial(np.equal, value)
-        tried = np.concatenate([block["values"][matches(block["value"])] for block in self.blocks])
+    def nearest(self, values: np.ndarray, value: Any = None) -> np.ndarray:
+        """The very values that were evaluated, given the engine's own rounding of them.
+
+        With a `value`, only candidates that scored it count.
+        """
+        tried = self.column("values")
+        if value is not None:
+            tried = tried[np.isclose(self.column("value"), value, 0, 0, equal_nan=True)]
         return tried[np.abs(tried - values).sum(axis=1).argmin()]
 
     def table(self, population: int) -> Any:
