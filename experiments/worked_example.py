@@ -149,7 +149,7 @@ def conclusion():
         ),
     }
     for title, (algorithms, problems) in pairs.items():
-        runs = jh.sweep(problems, algorithms, seeds=50, evaluations=10_000, precision="float64")
+        runs = jh.sweep(problems, algorithms, seeds=50, evaluations=10_000)
         table = runs.table.assign(result=runs.table["error"].fillna(runs.table["value"]))
         table["result"] = table["result"].where(table["feasible"], np.inf)
         medians = table.pivot_table("result", "problem", "algorithm", "median", observed=True)
@@ -160,4 +160,5 @@ def conclusion():
 if __name__ == "__main__":
     parts = {"tutorial": tutorial, "conclusion": conclusion}
     for part in sys.argv[1:] or parts:
-        parts[part]()
+        with jax.enable_x64(True):  # The classical methods get the precision of the runs.
+            parts[part]()
