@@ -220,7 +220,7 @@ def test_a_python_objective_is_swept_stored_resumed_and_replayed(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         jh.sweep(problem, swarm, **options, out=tmp_path)
     runs = jh.sweep(problem, swarm, **options, out=tmp_path)
-    assert len(calls) <= 4 * 30 + 1
+    assert len(calls) <= 4 * 30 + 1 + 4  # One is cut short, and four check the function.
     alone = jh.solve(problem.replace(args=2.0), swarm.replace(inertia=0.5), key=0, evaluations=30)
     assert jh.load(tmp_path).table["value"][3] == alone.value == runs.replay(3).value
 
