@@ -25,11 +25,14 @@ from .core import draws as draws
 from .core import schedules as schedules
 from .core.algorithm import Algorithm as Algorithm
 from .core.algorithm import Context as Context
+from .core.evaluation import Evaluation as Evaluation
+from .core.fitness import Fitness as Fitness
 from .core.status import Status as Status
 from .core.struct import Struct as Struct
 from .core.struct import static as static
 from .engine.history import History as History
 from .engine.problem import Problem as Problem
+from .engine.snapshots import Now as Now
 from .engine.stopping import MeanChange as MeanChange
 from .engine.stopping import Stall as Stall
 from .engine.stopping import Target as Target

@@ -4,7 +4,6 @@ Each draws on `ax`, or on a new pyplot figure. `points` are marked on it: a `Res
 `Runs`, one candidate or several, or a dict of any of these by label.
 """
 
-import contextlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,9 +19,12 @@ from jaxheur.api.result import Result
 from jaxheur.api.runs import Runs
 from jaxheur.core import precision
 from jaxheur.core.checks import unknown, whole, within
-from jaxheur.engine.objective import Objective, Outcome, trace_all
+from jaxheur.core.evaluation import Evaluation
+from jaxheur.engine.keys import seed_words
+from jaxheur.engine.objective import Objective, trace_all
 from jaxheur.engine.problem import Problem
-from jaxheur.host.python_objective import PythonObjective, functions_of
+from jaxheur.host.rechecking import outcome_of
+from jaxheur.host.workers import Workers
 from jaxheur.spaces import Box
 
 __all__ = ["animation", "cross_section", "surface", "top_view", "tour"]
@@ -124,10 +126,7 @@ def _landscape(problem: Problem, x: np.ndarray, y: np.ndarray) -> Landscape:
 def _evaluated(problem: Problem, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The finite values of some points, and which of them meet the inequalities."""
     if problem.hosted:
-        functions = functions_of(problem).items()
-        outcome = Outcome(
-            *(_called(problem, r, f, points) for r, f in functions if r != "equality")
-        )
+        outcome = _called(problem, points)
     else:
         chosen, [objective] = trace_all([problem], None)
         with precision.using(chosen):
@@ -138,17 +137,13 @@ def _evaluated(problem: Problem, points: np.ndarray) -> tuple[np.ndarray, np.nda
     return np.where(np.isfinite(value), value, np.nan), feasible
 
 
-def _called(problem: Problem, role: str, function: PythonObjective, points: np.ndarray) -> Any:
-    """The largest number that a Python function returns at each point; NaN where it raises."""
-    args = () if problem.args is None else (problem.args,)
-    noise = {"key": jax.random.key(0)} if problem.noisy and role == "objective" else {}
-    if function.batch:
-        return function(problem.space.candidate(points.copy()), *args, **noise)
-    results = np.full(len(points), np.nan)
-    for row, point in enumerate(points):
-        with contextlib.suppress(Exception):
-            results[row] = np.max(function(problem.space.candidate(point.copy()), *args, **noise))
-    return results
+def _called(problem: Problem, points: np.ndarray) -> Evaluation:
+    """What a problem's Python functions give at each point; NaN where one raises."""
+    keys = seed_words(np.zeros(len(points), int)) if problem.noisy else None
+    with Workers(problem) as workers:
+        replies = workers.evaluate(points, keys, list(range(len(points))))
+        trials = {row: trial for reply in replies for row, trial in reply.items()}
+    return outcome_of(*list(zip(*map(trials.__getitem__, range(len(points))), strict=True))[:2])
 
 
 def _marks(problem: Problem, points: Any) -> dict[str, np.ndarray]:

@@ -13,9 +13,10 @@ import jax
 import jax.numpy as jnp
 
 from jaxheur.core import draws, ordering
-from jaxheur.core.algorithm import Algorithm, Brief, Context, feasible_ceiling
+from jaxheur.core.algorithm import Algorithm, Brief, Context
 from jaxheur.core.batching import choose, when
 from jaxheur.core.domain import Domain
+from jaxheur.core.fitness import Fitness
 from jaxheur.core.layout import LONG_ROW, by_gene, hold, take
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient, Exponential
@@ -42,7 +43,7 @@ class Calibration(Struct):
 
     def including(self, old: jax.Array, new: jax.Array) -> "Calibration":
         change = jnp.abs(new - old)
-        telling = (jnp.maximum(jnp.abs(old), jnp.abs(new)) < feasible_ceiling()) & (change > 0)
+        telling = Fitness.of(jnp.maximum(jnp.abs(old), jnp.abs(new))).feasible & (change > 0)
         moves = self.moves + telling.sum(dtype=jnp.int32)
         surprise = jnp.where(telling, jnp.log(jnp.where(telling, change, 1)) - self.mean_log, 0)
         return Calibration(

@@ -1,9 +1,10 @@
-"""Plots of one problem: convergence, and the distribution of final values."""
+"""Plots of one problem: convergence, metrics, and the distribution of final values."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
+import pandas as pd
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
@@ -102,10 +103,37 @@ def convergence(ax: Axes, panel: Panel, chosen: Sequence[int]) -> None:
             evaluations, cost = study.course(rows)
             spread = quantiles(study.comparable(cost, rows), SHARES)
             curves[place] = evaluations.max(axis=0), panel.heights(spread)
+    _banded(ax, curves, panel.is_logarithmic, panel.noise, "failed or infeasible")
+    drawing.dress(ax, panel.title, "evaluations", panel.quantity)
+
+
+def metric(ax: Axes, panel: Panel, chosen: Sequence[int], name: str) -> None:
+    """The median of a metric against evaluations, with bands between quantiles."""
+    assert panel.study.history is not None
+    history, curves = panel.study.history(), {}
+    for place, configuration in enumerate(chosen):
+        if len(rows := panel.rows_of(configuration)):
+            values = np.stack(history.metrics[name][rows])
+            if values.ndim > 2:
+                raise ValueError(f"The metric {name!r} is an array; only a number can be plotted.")
+            spread = pd.DataFrame(values, dtype=float).quantile(SHARES).to_numpy()
+            curves[place] = history.evaluations[rows].max(axis=0), spread
+    _banded(ax, curves, lambda drawn: bool((drawn > 0).all()), 0, "not a number")
+    drawing.dress(ax, panel.title, "evaluations", name)
+
+
+def _banded(
+    ax: Axes,
+    curves: dict[int, tuple[np.ndarray, np.ndarray]],
+    is_logarithmic: Callable[[np.ndarray], bool],
+    noise: float,
+    if_empty: str,
+) -> None:
+    """Draw curves, each of evaluations and of a row for each of `SHARES`."""
     bands = [(0, 4, 0.09), (1, 3, 0.2)] if len(curves) <= 4 else [(1, 3, 0.1)]
     lowest, highest, _ = bands[0]
     drawn = np.concatenate([[], *(y[lowest : highest + 1].ravel() for _, y in curves.values())])
-    limits = drawing.scale(ax, "y", drawn, panel.is_logarithmic(drawn), panel.noise)
+    limits = drawing.scale(ax, "y", drawn, is_logarithmic(drawn), noise)
     for place, (x, y) in curves.items():
         stroke = drawing.stroke(place)
         for low, high, alpha in bands:
@@ -114,12 +142,11 @@ def convergence(ax: Axes, panel: Panel, chosen: Sequence[int]) -> None:
             ax.fill_between(x, *edges, color=stroke["color"], alpha=alpha, linewidth=0)
         ax.plot(x, y[2], marker="o" if x[0] == x[-1] else "", **stroke)
     if curves and not np.isfinite(drawn).any():
-        ax.text(0.5, 0.5, "failed or infeasible", ha="center", transform=ax.transAxes)
+        ax.text(0.5, 0.5, if_empty, ha="center", transform=ax.transAxes)
     ax.margins(x=0.02)
     ax.set_xlim(left=0)
     ax.xaxis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     ax.xaxis.set_major_formatter("{x:,.0f}")
-    drawing.dress(ax, panel.title, "evaluations", panel.quantity)
 
 
 def distribution(ax: Axes, panel: Panel, chosen: Sequence[int]) -> None:

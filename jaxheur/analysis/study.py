@@ -31,7 +31,7 @@ class Study:
     targets: np.ndarray | None
     hits: Callable[[], np.ndarray]
     history: Callable[[], Any] | None
-    """Reads `evaluations` and `value`, each with a row a run; None if there is no history."""
+    """Reads the `History`, with a row a run; None if there is no history."""
     points: Callable[[np.ndarray], tuple[Domain, np.ndarray]] | None = None
     """Reads the space and the flat best points of some runs of one problem."""
 

@@ -10,10 +10,10 @@ import numpy as np
 from jaxheur.api.defaults import usual_algorithm
 from jaxheur.api.result import HISTORY_POINTS, Result, hosted_result
 from jaxheur.core.algorithm import Algorithm
+from jaxheur.core.evaluation import Evaluation
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.keys import key_words
-from jaxheur.engine.objective import Outcome
 from jaxheur.host.conversation import Conversation, told_problem
 from jaxheur.host.search import Search, prepare_hosted
 from jaxheur.host.trials import candidates, told_rows
@@ -93,7 +93,7 @@ class AskTell:
                 raise ValueError(f"Give {role}= to every tell() of a search, or to none.")
             if rows is not None:
                 told[role] = told_rows(role, _one_each(role, rows, count), earlier)
-        self._state.search.absorb(Outcome(**told))
+        self._state.search.absorb(Evaluation(**told))
         self._state.asked = False
 
     def result(self) -> Result:

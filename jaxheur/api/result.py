@@ -12,9 +12,9 @@ from jaxheur.core.checks import is_key, is_traced
 from jaxheur.core.domain import Domain
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Struct, static
-from jaxheur.engine.history import History, Recording
-from jaxheur.engine.loop import Snapshot
-from jaxheur.engine.record import Summary
+from jaxheur.core.text import printable
+from jaxheur.engine.history import History, Recording, SaveAt, Snapshot, named
+from jaxheur.engine.record import INFO, Summary
 from jaxheur.engine.setup import Setup
 from jaxheur.host.search import Search
 from jaxheur.host.trials import Trials
@@ -56,6 +56,8 @@ class Result(Struct):
     """For each of `targets`, the evaluation at which it was first reached, or -1."""
     counts: dict[str, Any]
     """Work that the algorithm did besides evaluations."""
+    info: dict[str, Any]
+    """The further outputs of the objective's `Evaluation` at `x`."""
     state: State
     algorithm: Algorithm
     """The algorithm as it ran, with every default filled in."""
@@ -115,6 +117,7 @@ class Result(Struct):
             lines |= {} if self.feasible else {"violation": self.violation}
             lines["evaluations"] = f"{self.evaluations:,} in {self.generations:,} generations"
             lines |= {"failures": self.failures} if self.failures else {}
+            lines |= {"info": printable(self.info)} if self.info else {}
             lines |= {**self.counts, "status": f"{self.status}. {self.advice}"}
             return "\n".join(f"{name:>12}: {shown!s}" for name, shown in lines.items())
 
@@ -125,36 +128,43 @@ def result_of(
     summary: Summary,
     search: Any,
     snapshots: Snapshot,
-    recording: Recording,
+    save_at: SaveAt | None,
 ) -> Result:
     """The result of a run. If concrete, its numbers are NumPy's and its history ends with it."""
     traced = is_traced(summary)
-    marks = recording.marks(int(setup.generations))
-    generations = jax.numpy.minimum(marks, summary.generations) if traced else marks
     if not traced:
-        summary, snapshots = jax.tree.map(lambda a: np.asarray(a)[()], (summary, snapshots))
+        summary = jax.tree.map(lambda a: np.asarray(a)[()], summary)
         search = jax.tree.map(lambda a: a if is_key(a) else np.asarray(a), search)
-        kept = np.searchsorted(marks, summary.generations) + 1
-        generations = np.minimum(marks[:kept], summary.generations)
-        snapshots = jax.tree.map(lambda column: column[:kept], snapshots)
-    population, population_value = snapshots.population or (None, None)
-    history = History(
-        generations=generations,
-        evaluations=(generations * setup.algorithm.population).clip(max=setup.evaluations),
-        value=snapshots.best,
-        population=population,
-        population_value=population_value,
-    )
-    fields = summary._replace(counts=dict(summary.counts))._asdict()
+    fields = summary._asdict()
+    entries = fields.pop("entries")
+    counts = {name: entry for name, entry in entries.items() if not name.startswith(INFO)}
     exact = (jax.numpy if traced else np).zeros_like(summary.value)[()]
     return Result(
-        standard_error=fields["counts"].pop("standard_error", exact),
+        standard_error=counts.pop("standard_error", exact),
+        counts=counts,
+        info=named(INFO, entries),
         algorithm=jax.tree.map(_as_typed, setup.algorithm),
         code=fields.pop("status"),
-        history=None if recording.points == 0 else history,
+        history=_history(setup, summary, snapshots, save_at) if save_at else None,
         state=State.of(setup, search),
         space=space,
         **fields,
+    )
+
+
+def _history(setup: Setup, summary: Summary, snapshots: Snapshot, save_at: SaveAt) -> History:
+    least: Any = jax.numpy.minimum
+    kept = len(save_at)
+    if not is_traced(summary):
+        least, kept = np.minimum, save_at.taken(summary.generations)
+        # Between two snapshots, the next stands for the run as it is.
+        is_between = not kept or save_at.evaluations[kept - 1] < summary.evaluations
+        kept += bool(is_between and not (save_at.is_exact and summary.status == Status.RUNNING))
+    evaluations = np.minimum(save_at.evaluations[:kept], setup.evaluations).astype(np.int32)
+    return History.of(
+        least(save_at.generations[:kept], summary.generations),
+        least(evaluations, summary.evaluations),
+        {name: rows[:kept] for name, rows in snapshots.items()},
     )
 
 
@@ -165,14 +175,15 @@ def _as_typed(setting: Any) -> Any:
     return float(str(setting)) if setting.dtype.kind == "f" else setting.item()
 
 
-def hosted_result(search: Search, recording: Recording, **counts: int) -> Result:
-    """The result of a search on the host, so far."""
-    setup, summary = search.setup, search.summary()
+def hosted_result(
+    search: Search, recording: Recording, cause: Status = Status.RUNNING, **counts: int
+) -> Result:
+    """The result of a search on the host, so far. A `cause` ends one that is still running."""
+    setup, summary = search.setup, search.summary(cause)
     assert search.run is not None
-    summary = summary._replace(counts=summary.counts | counts)
-    snapshots = search.snapshots(recording.marks(int(setup.generations)), recording.populations)
-    result = result_of(search.space, setup, summary, search.run.search, snapshots, recording)
-    if history := result.history:  # A time limit can end a generation early.
-        spent = history.evaluations.clip(max=result.evaluations)
-        result = result.replace(history=history.replace(evaluations=spent))
+    summary = summary._replace(entries=summary.entries | counts)
+    found = summary, search.run.search, search.snapshots(recording)
+    result = result_of(
+        search.space, setup, *found, setup.save_at(recording) if recording.is_on else None
+    )
     return result.replace(log=Trials(search.space, search.trials.blocks))

@@ -35,6 +35,22 @@ class RunPlots:
         panels.convergence(ax := drawing.axes_or_new(ax), panel, chosen)
         return self._keyed(ax, panel, chosen)
 
+    def metric(
+        self,
+        name: str,
+        ax: Axes | None = None,
+        *,
+        problem: str | None = None,
+        algorithms: Names = None,
+    ) -> Axes:
+        """The median of one of the sweep's `metrics=` against evaluations, with quantile bands."""
+        panel, chosen = Panel.of(self._study, problem), panels.leading(self._study, algorithms)
+        recorded = self._study.history().metrics if self._study.history else {}
+        if name not in recorded:
+            raise unknown("metric", name, recorded)
+        panels.metric(ax := drawing.axes_or_new(ax), panel, chosen, name)
+        return self._keyed(ax, panel, chosen)
+
     def ecdf(
         self, ax: Axes | None = None, *, problem: str | None = None, algorithms: Names = None
     ) -> Axes:

@@ -20,11 +20,13 @@ from jaxheur.api.run_statistics import Statistics
 from jaxheur.core import backend
 from jaxheur.core.checks import whole
 from jaxheur.engine import memory
-from jaxheur.engine.history import History, Recording
+from jaxheur.engine.history import POPULATION, POPULATION_VALUE, History, Recording, named
 from jaxheur.engine.keys import with_keys
+from jaxheur.engine.metrics import checked_metrics
+from jaxheur.engine.record import INFO
 from jaxheur.store.catalogue import Catalogue, Part, Scope
 from jaxheur.store.groups import configurations
-from jaxheur.store.table import table_of
+from jaxheur.store.table import entry_of, table_of
 from jaxheur.sweeps.plan import plan
 from jaxheur.sweeps.request import Request
 from jaxheur.sweeps.work import work
@@ -124,37 +126,45 @@ class Runs(Statistics, Exports):
     @functools.cached_property
     def history(self) -> History:
         """Each run's best value so far at some generations. Shorter rows repeat their end."""
-        if not self._parts or not len(self._parts[0].marks):
+        if not self._has_history:
             raise ValueError("This sweep has no history; leave out history=False, or use replay.")
-        width = max(len(part.marks) for part in self._parts)
+        width = max(len(part.save_at or ()) for part in self._parts)
         memory.require(len(self) * width * 24, "The history", "Read the Parquet parts in pieces.")
-        snapshots = [part.history() for part in self._parts]
 
-        def joined(column: Callable[[Part, Any], np.ndarray]) -> np.ndarray:
-            arrays = map(column, self._parts, snapshots)
-            return self._joined(
-                [
-                    a if a.shape[1] == width else a.take(np.arange(width), 1, mode="clip")
-                    for a in arrays
-                ]
-            )
+        def widened(array: np.ndarray) -> np.ndarray:
+            is_full = array.shape[1] == width
+            return array if is_full else array.take(np.arange(width), 1, mode="clip")
 
-        def spent(step: Callable[[Part], int], total: str) -> np.ndarray:
-            return joined(
-                lambda p, _: np.minimum(
-                    p.marks * step(p), getattr(p.summary, total).astype(np.int32)[:, None]
-                )
-            )
+        def spent(name: str) -> np.ndarray:
+            pairs = ((getattr(p.save_at, name), getattr(p.summary, name)) for p in self._parts)
+            least = (np.minimum(due, end[:, None]).astype(np.int32) for due, end in pairs)
+            return self._joined(list(map(widened, least)))
 
-        shapes = {s.population and s.population[0].shape[2:] for s in snapshots}
-        kept = len(shapes) == 1 and None not in shapes
-        return History(
-            generations=spent(lambda part: 1, "generations"),
-            evaluations=spent(lambda part: part.population, "evaluations"),
-            value=joined(lambda _, snapshot: snapshot.best),
-            population=joined(lambda _, snapshot: snapshot.population[0]) if kept else None,
-            population_value=joined(lambda _, snapshot: snapshot.population[1]) if kept else None,
-        )
+        snapshots = [jax.tree.map(widened, part.history()) for part in self._parts]
+        entries = {name: self._joined([each[name] for each in snapshots]) for name in snapshots[0]}
+        if POPULATION in entries and entries[POPULATION].dtype == object:
+            del entries[POPULATION], entries[POPULATION_VALUE]
+        return History.of(spent("generations"), spent("evaluations"), entries)
+
+    @property
+    def metrics(self) -> dict[str, np.ndarray]:
+        """What each of `metrics=` gave, with a row for each run and a column for each record."""
+        return dict(self.history.metrics) if self._has_history else {}
+
+    @functools.cached_property
+    def info(self) -> dict[str, np.ndarray]:
+        """The objective's further outputs at each run's best point, arrays included."""
+        entries = {
+            name: like for part in self._parts for name, like in part.summary.entries.items()
+        }
+        return {
+            name: self._joined([entry_of(part, INFO + name, like) for part in self._parts])
+            for name, like in named(INFO, entries).items()
+        }
+
+    @property
+    def _has_history(self) -> bool:
+        return bool(self._parts and self._parts[0].save_at)
 
     @property
     def plot(self) -> "RunPlots":
@@ -165,7 +175,6 @@ class Runs(Statistics, Exports):
 
     @property
     def _study(self) -> Study:
-        has_history = bool(self._parts and len(self._parts[0].marks))
         return Study(
             table=self.table,
             maximize=self.maximize,
@@ -174,21 +183,25 @@ class Runs(Statistics, Exports):
             grid_keys=self.grid_keys,
             targets=self.targets,
             hits=lambda: self.hits,
-            history=(lambda: self.history) if has_history else None,
+            history=(lambda: self.history) if self._has_history else None,
             points=self._flat_points,
         )
 
-    def replay(self, row: int, *, history: bool | int | str = "full", **given: Any) -> Result:
+    def replay(
+        self, row: int, *, history: bool | int | str | Sequence[int] = "full", **given: Any
+    ) -> Result:
         """Run a row again, in its stored block shape. Warns if it ends differently.
 
         A loaded sweep needs what a store does not hold: the user's own `problems=` and
         `algorithms=`, and `cases=`, `x0=`, `grid=` or `stop=` where those hold data or code.
+        `metrics=` records more than the sweep did.
         """
         part, index = self._locate(row)
         rows = part.rows.select([index])
-        request = dataclasses.replace(
-            self._request_for(rows, **given), recording=Recording.of(history, HISTORY_POINTS)
-        )
+        request, recording = self._request_for(rows, **given), Recording.of(history, HISTORY_POINTS)
+        metrics = request.metrics if recording.is_on else {}
+        metrics = checked_metrics(given.get("metrics", metrics), recording.is_on)
+        request = dataclasses.replace(request, recording=recording, metrics=metrics)
         with request.working():
             [group] = plan(request)
             job, inputs = group.job, group.inputs(rows._replace(configuration=np.zeros(1, int)))
@@ -203,9 +216,8 @@ class Runs(Statistics, Exports):
                 lambda a: a[0], (ended.summary, ended.state, ended.history)
             )
             search = with_keys(state.search, job.code.typed_run.search)
-            result = result_of(
-                job.problem.space, job.setup, summary, search, snapshots, job.recording
-            )
+            shown = job.save_at if recording.is_on else None
+            result = result_of(job.problem.space, job.setup, summary, search, snapshots, shown)
         stored = part.summary.value[index], part.summary.values[index]
         if not all(
             np.array_equal(a, b, equal_nan=True)
@@ -233,6 +245,9 @@ class Runs(Statistics, Exports):
         return overview.as_html(self._study, self.missing)
 
     def _joined(self, arrays: list[np.ndarray]) -> np.ndarray:
+        """The parts' arrays as one. If runs differ in shape, each is an object in it."""
+        if len({array.shape[1:] for array in arrays}) > 1:
+            arrays = [np.fromiter(array, object, len(array)) for array in arrays]
         return np.concatenate(arrays)[self._order]
 
     def _locate(self, row: int) -> tuple[Part, int]:

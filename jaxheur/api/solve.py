@@ -1,29 +1,26 @@
 """One run."""
 
-import functools
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import jax
-import numpy as np
-
 from jaxheur.api import defaults, habits
-from jaxheur.api.result import HISTORY_POINTS, Result, State, hosted_result, result_of
+from jaxheur.api.result import HISTORY_POINTS, Result, State, result_of
+from jaxheur.api.watching import Watch
 from jaxheur.core import precision as precisions
 from jaxheur.core.algorithm import Algorithm
-from jaxheur.core.checks import at_top_level, within
-from jaxheur.core.progress_bar import progress_bar
+from jaxheur.core.checks import at_top_level
 from jaxheur.core.tracing import digest
-from jaxheur.engine import compiling, generation, memory
+from jaxheur.engine import memory
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.keys import key_words
-from jaxheur.engine.loop import advance
+from jaxheur.engine.metrics import Metrics, checked_metrics, with_metrics
 from jaxheur.engine.objective import trace_all
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import Setup, check_measurable, prepare
+from jaxheur.engine.single import whole_run
 from jaxheur.host.search import Search, hosting
 
 
@@ -37,11 +34,13 @@ def solve(
     stop: Any = None,
     x0: Any = None,
     state: State | None = None,
-    history: bool | int | str = True,
+    history: bool | int | str | Sequence[int] = True,
+    metrics: Metrics | None = None,
     targets: Any = None,
     precision: str | None = None,
-    out: str | os.PathLike[str] | None = None,
+    callback: Callable[[Result], Any] | None = None,
     time_limit: float | None = None,
+    out: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
 ) -> Result:
     """Run `algorithm` once on `problem`. With a JAX objective, works in `jit`, `vmap` and `scan`.
@@ -55,71 +54,66 @@ def solve(
         state: An earlier `result.state` to go on from. Its points are evaluated again, as the
             first generation, since the problem may have changed.
         history: True for the best value at each generation, up to 1,000 of them; a number of
-            points; "full"; "populations" for every candidate too; or False.
+            points; a list of evaluation counts; "full"; "populations" for every candidate too; or
+            False.
+        metrics: JAX functions of a `Now`, by name, which the history records.
         targets: Errors for which `result.hits` gives the evaluation that first reached them.
         precision: "float64" or "float32". By default float64, unless the call is inside your own
             `jit`, or the objective or the device needs float32.
-        out: For a `PythonObjective`, a folder that keeps each evaluation as it finishes. The same
-            call then resumes an interrupted search.
-        time_limit: For a `PythonObjective`, seconds after which no more evaluations are started.
-        progress: For a `PythonObjective`, whether to show a bar. By default, on a terminal.
+        callback: Gets the `Result` so far at each point of the history. True stops the run.
+        time_limit: Seconds after which no more evaluations are started.
+        out: A folder that keeps the run as it goes. The same call then resumes it.
+        progress: Whether to show a progress bar. By default, on a terminal.
     """
     return _solve(**locals())
 
 
 def _solve(
     problem: Problem,
-    algorithm: Algorithm,
+    algorithm: Any,
     key: Any,
     *,
     generations: int | None = None,
     evaluations: int | None = None,
     state: State | None = None,
-    history: bool | int | str = True,
+    history: bool | int | str | Sequence[int] = True,
+    metrics: Metrics | None = None,
     precision: str | None = None,
-    out: Any = None,
-    time_limit: float | None = None,
-    progress: bool | None = None,
     is_default: bool = False,
     needs_value: bool = True,
     **options: Any,
 ) -> Result:
     if not isinstance(problem, Problem):
         raise ValueError(f"problem must be a jh.Problem(objective, space), got {problem!r}.")
-    if not problem.hosted and (out is not None or time_limit is not None):
-        raise ValueError(
-            f"{'time_limit' if out is None else 'out'}= is for a jh.PythonObjective, since a JAX "
-            "objective runs as one compiled call. Wrap it in one, or store runs with jh.sweep."
-        )
+    watch = Watch(**{name: options.pop(name) for name in options.keys() & vars(Watch()).keys()})
     budget, recording = Budget.of(generations, evaluations), Recording.of(history, HISTORY_POINTS)
+    metrics, x0 = checked_metrics(metrics, recording.is_on), options.get("x0")
+    precision, [objective] = trace_all([problem], precision)
+    problem = objective.describing(problem) if objective else problem
+    if is_default:
+        algorithm = algorithm or defaults.usual_algorithm(problem, budget, problem.hosted, x0)
     if isinstance(state, State) and getattr(algorithm, "population", 0) is None:
         algorithm = algorithm.replace(population=state.population)
-    precision, [objective] = trace_all([problem], precision)
     with hosting() if problem.hosted else precisions.using(precision):
-        options["keeps_population"] = recording.populations and not problem.hosted
-        setup = prepare(problem, objective, algorithm, budget, **options)
+        setup = prepare(problem, objective, algorithm, budget, recording=recording, **options)
         memory.require_run(setup)
         if needs_value:
             check_measurable(setup)
-        warm = _warm_search(state, setup)
+        setup, warm = with_metrics(setup, metrics), _warm_search(state, setup)
+        words = key_words(key)
         if objective is not None:
-            return _compiled(problem, setup, key_words(key), warm, recording)
-    search = Search.start(problem.space, setup, key_words(key), options.get("x0"), warm)
-    name = _search_name(search, None if is_default else algorithm, options.get("x0"))
-    calls = _evaluate_in_python(search, problem, name, out, time_limit, progress)
-    return hosted_result(search, recording, calls=calls)
-
-
-def _compiled(
-    problem: Problem, setup: Setup, words: Any, warm: Any, recording: Recording
-) -> Result:
-    memory.require(memory.history_bytes(setup, recording), "The history", "Lower history.")
-    marks, nested = recording.marks(int(setup.generations)), not at_top_level()
-    identity = "solve", compiling.program_key(setup, warm), len(marks), nested
-    running = functools.partial(_run, nested)
-    program = compiling.cached(identity, lambda: compiling.Program(running, setup))
-    summary, search, snapshots = program(setup, words, warm, marks)
-    return result_of(problem.space, setup, summary, search, snapshots, recording)
+            memory.require(memory.history_bytes(setup, recording), "The history", "Lower history.")
+            if not at_top_level():
+                watch.require_none()
+                save_at = setup.save_at(recording)
+                run, summary, snapshots = whole_run(setup, words, warm, save_at)
+                shown = save_at if recording.is_on else None
+                return result_of(problem.space, setup, summary, run.search, snapshots, shown)
+    if objective is not None:
+        return watch.compiled(problem, setup, words, warm, recording)
+    search = Search.start(problem.space, setup, words, x0, warm)
+    name = _search_name(search, None if is_default else algorithm, x0)
+    return watch.hosted(problem, search, recording, name)
 
 
 def _search_name(search: Search, algorithm: Algorithm | None, x0: Any) -> str:
@@ -130,29 +124,6 @@ def _search_name(search: Search, algorithm: Algorithm | None, x0: Any) -> str:
         starts = None if x0 is None else search.space.encode(x0)
         settings = str(algorithm and settings_data(algorithm))
     return digest([search.setup.sign, settings, starts, search.warm])
-
-
-def _evaluate_in_python(
-    search: Search, problem: Problem, name: str, out: Any, time_limit: Any, progress: bool | None
-) -> int:
-    from jaxheur.host import evaluating  # Brings joblib, which a traced run does without.
-
-    if time_limit is not None:
-        within("time_limit", time_limit, low=0)
-    journal = None if out is None else evaluating.journal_of(problem, out)
-    with progress_bar(int(search.setup.evaluations), "evaluations", progress) as report:
-        return evaluating.finish(
-            search, problem, journal=journal, search_name=name, time_limit=time_limit, report=report
-        )
-
-
-def _run(
-    nested: bool, setup: Setup, words: jax.Array, warm: Any, marks: jax.Array
-) -> tuple[Any, ...]:
-    started = generation.start(setup, words, warm)
-    # Only under the user's `vmap` can the loop go on after a run has stopped.
-    run, snapshots = advance(setup, started, np.int32(1), marks, keeps_search=nested)
-    return generation.summary(setup, run), run.search, snapshots
 
 
 def _warm_search(state: State | None, setup: Setup) -> Any:
@@ -217,9 +188,6 @@ def minimize(
         options["evaluations"] = defaults.usual_evaluations(problem, hosted)
     if algorithm is None and isinstance(options.get("state"), State):
         algorithm = defaults.algorithm_named(options["state"].algorithm)
-    if algorithm is None:
-        budget = Budget.of(options.get("generations"), options.get("evaluations"))
-        algorithm = defaults.usual_algorithm(problem, budget, hosted, options.get("x0"))
     return _solve(problem, algorithm, key, is_default=is_default, **options)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from jaxheur.api.runs import Runs
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.precision import using
+from jaxheur.engine.metrics import Metrics
 from jaxheur.engine.problem import Problem
 from jaxheur.store.catalogue import Rows, Scope, find
 from jaxheur.sweeps import running
@@ -34,7 +35,8 @@ def sweep(
     cases: Any = None,
     stop: Any = None,
     x0: Any = None,
-    history: bool | int | str = True,
+    history: bool | int | str | Sequence[int] = True,
+    metrics: Metrics | None = None,
     targets: Any = None,
     precision: str | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -54,7 +56,9 @@ def sweep(
         cases: Data sets, stacked along the first axis. Each is the `args` of its runs.
         stop: Rules that end a run sooner. Its slot then goes to another.
         x0: Start points for every run, or with `cases`, one entry a case.
-        history: True for 32 points a run; a number of points; "full"; "populations"; or False.
+        history: True for 32 points a run; a number of points; a list of evaluation counts; "full";
+            "populations"; or False.
+        metrics: JAX functions of a `Now`, by name, which the history records.
         targets: Errors whose first hits `runs.hits` records. False turns off a problem's own.
         precision: "float64" or "float32". By default that of the folder `out`, or else float64,
             unless an objective or the device needs float32.
@@ -73,6 +77,7 @@ def sweep(
         stop=stop,
         x0=x0,
         history=history,
+        metrics=metrics,
         targets=targets,
         precision=precision if out is None else _stored_precision(out, precision),
     )

@@ -6,11 +6,9 @@ import math
 from typing import Any, ClassVar, Self
 
 import jax
-import numpy as np
 
 from jaxheur.core import draws, ordering
 from jaxheur.core.domain import Domain
-from jaxheur.core.precision import real
 from jaxheur.core.struct import Named, Struct, size
 
 LARGEST_STRATIFIED = 16
@@ -23,11 +21,6 @@ def latin_hypercube(key: jax.Array, space: Domain, count: int) -> jax.Array:
     parts = ordering.ranks(draws.bits(ordering_key, (space.dim, count))).T
     share = (parts + draws.uniform(placing, (count, space.dim))) / count
     return space.repair(space.lower + space.width * share)
-
-
-def feasible_ceiling() -> float:
-    """Costs above this rank infeasible and failed points, and say nothing of the objective."""
-    return 2.0 ** (np.finfo(real()).maxexp * 3 // 4)
 
 
 class Context(Struct):

@@ -14,6 +14,7 @@ class Status(enum.IntEnum):
     TIME_LIMIT = 5
     INFEASIBLE = 6
     FAILED = 7
+    STOPPED = 8
 
     @property
     def advice(self) -> str:
@@ -31,6 +32,7 @@ _ADVICE = {
     Status.STALLED: "The best value stopped improving. Try restarts or a larger population.",
     Status.CONVERGED: "The population stopped changing. Lower the threshold to go on for longer.",
     Status.TIME_LIMIT: "The time limit passed before the budget was spent.",
+    Status.STOPPED: "The callback stopped the run.",
     Status.INFEASIBLE: (
         "No point met the constraints; x violates them least. Check their signs "
         "(inequality(x) <= 0 is feasible), or raise the budget."

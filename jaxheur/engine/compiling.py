@@ -12,10 +12,10 @@ import numpy as np
 
 from jaxheur.core import backend
 from jaxheur.core.checks import at_top_level
+from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.struct import all_built_in, structs
 from jaxheur.core.tracing import Function
 from jaxheur.engine import generation, memory
-from jaxheur.engine.objective import Outcome
 from jaxheur.engine.setup import Setup
 
 MOST_PROGRAMS = 256
@@ -39,7 +39,7 @@ def trace_code(setup: Setup, warm: Any = None) -> Function:
     def two_generations(setup: Setup, words: jax.Array, warm: Any) -> Any:
         if setup.objective is None:
             x, _ = generation.propose_first(setup, words, warm)
-            outcome = Outcome(x[:, 0] * setup.tolerance)
+            outcome = Evaluation(x[:, 0] * setup.tolerance)
             run = generation.absorb_first(setup, words, x, outcome, warm)
             (x, _), run = generation.propose(setup, run, setup.generations)
             run = generation.absorb(setup, run, setup.generations, x, outcome)

@@ -13,12 +13,13 @@ from jax import lax
 from jaxheur.core import draws
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.batching import choose
+from jaxheur.core.evaluation import Evaluation
+from jaxheur.core.fitness import Fitness
 from jaxheur.core.layout import hold
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Struct, all_built_in
 from jaxheur.engine import memory, ranking, record
 from jaxheur.engine.leaders import Leaders
-from jaxheur.engine.objective import Outcome
 from jaxheur.engine.record import Record, Scored, Summary
 from jaxheur.engine.setup import Setup
 from jaxheur.engine.stopping import Observation, Stop
@@ -37,6 +38,8 @@ class Run(Struct):
     first_tolerance: jax.Array | None
     population: tuple[jax.Array, jax.Array] | None
     """The last generation's values and objective values, if the history keeps them."""
+    split: tuple[Scored, Scored] | None
+    """The best point before the last generation, and that generation, if the history needs them."""
     leaders: Leaders | None
     """The points that a noisy run evaluates again."""
 
@@ -76,7 +79,7 @@ def propose_first(setup: Setup, key: jax.Array, warm: Any = None) -> Proposal:
 
 
 def absorb_first(
-    setup: Setup, key: jax.Array, x: jax.Array, outcome: Outcome, warm: Any = None
+    setup: Setup, key: jax.Array, x: jax.Array, outcome: Evaluation, warm: Any = None
 ) -> Run:
     """The state after the first generation."""
     generation = jnp.zeros((), jnp.int32)
@@ -96,6 +99,7 @@ def absorb_first(
         record=record.blank(setup, scored),
         first_tolerance=first_tolerance,
         population=None,
+        split=None,
         leaders=setup.reviews and Leaders.none(x, scored),
     )
     memory.require_state(setup, run.search)
@@ -130,7 +134,7 @@ def absorb(
     run: Run,
     generation: jax.Array,
     x: jax.Array,
-    outcome: Outcome,
+    outcome: Evaluation,
     adopted: bool = False,
 ) -> Run:
     """The state after `x` has been evaluated. If `adopted`, some of it was not proposed."""
@@ -169,18 +173,18 @@ def step(setup: Setup, run: Run, generation: jax.Array, keeps_search: bool = Tru
     told = absorb(setup, asked, generation, proposal.x, outcome)
     if not setup.rules:
         return told
-    if not (keeps_search or setup.algorithm.counts(run.search)):
+    if not (keeps_search or setup.metrics or setup.algorithm.counts(run.search)):
         run = run.replace(search=told.search)
     return choose(run.record.status == Status.RUNNING, told, run)
 
 
-def summary(setup: Setup, run: Run) -> Summary:
-    """What the run has come to."""
+def summary(setup: Setup, run: Run, cause: Any = Status.RUNNING) -> Summary:
+    """What the run has come to. A `cause` ends one that is still running."""
     noise = {"standard_error": run.leaders.standard_error} if run.leaders else {}
-    return record.summary(setup, run.record, setup.algorithm.counts(run.search) | noise)
+    return record.summary(setup, run.record, setup.algorithm.counts(run.search) | noise, cause)
 
 
-def _evaluate(setup: Setup, key: jax.Array, generation: Any, proposal: Proposal) -> Outcome:
+def _evaluate(setup: Setup, key: jax.Array, generation: Any, proposal: Proposal) -> Evaluation:
     assert setup.objective is not None
     outcome = setup.objective(_key(key, generation, _NOISE), _values(setup, proposal.x))
     return outcome._replace(value=jnp.where(proposal.lost, jnp.nan, outcome.value))
@@ -224,20 +228,21 @@ def _unless_stale(setup: Setup, run: Run, generation: jax.Array, usual: Any, sta
 
 
 def _score(
-    setup: Setup, generation: jax.Array, x: jax.Array, outcome: Outcome, first_tolerance: Any
+    setup: Setup, generation: jax.Array, x: jax.Array, outcome: Evaluation, first_tolerance: Any
 ) -> tuple[Scored, jax.Array, jax.Array]:
     """The candidates as the record ranks them, as the algorithm does, and which of them failed."""
     counted = generation * len(x) + jnp.arange(len(x), dtype=jnp.int32) < setup.evaluations
     signed = jnp.where(counted, outcome.value if setup.sign > 0 else -outcome.value, jnp.inf)
     violation = ranking.violation(outcome, setup.tolerance)
-    cost = lenient = hold(ranking.cost(signed, violation))
+    cost = lenient = hold(Fitness(signed, violation).cost)
     if first_tolerance is not None:
         slack = ranking.tolerance_at(*setup.clock(generation), first_tolerance, setup.tolerance)
-        lenient = hold(ranking.cost(signed, ranking.violation(outcome, slack)))
+        lenient = hold(Fitness(signed, ranking.violation(outcome, slack)).cost)
     failed = jnp.isnan(signed)
     if violation is not None:
         failed |= counted & jnp.isnan(violation)
-    return Scored(_values(setup, x), outcome.value, cost, violation), lenient, failed
+    scored = Scored(_values(setup, x), outcome.value, cost, violation, dict(outcome.info or {}))
+    return scored, lenient, failed
 
 
 def _recorded(
@@ -253,7 +258,9 @@ def _recorded(
         algorithm, context = setup.at(generation)
         return algorithm.remembered(_key(run.key, generation, _ASKING), run.search, context)
 
-    seen = Observation(account.best.cost, scored.cost, remembered, setup.sign, setup.optimum)
+    signed = jnp.where(scored.cost < jnp.inf, setup.sign * scored.value, jnp.inf)
+    fitness = Fitness(signed, scored.violation)
+    seen = Observation(account.best.cost, fitness, remembered, setup.sign, setup.optimum)
     status, memories = account.status, []
     for rule, memory_before in zip(setup.rules, account.memories, strict=True):
         kept, met = _judged(setup, run, generation, rule, memory_before, seen)
@@ -262,8 +269,18 @@ def _recorded(
     return run.replace(
         record=account.replace(status=status, memories=tuple(memories)),
         population=(scored.values, scored.value) if setup.keeps_population else None,
+        split=_split(setup, run, generation, scored),
         leaders=leaders,
     )
+
+
+def _split(
+    setup: Setup, run: Run, generation: jax.Array, scored: Scored
+) -> tuple[Scored, Scored] | None:
+    if not setup.splits_generations:
+        return None
+    before = run.record.best.scores()
+    return before._replace(cost=jnp.where(generation == 0, jnp.inf, before.cost)), scored.scores()
 
 
 def _judged(

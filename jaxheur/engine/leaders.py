@@ -7,8 +7,8 @@ import jax.numpy as jnp
 
 from jaxheur.core import ordering
 from jaxheur.core.batching import choose
+from jaxheur.core.fitness import Fitness
 from jaxheur.core.struct import Struct
-from jaxheur.engine import ranking
 from jaxheur.engine.record import Scored
 from jaxheur.engine.reviews import LEADERS
 from jaxheur.engine.setup import Setup
@@ -93,7 +93,7 @@ class Leaders(Struct):
 
     def _means(self, setup: Setup) -> Scored:
         mean = jnp.where(self.readings.count > 0, self.readings.mean, jnp.nan)
-        cost = ranking.cost(setup.sign * mean, self.scored.violation)
+        cost = Fitness(setup.sign * mean, self.scored.violation).cost
         return self.scored._replace(value=mean, cost=cost)
 
     def _raced(self, setup: Setup) -> Self:

@@ -41,7 +41,8 @@ def tree_bytes(tree: Any) -> int:
 def history_bytes(setup: Setup, recording: Recording) -> int:
     """The size of one run's history."""
     each = 1 + recording.populations * setup.algorithm.population * (setup.space.dim + 1)
-    return recording.count(int(setup.generations)) * each * real().itemsize
+    measured = tree_bytes([metric.shapes for metric in setup.metrics.values()])
+    return recording.count(int(setup.generations)) * (each * real().itemsize + measured)
 
 
 def host_bytes() -> int:

@@ -9,18 +9,17 @@ from jax import lax
 
 from jaxheur.core import backend, draws, precision
 from jaxheur.core.checks import at_top_level
+from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.layout import LONG_ROW, by_gene, by_run, hold
 from jaxheur.core.struct import Struct, static
 from jaxheur.core.tracing import Function
 from jaxheur.engine.appetite import Appetite
 from jaxheur.engine.problem import Problem
-from jaxheur.engine.user_functions import Outcome, traced
-
-__all__ = ["Objective", "Outcome", "trace_all"]
+from jaxheur.engine.user_functions import traced
 
 
 class Objective(Struct):
-    """From a candidate's values to its `Outcome`."""
+    """From a candidate's values to its `Evaluation`."""
 
     function: Function
     args: list[Any]
@@ -34,7 +33,7 @@ class Objective(Struct):
         appetite = Appetite.of(function.graph)
         return cls(function=function, args=args, noisy=problem.noisy, appetite=appetite)
 
-    def __call__(self, key: jax.Array, values: jax.Array) -> Outcome:
+    def __call__(self, key: jax.Array, values: jax.Array) -> Evaluation:
         count = len(values)
         # A JAX key for a user's own draws is split by JAX's own rule.
         keys = jax.random.split(draws.fold(key, 0), count) if self.noisy else None
@@ -42,7 +41,7 @@ class Objective(Struct):
         transposed = (by_run() or by_gene(values.shape)) and backend.on_cpu()
         function = _holding_sums(self.function) if transposed else self.function
 
-        def one(point: jax.Array, own_key: jax.Array | None) -> Outcome:
+        def one(point: jax.Array, own_key: jax.Array | None) -> Evaluation:
             return function(point, self.args, key if own_key is None else own_key)
 
         if (chunk := self.chunk(count)) < count:
@@ -52,6 +51,13 @@ class Objective(Struct):
         else:
             outcome = jax.vmap(one)(values, keys)
         return jax.tree.map(hold, outcome)
+
+    def describing(self, problem: Problem) -> Problem:
+        """The problem, which now knows whether its objective returns constraints."""
+        if problem.constrained or all(shape is None for shape in self.function.shapes[1:3]):
+            return problem
+        origin = dataclasses.replace(problem.origin, returns_constraints=True)
+        return dataclasses.replace(problem, origin=origin)
 
     def chunk(self, count: int) -> int:
         """How many of `count` candidates are evaluated at once, so that memory stays bounded."""

@@ -11,10 +11,11 @@ import numpy as np
 
 from jaxheur.core.checks import plain, within
 from jaxheur.core.domain import Domain
+from jaxheur.core.evaluation import CONSTRAINTS
 from jaxheur.engine import direct_call
 from jaxheur.spaces import Box, Space
 
-ROLES = ("objective", "inequality", "equality")
+ROLES = ("objective", *CONSTRAINTS)
 
 
 class Untraced:
@@ -23,7 +24,7 @@ class Untraced:
 
 @dataclasses.dataclass(frozen=True)
 class Origin:
-    """What a built-in problem knows about itself."""
+    """What is known of a problem besides its arguments, mostly if it is built in."""
 
     recipe: Mapping[str, Any] | None = None
     """The `type` (a function of `jh.problems`) and the plain arguments that make it again."""
@@ -35,6 +36,8 @@ class Origin:
     """The errors whose first hits a sweep records by default."""
     is_instance: bool = False
     """Whether its optimum, hints and columns are facts about its `args`, and about no others."""
+    returns_constraints: bool = False
+    """Whether tracing has shown that the objective's `Evaluation` has constraints."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -42,7 +45,8 @@ class Problem:
     """An objective over a space.
 
     Args:
-        objective: Takes one candidate and returns one number. NaN is a failed evaluation.
+        objective: Takes one candidate and returns one number, or an `Evaluation`. NaN is a
+            failed evaluation.
         space: A `Box`, `Binary`, `Permutation` or `Space`, or SciPy's (lower, upper) pairs.
         maximize: Look for the highest value.
         args: Data. The functions are then called as `f(x, args)`, and new data of the same shape
@@ -91,7 +95,8 @@ class Problem:
     @property
     def constrained(self) -> bool:
         """Whether it has an inequality or an equality."""
-        return self.inequality is not None or self.equality is not None
+        is_given = self.inequality is not None or self.equality is not None
+        return is_given or self.origin.returns_constraints
 
     @property
     def hosted(self) -> bool:

@@ -1,38 +1,23 @@
-"""From values and constraints to the one cost that algorithms minimise.
+"""How far candidates are from feasible, as the tolerance of equalities tightens."""
 
-By the feasibility rules (Deb 2000), a feasible point beats any infeasible one, feasible points
-compare by value and infeasible ones by violation. That order fits in one float: values keep the
-lower three quarters of its exponents, and violations are packed into the rest.
-"""
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from jaxheur.core.algorithm import feasible_ceiling
-from jaxheur.engine.objective import Outcome
+from jaxheur.core.evaluation import Evaluation
 
 STAGES = 30
 SHORTEST_STAGE = 5
 TIGHTENING_SHARE = 0.7
 
 
-def violation(outcome: Outcome, tolerance: jax.Array) -> jax.Array | None:
-    """By how much each candidate misses the constraints, in sum. None if there are none."""
-    equality = None if outcome.equality is None else jnp.abs(outcome.equality) - tolerance
+def violation(outcome: Evaluation, tolerance: Any) -> Any:
+    """By how much each candidate misses the constraints, in sum, or None. NumPy's stay NumPy's."""
+    equality = None if outcome.equality is None else abs(outcome.equality) - tolerance
     excesses = [excess for excess in (outcome.inequality, equality) if excess is not None]
-    return sum(jnp.maximum(excess, 0).sum(axis=1) for excess in excesses) if excesses else None  # type: ignore[return-value]
-
-
-def cost(signed: jax.Array, violation: jax.Array | None) -> jax.Array:
-    """The rank of each candidate as a number: never NaN, and +inf if it is unusable."""
-    usable = signed < jnp.inf
-    if violation is None:
-        return jnp.where(usable, signed, jnp.inf)
-    exponents, ceiling = jnp.finfo(signed.dtype).maxexp, feasible_ceiling()
-    packed = 2.0 ** (exponents * 7 // 8) * jnp.sqrt(jnp.sqrt(jnp.sqrt(violation)))
-    packed = jnp.clip(packed, 2 * ceiling, 2.0 ** (exponents - 1))
-    ranked = jnp.where(violation > 0, packed, jnp.minimum(signed, ceiling))
-    return jnp.where(usable & ~jnp.isnan(violation), ranked, jnp.inf)
+    sums = [excess.__array_namespace__().maximum(excess, 0).sum(axis=1) for excess in excesses]
+    return sum(sums) if sums else None
 
 
 def first_tolerance(equality: jax.Array, final: jax.Array) -> jax.Array:

@@ -12,6 +12,9 @@ from jaxheur.core.status import Status
 from jaxheur.core.struct import Struct
 from jaxheur.engine.setup import Setup
 
+INFO = "info/"
+"""The start of the name of an entry that the objective gave."""
+
 
 class Scored(NamedTuple):
     """Evaluated candidates. `cost` ranks them at the final tolerance."""
@@ -20,6 +23,11 @@ class Scored(NamedTuple):
     value: Any
     cost: Any
     violation: Any
+    info: dict[str, Any]
+
+    def scores(self) -> "Scored":
+        """Only what ranks them."""
+        return self._replace(values=None, info={})
 
 
 class Record(Struct):
@@ -47,8 +55,8 @@ class Summary(NamedTuple):
     failures: Any
     status: Any
     hits: Any
-    counts: dict[str, Any]
-    """Further columns: what the algorithm counts, and under noise the `standard_error`."""
+    entries: dict[str, Any]
+    """Further arrays: the algorithm's counts, `standard_error`, and the best point's `info`."""
 
 
 def blank(setup: Setup, scored: Scored) -> Record:
@@ -102,17 +110,17 @@ def reviewed(
     )
 
 
-def reported_best(record: Record) -> jax.Array:
-    """The best value so far, for a history: NaN while there is no usable, feasible point."""
-    feasible = True if record.best.violation is None else record.best.violation == 0
-    return jnp.where((record.best.cost < jnp.inf) & feasible, record.best.value, jnp.nan)
+def reported(best: Scored) -> jax.Array:
+    """A best point's value for a history: NaN unless it is usable and feasible."""
+    feasible = True if best.violation is None else best.violation == 0
+    return jnp.where((best.cost < jnp.inf) & feasible, best.value, jnp.nan)
 
 
-def summary(setup: Setup, record: Record, counts: dict[str, jax.Array]) -> Summary:
-    """The run's results. Its status is `RUNNING` until a rule or the budget ends it."""
+def summary(setup: Setup, record: Record, entries: dict[str, jax.Array], cause: Any) -> Summary:
+    """The run's results. Its status is `cause` until a rule or the budget ends it."""
     best = record.best
     violation = jnp.zeros_like(best.value) if best.violation is None else best.violation
-    spent = jnp.where(record.generations >= setup.generations, Status.BUDGET, Status.RUNNING)
+    spent = jnp.where(record.generations >= setup.generations, Status.BUDGET, cause)
     ended = jnp.where(record.status == Status.RUNNING, spent, record.status)
     outcome = jnp.where(violation > 0, Status.INFEASIBLE, ended)
     outcome = jnp.where(best.cost == jnp.inf, Status.FAILED, outcome)
@@ -125,5 +133,5 @@ def summary(setup: Setup, record: Record, counts: dict[str, jax.Array]) -> Summa
         failures=record.failures.sum(dtype=jnp.int32),
         status=jnp.where(ended == Status.RUNNING, ended, outcome).astype(jnp.int32),
         hits=record.hits,
-        counts=counts,
+        entries=entries | {INFO + name: array for name, array in best.info.items()},
     )

@@ -12,7 +12,9 @@ from jaxheur.core.algorithm import Algorithm, Brief, Context
 from jaxheur.core.checks import is_traced
 from jaxheur.core.domain import Domain
 from jaxheur.core.struct import Struct, static
+from jaxheur.core.tracing import Function
 from jaxheur.engine.budget import Budget
+from jaxheur.engine.history import Recording, SaveAt
 from jaxheur.engine.objective import Objective
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.reviews import Reviews
@@ -41,12 +43,21 @@ class Setup(Struct):
     """The `Reviews` of a noisy problem, or else None."""
     sign: int = static()
     """-1 when maximising."""
-    keeps_population: bool = static(False)
+    metrics: dict[str, Function]
+    records_population: bool = static()
+    keeps_population: bool = static()
+    """Whether the last generation stays in the state, for the history or a metric."""
+    splits_generations: bool = static()
+    """Whether the history reads the best value inside a generation."""
 
     def numbers(self, generation: Any) -> Any:
         """The numbers of a generation's evaluations, counted from 0."""
         population = self.algorithm.population
         return generation * population + np.arange(population, dtype=np.int32)
+
+    def save_at(self, recording: Recording) -> SaveAt:
+        """When its snapshots are taken."""
+        return recording.save_at(int(self.generations), self.algorithm.population)
 
     def clock(self, generation: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The generations so far and in all, less those that only read noisy points again."""
@@ -91,7 +102,7 @@ def prepare(
     stop: Any = None,
     targets: Any = None,
     x0: Any = None,
-    keeps_population: bool = False,
+    recording: Recording | None = None,
 ) -> Setup:
     """Check the settings of a run, and fill in the defaults."""
     brief = brief_of(problem, algorithm, budget)
@@ -107,6 +118,9 @@ def prepare(
     if x0 is not None:
         x0 = algorithm.encoding(problem.space).encode(x0)
         check_start_count(len(x0), algorithm)
+    # A search on the host has every evaluation at hand, so its state need keep none.
+    recording = None if objective is None else recording
+    populations = bool(recording and recording.populations)
     setup = Setup(
         objective=None,
         space=brief.space,
@@ -121,7 +135,10 @@ def prepare(
         x0=x0,
         reviews=Reviews.of(evaluations, algorithm.population) if problem.noisy else None,
         sign=-1 if problem.maximize else 1,
-        keeps_population=keeps_population,
+        metrics={},
+        records_population=populations,
+        keeps_population=populations,
+        splits_generations=bool(recording and recording.evaluations),
     )
     return precision.arrays(setup).replace(objective=objective)
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import jax
 import jax.numpy as jnp
 
+from jaxheur.core.fitness import Fitness
 from jaxheur.core.precision import real
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Named, number
@@ -19,12 +20,17 @@ class Observation:
 
     best: jax.Array
     """The lowest cost so far. It is huge while no point is feasible."""
-    cost: jax.Array
-    """This generation's costs; +inf for failures."""
+    fitness: Fitness
+    """That of this generation's candidates."""
     remembered: Callable[[], jax.Array]
     """The genomes that the algorithm holds on to: a swarm's pbests, a GA's population."""
     sign: int
     optimum: jax.Array
+
+    @property
+    def cost(self) -> jax.Array:
+        """This generation's costs; +inf for failures."""
+        return self.fitness.cost
 
 
 class Stop(Named):
@@ -116,10 +122,11 @@ class _Settled(Stop, kw_only=False):
 
 
 class MeanChange(_Settled):
-    """The mean value of a generation differs from that of the last by less than `threshold`."""
+    """The mean value of a generation's feasible points changes by less than `threshold`."""
 
     def measure(self, seen: Observation) -> jax.Array:
-        return jnp.mean(seen.cost, where=jnp.isfinite(seen.cost))
+        value = seen.fitness.value
+        return jnp.mean(value, where=seen.fitness.feasible & jnp.isfinite(value))
 
 
 class VarianceChange(_Settled):

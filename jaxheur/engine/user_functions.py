@@ -1,6 +1,6 @@
 """A problem's functions as one traced function, refused where JAX would misread them."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +9,7 @@ from jax._src.config import check_static_indices  # Public only as a global opti
 
 from jaxheur.core import precision
 from jaxheur.core.checks import is_traced, plain, refuse_masked
+from jaxheur.core.evaluation import CONSTRAINTS, Evaluation, as_evaluation, given_twice
 from jaxheur.core.tracing import Function
 from jaxheur.engine import closed_over, indices
 from jaxheur.engine.direct_call import NOT_TRACEABLE
@@ -18,14 +19,6 @@ OPEN_LITERALS = 16
 """So many of an objective's numbers can change without a compilation. Each costs a little speed."""
 
 
-class Outcome(NamedTuple):
-    """What evaluating a population gives: (population,) values, (population, m) constraints."""
-
-    value: Any
-    inequality: Any = None
-    equality: Any = None
-
-
 def is_data(leaf: Any) -> bool:
     """Whether a leaf of `args` is traced. Others, such as strings, are passed as they are."""
     is_array = hasattr(leaf, "__array__") or isinstance(leaf, int | float | complex)
@@ -33,7 +26,7 @@ def is_data(leaf: Any) -> bool:
 
 
 def traced(problem: Problem) -> tuple[Function, list[Any]]:
-    """A function from a candidate's values, the data and a key to an `Outcome`; and that data."""
+    """A function of a candidate's values, the data and a key; and that data."""
     refuse_masked("args", problem.args)
     try:
         function, data = _traced(problem, fixed=())
@@ -54,22 +47,29 @@ def _traced(problem: Problem, fixed: tuple[type, ...]) -> tuple[Function, list[A
     leaves = list(map(plain, leaves))
     numeric = [i for i, leaf in enumerate(leaves) if is_data(leaf) and not isinstance(leaf, fixed)]
 
-    def outcome(values: jax.Array, data: list[Any], key: jax.Array) -> Outcome:
+    def outcome(values: jax.Array, data: list[Any], key: jax.Array) -> Evaluation:
         filled = dict(enumerate(leaves)) | dict(zip(numeric, data, strict=True))
         args = () if problem.args is None else (jax.tree.unflatten(structure, filled.values()),)
 
-        def called(role: str, **key: Any) -> jax.Array:
+        def called(role: str, **key: Any) -> Any:
             return _call(role, problem, (problem.space.candidate(values), *args), key)
 
-        value = called("objective", **{"key": key} if problem.noisy else {})
+        returned = as_evaluation(called("objective", **{"key": key} if problem.noisy else {}))
+        value = _numbers("objective", returned.value)
         if value.size != 1:
             raise ValueError(
                 f"The objective must return one number for one candidate, but returned shape "
                 f"{value.shape}. Reduce it, as with jnp.sum."
             )
-        roles = [role for role in ("inequality", "equality") if getattr(problem, role)]
-        constraints = {role: called(role).ravel() for role in roles}
-        return Outcome(value.reshape(()) if value.ndim else value, **constraints)
+        constraints = {}
+        for role in CONSTRAINTS:
+            given, has_function = getattr(returned, role), getattr(problem, role) is not None
+            if has_function and given is not None:
+                raise given_twice(role)
+            if has_function or given is not None:
+                constraints[role] = _numbers(role, called(role) if has_function else given).ravel()
+        info = {name: _info(name, output) for name, output in (returned.info or {}).items()}
+        return Evaluation(value.reshape(()) if value.ndim else value, **constraints, info=info)
 
     data = precision.arrays([leaves[index] for index in numeric])
     kind = np.int32 if problem.space.kind == "permutation" else precision.real()
@@ -78,16 +78,14 @@ def _traced(problem: Problem, fixed: tuple[type, ...]) -> tuple[Function, list[A
     return Function.trace(outcome, values, data, key, open_literals=OPEN_LITERALS), data
 
 
-def _call(role: str, problem: Problem, inputs: tuple[Any, ...], key: dict[str, Any]) -> jax.Array:
+def _call(role: str, problem: Problem, inputs: tuple[Any, ...], key: dict[str, Any]) -> Any:
     try:
         with check_static_indices(True):
-            returned = getattr(problem, role)(*inputs, **key)
+            return getattr(problem, role)(*inputs, **key)
     except NOT_TRACEABLE as error:
         cause = str(error).splitlines()[0]
     except IndexError as error:
         raise indices.refusal(f"The {role}", str(error), problem.space.dim) from error
-    else:
-        return _numbers(role, returned)
     # Raised out here, so that no tracer error is printed on top.
     counts = " An integer in args that sets a length must be a Python int." * len(inputs[1:])
     raise ValueError(
@@ -96,12 +94,20 @@ def _call(role: str, problem: Problem, inputs: tuple[Any, ...], key: dict[str, A
     )
 
 
+def _info(name: str, output: Any) -> jax.Array:
+    leaves = jax.tree.leaves(output, is_leaf=lambda node: not isinstance(node, list | tuple))
+    if not all(is_data(leaf) and not jnp.iscomplexobj(leaf) for leaf in leaves):
+        raise ValueError(f"info[{name!r}] must be a real number or array, got {output!r}.")
+    array = jnp.asarray(output)
+    return jnp.asarray(array, array.dtype)  # Without a weak type, which a loop could not carry.
+
+
 def _numbers(role: str, returned: Any) -> jax.Array:
     pieces = list(map(plain, jax.tree.leaves(returned)))
     if role == "objective" and isinstance(returned, tuple) and len(pieces) > 1:
         raise ValueError(
-            "The objective must return one number, but returned a tuple, as in (loss, aux). Pass "
-            "`lambda *inputs: objective(*inputs)[0]`."
+            "The objective must return one number, but returned a tuple, as in (loss, aux). Return "
+            'jh.Evaluation(loss, info={"aux": aux}).'
         )
     if not pieces or not all(is_data(p) and not jnp.iscomplexobj(p) for p in pieces):
         shown = "complex or other values" if is_traced(returned) else repr(returned)

@@ -12,9 +12,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import cloudpickle
-import numpy as np
 
-from jaxheur.host.returned import real_numbers
+from jaxheur.core.evaluation import CONSTRAINTS, as_evaluation, given_twice
+from jaxheur.host.returned import plain_info, real_numbers
 
 IDLE_SECONDS = 30
 
@@ -58,9 +58,9 @@ def _failure_from(parcel: bytes) -> Failure:
 
 
 class Reply(NamedTuple):
-    """For each role, a row of numbers a candidate; or why there are none."""
+    """For each role, a row of numbers a candidate, and for "info" a dict; or why there are none."""
 
-    scores: dict[str, np.ndarray] | Failure
+    scores: dict[str, list[Any]] | Failure
     seconds: float
 
 
@@ -71,7 +71,12 @@ def run(calls: list[Call], count: int) -> Reply:
         returned = [call() for call in calls]
     except Exception as error:
         return Reply(Failure(error), time.perf_counter() - began)
-    scores = {c.role: _rows(c, pieces, count) for c, pieces in zip(calls, returned, strict=True)}
+    scores: dict[str, list[Any]] = {}
+    for call, pieces in zip(calls, returned, strict=True):
+        for role, rows in _by_role(call, pieces, count).items():
+            if role in scores:
+                raise given_twice(role)
+            scores[role] = rows
     return Reply(scores, time.perf_counter() - began)
 
 
@@ -80,11 +85,25 @@ def labelled(rows: list[int], how: Callable[..., Reply], calls: list[Call]) -> t
     return rows, how(calls, len(rows))
 
 
-def _rows(call: Call, pieces: list[Any], count: int) -> np.ndarray:
+def _by_role(call: Call, pieces: list[Any], count: int) -> dict[str, list[Any]]:
+    """A row for each candidate, of all that a function returned. An objective may give them all."""
+    if call.role != "objective":
+        return {call.role: _rows(call, pieces, count)}
+    evaluations = list(map(as_evaluation, pieces))
+    found = {"objective": _rows(call, [each.value for each in evaluations], count)}
+    for role in CONSTRAINTS:
+        if all(getattr(each, role) is not None for each in evaluations):
+            given = [getattr(each, role) for each in evaluations]
+            found[role] = _rows(call._replace(role=role), given, count)
+    info = [plain_info(each.info or {}, count if call.batch else None) for each in evaluations]
+    return found | {"info": [outputs for some in info for outputs in some]}
+
+
+def _rows(call: Call, pieces: list[Any], count: int) -> list[Any]:
     first, is_objective = pieces[0], call.role == "objective"
     mend = "Reduce it, as with np.sum."
     if is_pair := is_objective and isinstance(first, tuple) and len(first) > 1:
-        mend = "For a tuple such as (loss, aux), return the loss alone: lambda x: f(x)[0]."
+        mend = 'In place of (loss, aux), return jh.Evaluation(loss, info={"aux": aux}).'
     try:
         rows = real_numbers(call.role, first if call.batch else pieces)
     except TypeError:
@@ -98,7 +117,7 @@ def _rows(call: Call, pieces: list[Any], count: int) -> np.ndarray:
             f"The {call.role} must return one {'number' if is_objective else 'row'} for {wanted}, "
             f"but returned shape {rows.shape if call.batch else rows.shape[1:]}. {mend}"
         )
-    return rows.reshape(count, -1)
+    return list(rows.reshape(count, -1).tolist())
 
 
 _idle_children: queue.SimpleQueue[Any] = queue.SimpleQueue()

@@ -4,30 +4,29 @@ import collections
 import contextlib
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from typing import Any
 
 import numpy as np
 
 from jaxheur.core import draws
-from jaxheur.engine.objective import Outcome
+from jaxheur.core.evaluation import CONSTRAINTS, Evaluation
 from jaxheur.engine.problem import Problem
 from jaxheur.host import interrupts, rechecking
 from jaxheur.host.identity import content_hash, fingerprint, pickle_hash
-from jaxheur.host.python_objective import CONSTRAINTS
 from jaxheur.host.replay import NoisyReplay, Replay, Rows, names_of, points_of
 from jaxheur.host.search import Search
 from jaxheur.host.trials import told_rows
 from jaxheur.host.untagged import drawn_by
 from jaxheur.host.workers import Workers
 from jaxheur.store import codec
-from jaxheur.store.journal import UNKNOWN_SEARCH, Entry, Evaluation, Journal
+from jaxheur.store.journal import UNKNOWN_SEARCH, Entry, Journal, Trial
 
 _NOISE_STREAM = np.uint32(0xFFFFFFFF)
-_LOST = Evaluation(math.nan, None, None, "The algorithm proposed NaN.", 0.0)
+_LOST = Trial(math.nan, None, None, "The algorithm proposed NaN.", 0.0)
 
 
-def finish(
+def generations(
     search: Search,
     problem: Problem,
     *,
@@ -35,8 +34,8 @@ def finish(
     search_name: str = "",
     time_limit: float | None = None,
     report: Callable[[float], None] = lambda done: None,
-) -> int:
-    """Run the search to its end. Returns how many candidates the objective was called for.
+) -> Generator[int, None, None]:
+    """Run the search. Yields after each generation how many candidates have been called for.
 
     The journal's evaluations with the same seed and `search_name` count against the budget.
     `report` is told how many are done.
@@ -49,7 +48,7 @@ def finish(
         resources.enter_context(evaluator.workers)
         while not search.done:
             evaluator.advance()
-    return evaluator.calls
+            yield evaluator.calls
 
 
 def journal_of(problem: Problem, folder: Any) -> Journal:
@@ -68,8 +67,8 @@ class _Evaluator:
     ) -> None:
         self.search, self.problem, self.deadline, self.report = search, problem, deadline, report
         self.workers, self.calls = Workers(problem), 0
-        self.known: dict[bytes, Evaluation] = {}
-        self.failed_before: dict[bytes, Evaluation] = {}
+        self.known: dict[bytes, Trial] = {}
+        self.failed_before: dict[bytes, Trial] = {}
         """Stored exceptions and time-outs, which are tried again."""
         self.replay: Replay | NoisyReplay = Replay()
         self.journal: Journal | None = None
@@ -184,22 +183,33 @@ class _Evaluator:
             self.journal.append(self.unwritten)
             self.unwritten = []
 
-    def _absorb(self, evaluations: list[Evaluation], reused: list[bool]) -> None:
-        value, inequality, equality, errors, seconds = zip(*evaluations, strict=True)
+    def _absorb(self, evaluations: list[Trial], reused: list[bool]) -> None:
+        value, inequality, equality, errors, seconds, info = zip(*evaluations, strict=True)
         earlier, first_error = self.search.trials.outcome, self.workers.first_error
         if earlier is None and first_error and np.isnan(value).all():
             first_error.add_note("The whole first population failed; this was the first.")
             raise first_error
-        constraints = {
-            role: told_rows(role, rows, earlier)
-            for role, rows in zip(CONSTRAINTS, (inequality, equality), strict=True)
-            if role in self.workers.functions
-        }
+        constraints = {}
+        for role, rows in zip(CONSTRAINTS, (inequality, equality), strict=True):
+            is_given = np.array([row is not None for row in rows])
+            is_expected = (
+                (is_given.any() or role in self.workers.functions)
+                if earlier is None
+                else getattr(earlier, role) is not None
+            )
+            if (is_given != is_expected)[is_given | ~np.isnan(value)].any():
+                raise ValueError(
+                    f"The objective returned an {role} for some candidates and none for others. "
+                    "Return it every time, and NaN in it where an evaluation fails."
+                )
+            if is_expected:
+                constraints[role] = told_rows(role, rows, earlier)
         self.search.absorb(
-            Outcome(np.array(value), **constraints),
+            Evaluation(np.array(value), **constraints),
             error=np.array(errors, object),
             seconds=np.array(seconds),
             reused=np.array(reused),
+            info=np.array(info, object),
         )
 
     def _is_late(self) -> bool:
@@ -214,6 +224,6 @@ class _Evaluator:
             return np.stack(draws.threefry(self.search.key, (numbers, _NOISE_STREAM)), axis=1)
 
 
-def _scores(evaluations: list[Evaluation]) -> list[Any]:
+def _scores(evaluations: list[Trial]) -> list[Any]:
     """The columns of values, inequalities and equalities."""
     return list(zip(*evaluations, strict=True))[:3]

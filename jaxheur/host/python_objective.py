@@ -7,8 +7,6 @@ from typing import Any
 from jaxheur.core.checks import whole, within
 from jaxheur.engine.problem import ROLES, Problem, Untraced
 
-CONSTRAINTS = ROLES[1:]
-
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class PythonObjective(Untraced):

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.text import printable
-from jaxheur.engine.objective import Outcome
+from jaxheur.engine import ranking
 from jaxheur.engine.problem import Problem
 from jaxheur.host.python_objective import functions_of
 from jaxheur.host.trials import candidates, told_rows
@@ -40,18 +41,15 @@ def far_apart(values: np.ndarray, cost: np.ndarray, count: int = MOST_POINTS) ->
     return usable[picked].tolist()
 
 
-def ranks(problem: Problem, outcome: Outcome) -> np.ndarray:
+def ranks(problem: Problem, outcome: Evaluation) -> np.ndarray:
     """Each evaluation's place, from 0 for the best: feasible first, then by value. NaN is last."""
-    violation = np.zeros(len(outcome.value))
-    if outcome.inequality is not None:
-        violation += np.maximum(outcome.inequality, 0).sum(axis=1)
-    if outcome.equality is not None:
-        violation += np.maximum(np.abs(outcome.equality) - problem.tolerance, 0).sum(axis=1)
+    violation = ranking.violation(outcome, problem.tolerance)
+    violation = 0 if violation is None else violation
     signed = -outcome.value if problem.maximize else outcome.value
     return np.argsort(np.lexsort((signed, np.where(signed < np.inf, violation, np.nan))))
 
 
-def outcome_of(value: Any, inequality: Any = None, equality: Any = None) -> Outcome:
+def outcome_of(value: Any, inequality: Any = None, equality: Any = None) -> Evaluation:
     """Stored columns as arrays. A failed evaluation's constraints may be None."""
 
     def table(role: str, rows: Sequence[Any] | None) -> Any:
@@ -59,7 +57,7 @@ def outcome_of(value: Any, inequality: Any = None, equality: Any = None) -> Outc
         return told_rows(role, rows, None) if is_given else None
 
     value = np.asarray(value, float)
-    return Outcome(value, table("inequality", inequality), table("equality", equality))
+    return Evaluation(value, table("inequality", inequality), table("equality", equality))
 
 
 def require_same(
@@ -83,7 +81,7 @@ def require_same(
         where: The folder that stores them, for the message.
     """
     stored = outcome_of(stored_value, inequality, equality)
-    columns = dict(zip(("objective", "inequality", "equality"), stored, strict=True))
+    columns = dict(zip(("objective", "inequality", "equality"), stored, strict=False))
     if problem.noisy and keys is None:
         columns["objective"] = None
     asked = {
@@ -106,7 +104,9 @@ def require_same(
                 "that and run again, or give the PythonObjective a version= to go on unchecked."
             ) from workers.first_error
         for role, now in zip(columns, again[row], strict=False):
-            if role in asked and not _agrees(now, columns[role], row):
+            source = role if role in functions_of(problem) else "objective"
+            is_known = source in asked and columns[role] is not None
+            if is_known and not _agrees(np.nan if now is None else now, columns[role], row):
                 raise ValueError(
                     f"{where} holds evaluations of another problem: its {role} has changed. At "
                     f"{point} it gave {columns[role][row].tolist()}, and now gives {now}. Undo the "
@@ -116,7 +116,7 @@ def require_same(
     return len(rows) if "objective" in asked else 0
 
 
-def _picked(problem: Problem, values: np.ndarray, stored: Outcome) -> list[int]:
+def _picked(problem: Problem, values: np.ndarray, stored: Evaluation) -> list[int]:
     """Finite values say most. Where they are few, the others fill up."""
     genes = problem.space.genes(values) if isinstance(problem.space, Space) else values
     finite, rank = np.isfinite(stored.value), ranks(problem, stored)

@@ -2,6 +2,7 @@
 
 import decimal
 import numbers
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -45,3 +46,19 @@ def real_numbers(role: str, returned: Any, none_fails: bool = False) -> np.ndarr
         return np.asarray(float(returned))
     except OverflowError:
         return np.asarray(-np.inf if returned < 0 else np.inf)
+
+
+def plain_info(info: Mapping[str, Any], batch: int | None) -> list[dict[str, Any]]:
+    """Each candidate's further outputs, as JSON can hold them. A batch has an entry for each."""
+    columns = {}
+    for name, output in info.items():
+        array = np.asarray(output if batch else [output])
+        if array.dtype.kind not in "biufU" or (array.dtype.kind == "U" and array.ndim > 1):
+            raise ValueError(
+                f"info[{name!r}] must be a real number, an array of them or a string; got a "
+                f"{type(output).__name__}."
+            )
+        if array.shape[:1] != (batch or 1,):
+            raise ValueError(f"info[{name!r}] must have an entry for each of the batch of {batch}.")
+        columns[name] = array.tolist()
+    return [{name: column[row] for name, column in columns.items()} for row in range(batch or 1)]

@@ -19,14 +19,14 @@ from jaxheur.host.search import Search, hosting, prepare_hosted
 from jaxheur.host.trials import Trials
 from jaxheur.spaces import Choice, Space
 from jaxheur.store import codec
-from jaxheur.store.searches import Header, damaged, read_search, write_search
+from jaxheur.store.archives import SearchHeader, damaged, read_archive, write_archive
 
 
 def save(path: Path, saved: Conversation) -> None:
     """Write everything that `load` needs, but for the user's own code."""
     search, setup, trials = saved.search, saved.search.setup, saved.search.trials
     space = codec.space_data(search.space)
-    header = Header(
+    header = SearchHeader(
         space=space,
         space_is_complete=codec.is_complete(space)
         and _outline(codec.space_from_data(space)) == _outline(search.space),
@@ -57,12 +57,12 @@ def save(path: Path, saved: Conversation) -> None:
         for group, members in groups.items()
         for name, array in members.items()
     }
-    write_search(path, header, arrays)
+    write_archive(path, header, arrays)
 
 
 def load(path: Path, space: Any, algorithm: Any, stop: Any) -> Conversation:
     """The inverse of `save`. What a file cannot hold must be given, and is checked against it."""
-    header, arrays = read_search(path)
+    header, arrays = read_archive(path, SearchHeader)
     complete = {
         "space": space is not None or header.space_is_complete,
         "algorithm": algorithm is not None or codec.is_complete(header.algorithm),
@@ -80,7 +80,12 @@ def load(path: Path, space: Any, algorithm: Any, stop: Any) -> Conversation:
 
 
 def _restored(
-    path: Path, header: Header, arrays: dict[str, np.ndarray], space: Any, algorithm: Any, stop: Any
+    path: Path,
+    header: SearchHeader,
+    arrays: dict[str, np.ndarray],
+    space: Any,
+    algorithm: Any,
+    stop: Any,
 ) -> Conversation:
     def group(name: str) -> dict[str, np.ndarray]:
         prefix = f"{name}/"

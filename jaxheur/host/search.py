@@ -15,15 +15,17 @@ import numpy as np
 from jaxheur.core import backend, precision
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.domain import Domain
+from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.status import Status
-from jaxheur.engine import compiling, generation, memory, record
+from jaxheur.engine import compiling, generation, memory, ranking
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.generation import Run
-from jaxheur.engine.loop import Snapshot
-from jaxheur.engine.objective import Outcome, trace_all
+from jaxheur.engine.history import BEST, METRIC, POPULATION, POPULATION_VALUE, Recording, Snapshot
+from jaxheur.engine.objective import trace_all
 from jaxheur.engine.problem import Problem
-from jaxheur.engine.record import Summary
+from jaxheur.engine.record import INFO, Summary
 from jaxheur.engine.setup import Setup, check_measurable, prepare
+from jaxheur.engine.snapshots import snapshot
 from jaxheur.host.trials import Trials
 from jaxheur.spaces import Real, Space
 from jaxheur.spaces.random_keys import RandomKeys
@@ -65,6 +67,8 @@ class Search:
     """The genomes that have been proposed and not absorbed, and the state after proposing them."""
     bests: list[float] = dataclasses.field(default_factory=list)
     """The best value after each generation."""
+    measured: list[Snapshot] = dataclasses.field(default_factory=list)
+    """What the metrics gave after each generation."""
     done: bool = False
     proposed: np.ndarray = dataclasses.field(init=False)
     """What `propose` last returned."""
@@ -123,7 +127,7 @@ class Search:
         self.pending, self.proposed = ((x, genomes), self.pending[1]), self.proposed.copy()
         self.proposed[rows], self.lost[rows], self.adopted = values, False, True
 
-    def absorb(self, outcome: Outcome, **details: np.ndarray) -> None:
+    def absorb(self, outcome: Evaluation, **details: np.ndarray) -> None:
         """Take in what the proposed candidates scored. The run ends if only the first few did."""
         assert self.pending is not None
         (x, _), asked = self.pending
@@ -134,41 +138,66 @@ class Search:
             setup = setup.replace(evaluations=np.int32(len(self.trials) + count))
         padded = outcome if count == len(x) else jax.tree.map(lambda a: _padded(a, len(x)), outcome)
         if asked is None:
-            self.run, report = self._call(_absorb_first, setup, self.key, x, padded, self.warm)
+            self.run, report, measured = self._call(
+                _absorb_first, setup, self.key, x, padded, self.warm
+            )
         else:
-            self.run, report = self._call(
+            self.run, report, measured = self._call(
                 _adopt if self.adopted else _absorb, setup, asked, x, padded
             )
         best, status = np.asarray(report).tolist()
         self.trials.add(self.proposed[:count], outcome, **details)
         self.bests.append(best)
+        self.measured += [jax.device_get(measured)] if measured else []
         self.pending = None
         self.done = cut_short or status != Status.RUNNING or self._spent
 
-    def summary(self) -> Summary:
+    def summary(self, cause: Status = Status.RUNNING) -> Summary:
         """What the run has come to. A run that is done with budget left has run out of time."""
         assert self.run is not None
         run = self.run
         if self.done and not self._spent and int(run.record.status) == Status.RUNNING:
             run = run.replace(record=run.record.replace(status=np.int32(Status.TIME_LIMIT)))
-        summary = jax.tree.map(np.asarray, self._call(generation.summary, self._later, run))
+        summary = self._call(generation.summary, self._later, run, np.int32(cause))
+        summary = jax.tree.map(np.asarray, summary)
         # A noisy value is a mean, which no one evaluation gave.
-        values = self.trials.nearest(summary.values, None if self.setup.reviews else summary.value)
+        row = self.trials.nearest(summary.values, None if self.setup.reviews else summary.value)
+        info = {INFO + name: np.asarray(output) for name, output in self.trials.info(row).items()}
         return summary._replace(
-            values=values.astype(summary.values.dtype), evaluations=np.int32(len(self.trials))
+            values=self.trials.column("values")[row].astype(summary.values.dtype),
+            evaluations=np.int32(len(self.trials)),
+            entries=summary.entries | info,
         )
 
-    def snapshots(self, marks: np.ndarray, populations: bool) -> Snapshot:
-        """The run after these generations. Those that it has not reached repeat its last."""
-        rows = np.minimum(marks, len(self.bests)) - 1
-        if not populations:
-            return Snapshot(np.array(self.bests)[rows], None)
-        shape = len(self.bests), self.setup.algorithm.population
-        values, value = (
-            _padded(column, shape[0] * shape[1]).reshape(shape + column.shape[1:])[rows]
-            for column in (self.trials.column("values"), self.trials.column("value"))
+    def snapshots(self, recording: Recording) -> Snapshot:
+        """Its history. Snapshots that it has not reached repeat its last generation."""
+        save_at = self.setup.save_at(recording)
+        rows = np.minimum(save_at.generations, len(self.bests)) - 1
+        entries = {BEST: np.array(self.bests)[rows]}
+        if save_at.is_exact:
+            counts = np.minimum(save_at.evaluations, len(self.trials))
+            entries[BEST] = np.where(
+                counts < len(self.trials), self._bests_at(counts), self.bests[-1]
+            )
+        if recording.populations:
+            shape = len(self.bests), self.setup.algorithm.population
+            for name, source in (POPULATION, "values"), (POPULATION_VALUE, "value"):
+                column = _padded(self.trials.column(source), shape[0] * shape[1])
+                entries[name] = column.reshape(shape + column.shape[1:])[rows]
+        names = (METRIC + name for name in self.setup.metrics)
+        return entries | {name: np.stack([self.measured[r][name] for r in rows]) for name in names}
+
+    def _bests_at(self, counts: np.ndarray) -> np.ndarray:
+        """The best value after so many evaluations, or under noise the last mean before them."""
+        if self.setup.reviews:
+            return np.array([np.nan, *self.bests])[counts // self.setup.algorithm.population]
+        scores = self.trials.scores()
+        signed, violation = (
+            self.setup.sign * scores.value,
+            ranking.violation(scores, self.setup.tolerance),
         )
-        return Snapshot(np.array(self.bests)[rows], (values, value))
+        usable = (signed < np.inf) & (violation is None or violation == 0)
+        return self.setup.sign * np.fmin.accumulate(np.where(usable, signed, np.nan))[counts - 1]
 
     def layout(self) -> tuple[Run | None, Any]:
         """The shapes of `run` and of `pending`, given the constraints that have been told."""
@@ -178,7 +207,7 @@ class Search:
             if not self.bests:
                 return None, pending
             told = jax.tree.map(lambda a: np.zeros((population, *a.shape[1:])), self.trials.outcome)
-            run, _ = jax.eval_shape(_absorb_first, setup, self.key, pending[0][0], told, None)
+            run, *_ = jax.eval_shape(_absorb_first, setup, self.key, pending[0][0], told, None)
         return run, (pending[0], run)
 
     @property
@@ -200,22 +229,27 @@ def _propose(setup: Setup, run: Run) -> Any:
     return ((x, setup.space.unrelaxed(x)), asked), lost
 
 
-def _absorb_first(setup: Setup, key: jax.Array, x: jax.Array, outcome: Outcome, warm: Any) -> Any:
-    return _with_report(generation.absorb_first(setup, key, x, outcome, warm))
+def _absorb_first(
+    setup: Setup, key: jax.Array, x: jax.Array, outcome: Evaluation, warm: Any
+) -> Any:
+    return _with_report(setup, generation.absorb_first(setup, key, x, outcome, warm))
 
 
-def _absorb(setup: Setup, run: Run, x: jax.Array, outcome: Outcome) -> Any:
-    return _with_report(generation.absorb(setup, run, run.record.generations, x, outcome))
+def _absorb(setup: Setup, run: Run, x: jax.Array, outcome: Evaluation) -> Any:
+    return _with_report(setup, generation.absorb(setup, run, run.record.generations, x, outcome))
 
 
-def _adopt(setup: Setup, run: Run, x: jax.Array, outcome: Outcome) -> Any:
-    return _with_report(generation.absorb(setup, run, run.record.generations, x, outcome, True))
+def _adopt(setup: Setup, run: Run, x: jax.Array, outcome: Evaluation) -> Any:
+    return _with_report(
+        setup, generation.absorb(setup, run, run.record.generations, x, outcome, True)
+    )
 
 
-def _with_report(run: Run) -> tuple[Run, jax.Array]:
-    """The run, and in one array all that the host reads of it each generation."""
-    best = record.reported_best(run.record)
-    return run, jax.numpy.stack([best, run.record.status.astype(best.dtype)])
+def _with_report(setup: Setup, run: Run) -> tuple[Run, jax.Array, Snapshot]:
+    """The run; in one array what the host reads of it each generation; and its metrics."""
+    entries = snapshot(setup, run)
+    best = entries.pop(BEST)
+    return run, jax.numpy.stack([best, run.record.status.astype(best.dtype)]), entries
 
 
 _PROGRAMS = (_propose_first, _propose, _absorb_first, _absorb, _adopt, generation.summary)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jaxheur.core.domain import Domain
-from jaxheur.engine.objective import Outcome
+from jaxheur.core.evaluation import CONSTRAINTS, Evaluation
 from jaxheur.host.returned import real_numbers
 from jaxheur.spaces import Space
 
@@ -19,7 +19,7 @@ def candidates(space: Domain, values: np.ndarray) -> list[Any]:
     return [space.candidate(row) for row in values.copy()]
 
 
-def told_rows(role: str, rows: Any, earlier: Outcome | None) -> np.ndarray:
+def told_rows(role: str, rows: Any, earlier: Evaluation | None) -> np.ndarray:
     """Constraint values as (candidates, constraints). A failed candidate's row may be None."""
     try:
         given = {
@@ -56,7 +56,7 @@ class Trials:
     def __len__(self) -> int:
         return self._count
 
-    def add(self, values: np.ndarray, outcome: Outcome, **details: np.ndarray) -> None:
+    def add(self, values: np.ndarray, outcome: Evaluation, **details: np.ndarray) -> None:
         """Append a generation, with any further columns."""
         told = {name: column for name, column in outcome._asdict().items() if column is not None}
         self.blocks.append({"values": values, **told, **details})
@@ -67,19 +67,27 @@ class Trials:
         return np.concatenate([block[name] for block in self.blocks])
 
     @property
-    def outcome(self) -> Outcome | None:
+    def outcome(self) -> Evaluation | None:
         """The first block's outcome, which fixes how many constraints there are."""
-        return Outcome(*map(self.blocks[0].get, Outcome._fields)) if self.blocks else None
+        return (
+            Evaluation(*map(self.blocks[0].get, ("value", *CONSTRAINTS))) if self.blocks else None
+        )
 
-    def nearest(self, values: np.ndarray, value: Any = None) -> np.ndarray:
-        """The very values that were evaluated, given the engine's own rounding of them.
+    def scores(self) -> Evaluation:
+        """The value and the constraints of every evaluation."""
+        roles = ("value", *CONSTRAINTS)
+        return Evaluation(*(self.column(r) if r in self.blocks[0] else None for r in roles))
 
-        With a `value`, only candidates that scored it count.
-        """
-        tried = self.column("values")
+    def info(self, row: int) -> dict[str, Any]:
+        """The further outputs of one evaluation."""
+        return ("info" in self.blocks[0] and self.column("info")[row]) or {}
+
+    def nearest(self, values: np.ndarray, value: Any = None) -> int:
+        """The row that had these values before the engine rounded them, and any given `value`."""
+        distance = np.abs(self.column("values") - values).sum(axis=1)
         if value is not None:
-            tried = tried[np.isclose(self.column("value"), value, 0, 0, equal_nan=True)]
-        return tried[np.abs(tried - values).sum(axis=1).argmin()]
+            distance[~np.isclose(self.column("value"), value, 0, 0, equal_nan=True)] = np.inf
+        return int(distance.argmin())
 
     def table(self, population: int) -> Any:
         """A DataFrame: generation, the parameters of a `Space` or else `x`, value and the rest."""
@@ -87,6 +95,7 @@ class Trials:
 
         columns = {name: self.column(name) for name in self.blocks[0]}
         points = candidates(self.space, columns.pop("values"))
+        info = pd.DataFrame([outputs or {} for outputs in columns.pop("info", ())])
         scores = {
             name: column.ravel() if column.size == len(self) else list(column)
             for name, column in columns.items()
@@ -98,7 +107,8 @@ class Trials:
                 f"x.{name}" if name in taken else name: _series([p[name] for p in points])
                 for name in self.space.names
             }
-        return pd.DataFrame({"generation": np.arange(len(self)) // population + 1} | shown | scores)
+        table = {"generation": np.arange(len(self)) // population + 1} | shown | scores
+        return pd.DataFrame(table | {f"{n}_info" if n in table else n: info[n] for n in info})
 
 
 def _series(options: list[Any]) -> Any:

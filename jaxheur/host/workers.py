@@ -11,12 +11,13 @@ import jax
 import joblib
 import numpy as np
 
+from jaxheur.core.evaluation import CONSTRAINTS
 from jaxheur.engine.problem import Problem
 from jaxheur.host import calling
 from jaxheur.host.calling import Call, Failure, Reply
-from jaxheur.host.python_objective import CONSTRAINTS, PythonObjective, functions_of
+from jaxheur.host.python_objective import PythonObjective, functions_of
 from jaxheur.host.trials import candidates
-from jaxheur.store.journal import Evaluation
+from jaxheur.store.journal import Trial
 
 
 class Workers:
@@ -51,7 +52,7 @@ class Workers:
         keys: np.ndarray | None,
         rows: list[int],
         may_start: Callable[[int], bool] = lambda row: True,
-    ) -> Iterator[dict[int, Evaluation]]:
+    ) -> Iterator[dict[int, Trial]]:
         """The evaluations of these rows, as each call finishes. `keys` are a noisy problem's."""
 
         def tasks() -> Iterator[tuple[Any, ...]]:
@@ -91,15 +92,17 @@ class Workers:
             calls.append(Call(role, f.function, f.batch, inputs, self._x64))
         return calls
 
-    def _evaluations(self, reply: Reply, count: int) -> list[Evaluation]:
+    def _evaluations(self, reply: Reply, count: int) -> list[Trial]:
         scores, seconds = reply.scores, reply.seconds / count
         if isinstance(scores, Failure):
             self.first_error = self.first_error or scores.error
-            return [Evaluation(math.nan, None, None, scores.message, seconds)] * count
-        value = scores.get("objective", np.full(count, np.nan)).ravel().tolist()
-        constraints = (scores[r].tolist() if r in scores else [None] * count for r in CONSTRAINTS)
-        rows = zip(value, *constraints, strict=True)
-        return [Evaluation(value, below, equal, None, seconds) for value, below, equal in rows]
+            return [Trial(math.nan, None, None, scores.message, seconds)] * count
+        columns = (scores.get(name, [None] * count) for name in (*CONSTRAINTS, "info"))
+        rows = zip(scores.get("objective", [[math.nan]] * count), *columns, strict=True)
+        return [
+            Trial(value, below, equal, None, seconds, info or None)
+            for [value], below, equal, info in rows
+        ]
 
 
 def _parallel(n_jobs: int | None, timeout: float | None, noisy: bool) -> Any:

@@ -1,12 +1,13 @@
 """Selection: which individuals become parents."""
 
 import abc
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
 
 from jaxheur.core import draws, ordering
+from jaxheur.core.fitness import Fitness
 from jaxheur.core.layout import hold, peek, take
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, size
@@ -77,13 +78,29 @@ class StochasticUniversal(Selection):
 
 
 def margins(cost: jax.Array) -> jax.Array:
-    """How far each cost is below the worst, scaled to [0, 1]. Failures get 0; if all tie, 1."""
-    usable = cost < jnp.inf
-    limit = jnp.finfo(cost.dtype).max / 16  # XLA divides by a reciprocal, which must not underflow.
-    bounded = jnp.clip(cost, -limit, limit)
-    margin = jnp.where(usable, jnp.where(usable, bounded, -jnp.inf).max() - bounded, 0)
-    widest = margin.max()
-    return jnp.where(widest > 0, margin / widest, usable | ~usable.any())
+    """How far each candidate is ahead of the worst. Failures get 0; if all tie, 1.
+
+    Values and violations each have a scale of their own, so that neither's units swamp the other.
+    The violations' scale is the share of candidates that are infeasible, and values lie above it.
+    """
+    fitness, usable = Fitness.of(cost), cost < jnp.inf
+    infeasible = usable & ~fitness.feasible
+    share = infeasible.mean(dtype=cost.dtype)
+    margin = jnp.where(
+        infeasible,
+        share * _below_worst(fitness.violation, usable),
+        usable * (share + _below_worst(fitness.value, fitness.feasible)),
+    )
+    return jnp.where(margin.max() > 0, margin, usable | ~usable.any())
+
+
+def _below_worst(numbers: Any, among: jax.Array) -> jax.Array:
+    """How far each number is below the highest of those that count, scaled to [0, 1]."""
+    # XLA divides by a reciprocal, which must not underflow.
+    limit = jnp.finfo(numbers.dtype).max / 16
+    bounded = jnp.clip(numbers, -limit, limit)
+    margin = jnp.where(among, jnp.where(among, bounded, -jnp.inf).max() - bounded, 0)
+    return jnp.where(margin.max() > 0, margin / margin.max(), 0)
 
 
 def spin(weights: jax.Array, pointers: jax.Array) -> jax.Array:

@@ -21,6 +21,7 @@ from jax import lax
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Brief, Context
 from jaxheur.core.batching import choose, when
+from jaxheur.core.fitness import Fitness
 from jaxheur.core.layout import hold, take, take_in_rows
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
@@ -146,6 +147,10 @@ class AntSystem(_Trails):
         self, key: jax.Array, memory: Pheromone, x: jax.Array, cost: jax.Array, context: Context
     ) -> Pheromone:
         memory, leader = _noting_best(memory, x, cost)
+        fitness = Fitness.of(cost)
+        # Infeasible ants deposit only while there is no other kind, and then by their violation.
+        by_violation = (cost < jnp.inf) & ~fitness.feasible.any()
+        cost = jnp.where(by_violation, fitness.violation, fitness.value)
         least = take(cost, leader)
         merit = jnp.where(cost > least, jnp.abs(least) / (jnp.abs(least) + (cost - least)), 1)
         return memory._replace(trail=self._laid(memory.trail, x, merit / merit.sum(), context))

@@ -11,8 +11,14 @@ import pandas as pd
 
 from jaxheur import __version__
 from jaxheur.core.domain import Domain
-from jaxheur.engine.loop import Snapshot
-from jaxheur.engine.record import Summary
+from jaxheur.engine.history import BEST, POPULATION, POPULATION_VALUE, SaveAt, Snapshot
+from jaxheur.engine.record import INFO, Summary
+
+RESERVED = (
+    *("problem", "case", "algorithm", "configuration", "seed", "value", "error", "evaluations"),
+    *("generations", "status", "feasible", "violation", "failures", "standard_error", "x", "hits"),
+    *(BEST, POPULATION, POPULATION_VALUE),
+)
 
 
 class Rows(NamedTuple):
@@ -37,8 +43,8 @@ class Part:
     summary: Summary
     block: int
     population: int
-    marks: np.ndarray
-    """The generations at which the history was taken; empty if it is off."""
+    save_at: SaveAt | None
+    """When the history was taken; None if it is off."""
     history: Callable[[], Snapshot]
     """Reads the history, which may be on disk."""
     version: str = __version__
@@ -110,9 +116,16 @@ class Catalogue:
     def grid_keys(self) -> list[str]:
         return list(dict.fromkeys(key for columns in self.grid.values() for key in columns))
 
-    def count_column(self, name: str) -> str:
-        """The column of a count. A grid key of that name, such as `local_search`, keeps its own."""
-        return f"{name}_count" if name in self.grid_keys else name
+    def columns_for(self, entries: Iterable[str]) -> dict[str, str]:
+        """The column of each of a summary's entries. It gets a suffix if its name is taken."""
+        counts = (entry for entry in entries if not entry.startswith(INFO))
+        columns = {name: f"{name}_count" if name in self.grid_keys else name for name in counts}
+        for entry in sorted(set(entries) - set(columns)):
+            name = entry.removeprefix(INFO).replace("/", "_")
+            while name in (*RESERVED, *self.grid_keys, *self.columns, *columns.values()):
+                name += "_info"
+            columns[entry] = name
+        return columns
 
     @cached_property
     def numbers(self) -> dict[str, int]:

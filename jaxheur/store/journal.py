@@ -20,7 +20,7 @@ FORMAT = {"format": "jaxheur evaluations", "version": 2}
 UNKNOWN_SEARCH = "?"
 
 
-class Evaluation(NamedTuple):
+class Trial(NamedTuple):
     """What one candidate scored."""
 
     value: float
@@ -28,6 +28,7 @@ class Evaluation(NamedTuple):
     equality: list[float] | None
     error: str | None
     seconds: float
+    info: dict[str, Any] | None = None
 
 
 class Entry(NamedTuple):
@@ -35,7 +36,7 @@ class Entry(NamedTuple):
 
     name: bytes
     """The candidate's values as float64, and under noise the words of its key."""
-    evaluation: Evaluation
+    evaluation: Trial
     search: str | None = UNKNOWN_SEARCH
     """Whose budget it counts against. None for a second try, which its first line has paid for."""
 
@@ -99,7 +100,8 @@ class Journal:
                 checksum, fields = json.loads(line)
                 if checksum != _checksum(fields):
                     raise ValueError
-                yield Entry(bytes.fromhex(fields[0]), Evaluation(*fields[1:6]), *fields[6:])
+                trial = Trial(*fields[1:6], *fields[7:])
+                yield Entry(bytes.fromhex(fields[0]), trial, *fields[6:7])
             except (ValueError, TypeError, LookupError, RecursionError):
                 # A last line with no end is a write that a kill cut short.
                 if line.strip() and number <= len(lines):
@@ -121,7 +123,10 @@ class Journal:
 
 
 def _lines(entries: list[Entry]) -> bytes:
-    rows = ([name.hex(), *evaluation, search] for name, evaluation, search in entries)
+    rows = (
+        [name.hex(), *trial[:5], search, *filter(None, trial[5:])]
+        for name, trial, search in entries
+    )
     return b"".join(_line([_checksum(fields), fields]) for fields in rows)
 
 

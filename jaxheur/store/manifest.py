@@ -14,7 +14,7 @@ from pydantic import Field
 from jaxheur.store import codec, fingerprints
 from jaxheur.store.catalogue import Catalogue, ProblemFacts, Scope, label_column
 
-FORMAT = 1
+FORMAT = 2
 UNSTAMPED_VERSION = "0.1.0"
 """The jaxheur whose checkpoints and journals do not name their store, nor its parts their maker."""
 
@@ -32,6 +32,7 @@ class Settings(_Model):
     jax: str
     stop: list[Any]
     history: dict[str, Any]
+    metrics: list[str] = []
     targets: list[float] | None
     x0: Any
     has_cases: bool
@@ -212,6 +213,7 @@ class Manifest(_Model):
         }
         return self.model_copy(
             update={
+                "format": FORMAT,
                 "cases": asked.cases,
                 "problems": self.problems | problems,
                 "algorithms": algorithms,

@@ -1,9 +1,11 @@
 """Parts as Parquet files, each named by the hash of its content."""
 
 import dataclasses
+import functools
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +16,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from jaxheur.core.status import Status
-from jaxheur.engine.loop import Snapshot
-from jaxheur.engine.record import Summary
+from jaxheur.engine.history import BEST, POPULATION, POPULATION_VALUE, SaveAt, Snapshot
+from jaxheur.engine.record import INFO, Summary
 from jaxheur.store.catalogue import Catalogue, Part, Rows
 from jaxheur.store.files import write_atomically
 from jaxheur.store.manifest import UNSTAMPED_VERSION
-from jaxheur.store.table import columns_of, count_types
+from jaxheur.store.table import columns_of, entry_of
 
 _STATUS_NAMES = pa.array([str(status) for status in Status])
 _NUMBERS = ("value", "violation", "evaluations", "generations", "failures")
@@ -29,15 +31,21 @@ def _name(content: Any) -> str:
     return hashlib.sha256(content).hexdigest()[:24] + ".parquet"
 
 
-def _lists(array: np.ndarray) -> pa.Array:
-    offsets = np.arange(len(array) + 1) * array[0].size
+def _column(array: np.ndarray) -> pa.Array:
+    """A column with an item a run: a flat list, where a run has an array."""
+    if array.ndim == 1:
+        return pa.array(array, pa.string() if array.dtype.kind in "OU" else None)
+    offsets = np.arange(len(array) + 1) * math.prod(array.shape[1:])
     return pa.LargeListArray.from_arrays(offsets, array.ravel())
 
 
-def _matrix(table: pa.Table, name: str) -> Any:
+def _array(table: pa.Table, name: str, shape: Sequence[int] = (-1,)) -> Any:
+    """The inverse of `_column`, given one run's shape; None if there is no such column."""
     if name not in table.column_names:
         return None
-    return table[name].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
+    column = table[name].combine_chunks()
+    flat = column.flatten() if shape else column
+    return flat.to_numpy(zero_copy_only=False).reshape(len(table), *shape)
 
 
 def _read(file: pq.ParquetFile, wanted: Iterable[str]) -> pa.Table:
@@ -46,14 +54,14 @@ def _read(file: pq.ParquetFile, wanted: Iterable[str]) -> pa.Table:
 
 
 def write_part(
-    folder: Path, store_id: str, part: Part, catalogue: Catalogue, counts: Mapping[str, Any]
+    folder: Path, store_id: str, part: Part, catalogue: Catalogue, entries: Mapping[str, Any]
 ) -> Part:
     """Store `part`, and return it with its history left on disk.
 
-    `counts` has the types of the whole sweep's counts, so that its parts share one schema.
+    `entries` has a sample of each that the sweep has, so that its parts share one schema.
     """
-    summary, history = part.summary, part.history()
-    plain = columns_of([part], catalogue, {**counts, **count_types([summary])})
+    summary, history = part.summary, part.history() if part.save_at else {}
+    plain = columns_of([dataclasses.replace(part, summary=summary._replace(entries={}))], catalogue)
     for name in ("problem", "algorithm"):
         plain[name] = np.full(len(part.rows.seed), getattr(part.rows, name), object)
     # A column has one type in every part, whichever algorithm the part is of.
@@ -64,12 +72,14 @@ def write_part(
     columns = {name: pa.array(plain[name], from_pandas=name in kinds) for name in plain}
     columns |= {name: columns[name].cast(kind) for name, kind in kinds.items()}
     columns["status"] = _STATUS_NAMES.take(columns.pop("status"))
-    arrays = {"x": summary.values.astype(summary.value.dtype), "hits": summary.hits}
-    if len(part.marks):
-        arrays["history"] = history.best
-    if history.population is not None:
-        arrays["history_x"], arrays["history_value"] = history.population
-    columns |= {name: _lists(array) for name, array in arrays.items() if array is not None}
+    names = catalogue.columns_for(entries := {**entries, **summary.entries})
+    for name, like in entries.items():
+        if name in summary.entries or not name.startswith(INFO):
+            columns[names[name]] = _column(entry_of(part, name, like))
+        else:
+            columns[names[name]] = pa.nulls(len(summary.value), _column(like).type)
+    arrays = {"x": summary.values.astype(summary.value.dtype), "hits": summary.hits, **history}
+    columns |= {name: _column(array) for name, array in arrays.items() if array is not None}
     facts = {
         "store": store_id,
         "jaxheur": part.version,
@@ -77,8 +87,10 @@ def write_part(
         "algorithm": part.rows.algorithm,
         "block": part.block,
         "population": part.population,
-        "marks": part.marks.tolist(),
-        "counts": list(summary.counts),
+        "marks": part.save_at.generations.tolist() if part.save_at else [],
+        "evaluations": part.save_at.evaluations.tolist() if part.save_at else [],
+        "history": {name: array.shape[1:] for name, array in history.items()},
+        "entries": {name: [names[name], a.shape[1:]] for name, a in summary.entries.items()},
     }
     sink = pa.BufferOutputStream()
     table = pa.table(columns, metadata={"jaxheur": json.dumps(facts)})
@@ -86,8 +98,8 @@ def write_part(
     content = memoryview(sink.getvalue())
     path = folder / _name(content)
     write_atomically(path, content)
-    history_reader = _HistoryReader(path, len(part.marks), part.population)
-    return dataclasses.replace(part, history=history_reader, path=path)
+    reader = functools.partial(_read_history, path, facts["history"])
+    return dataclasses.replace(part, history=reader, path=path)
 
 
 def read_part(path: Path, store_id: str) -> Part | None:
@@ -99,21 +111,19 @@ def read_part(path: Path, store_id: str) -> Part | None:
     facts = json.loads(file.schema_arrow.metadata[b"jaxheur"])
     if facts["store"] != store_id:
         return None
-    names = file.schema_arrow.names
-    counts = {
-        name: f"{name}_count" if f"{name}_count" in names else name for name in facts["counts"]
-    }
-    table = _read(
-        file, ["configuration", "case", "seed", "status", "x", "hits", *_NUMBERS, *counts.values()]
-    )
+    if "entries" not in facts:
+        facts |= _facts_of_format_1(facts, file.schema_arrow.names)
+    own = [column for column, _ in facts["entries"].values()]
+    table = _read(file, ["configuration", "case", "seed", "status", "x", "hits", *_NUMBERS, *own])
+    entries = {name: _array(table, *place) for name, place in facts["entries"].items()}
     case = table["case"].to_numpy() if "case" in table.column_names else np.zeros(len(table), int)
     configuration, seed = table["configuration"].to_numpy(), table["seed"].to_numpy()
     summary = Summary(
-        values=_matrix(table, "x"),
+        values=_array(table, "x"),
         status=pc.index_in(table["status"], _STATUS_NAMES).to_numpy(),
-        hits=_matrix(table, "hits"),
+        hits=_array(table, "hits"),
         # Version 0.1.0 wrote a count as text if a grid key had its name.
-        counts={name: pd.to_numeric(table[column].to_numpy()) for name, column in counts.items()},
+        entries={n: a if n.startswith(INFO) else pd.to_numeric(a) for n, a in entries.items()},
         **{name: table[name].to_numpy() for name in _NUMBERS},
     )
     return Part(
@@ -121,23 +131,31 @@ def read_part(path: Path, store_id: str) -> Part | None:
         summary=summary,
         block=facts["block"],
         population=facts["population"],
-        marks=np.array(facts["marks"], np.int32),
-        history=_HistoryReader(path, len(facts["marks"]), facts["population"]),
+        save_at=SaveAt(np.array(facts["marks"], np.int32), np.array(facts["evaluations"])) or None,
+        history=functools.partial(_read_history, path, facts["history"]),
         version=facts.get("jaxheur", UNSTAMPED_VERSION),
         path=path,
     )
 
 
-@dataclasses.dataclass(frozen=True)
-class _HistoryReader:
-    path: Path
-    marks: int
-    population: int
+def _facts_of_format_1(facts: dict[str, Any], columns: list[str]) -> dict[str, Any]:
+    """What later parts say about their arrays."""
+    length, population = len(facts["marks"]), facts["population"]
+    shapes = {
+        BEST: [length],
+        POPULATION: [length, population, -1],
+        POPULATION_VALUE: [length, population],
+    }
+    return {
+        "evaluations": [mark * population for mark in facts["marks"]],
+        "history": {name: shape for name, shape in shapes.items() if name in columns},
+        "entries": {
+            n: [f"{n}_count" if f"{n}_count" in columns else n, ()] for n in facts["counts"]
+        },
+    }
 
-    def __call__(self) -> Snapshot:
-        with pq.ParquetFile(self.path) as file:
-            wanted = ("history", "history_x", "history_value")
-            table = _read(file, wanted)
-        best, x, value = (_matrix(table, name) for name in wanted)
-        shape = (len(table), self.marks, self.population)
-        return Snapshot(best, None if x is None else (x.reshape(*shape, -1), value.reshape(shape)))
+
+def _read_history(path: Path, shapes: Mapping[str, Sequence[int]]) -> Snapshot:
+    with pq.ParquetFile(path) as file:
+        table = _read(file, shapes)
+    return {name: _array(table, name, shape) for name, shape in shapes.items()}

@@ -1,26 +1,22 @@
 """The table of a sweep: one row a run."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from jaxheur.core.status import Status
-from jaxheur.engine.record import Summary
+from jaxheur.engine.record import INFO
 from jaxheur.store.catalogue import Catalogue, Part, Rows
 
-RESERVED = (
-    *("problem", "case", "algorithm", "configuration", "seed", "value", "error", "evaluations"),
-    *("generations", "status", "feasible", "violation", "failures", "x", "hits", "history"),
-)
 _STATUSES = pd.CategoricalDtype(pd.Index(list(Status), dtype=object))
 
 
 def table_of(parts: Sequence[Part], catalogue: Catalogue, order: Any = slice(None)) -> pd.DataFrame:
     """The rows of `parts`, one part after another, then taken in `order`."""
-    columns = columns_of(parts, catalogue, count_types(part.summary for part in parts), order)
+    columns = columns_of(parts, catalogue, order)
     kinds = {
         "problem": _categories(*catalogue.problems),
         "algorithm": _categories(*catalogue.grid),
@@ -31,9 +27,13 @@ def table_of(parts: Sequence[Part], catalogue: Catalogue, order: Any = slice(Non
     return pd.DataFrame(columns, copy=False)
 
 
-def count_types(summaries: Iterable[Summary]) -> dict[str, Any]:
-    """The type of each count that any of these has."""
-    return {name: count.dtype for summary in summaries for name, count in summary.counts.items()}
+def entry_of(part: Part, name: str, like: np.ndarray) -> np.ndarray:
+    """One of the entries of a part's runs. If they lack it, a count is 0 and anything else NaN."""
+    if (entry := part.summary.entries.get(name)) is not None:
+        return entry.astype(object) if entry.dtype.kind == "U" else entry
+    if like.dtype.kind in "iub" and not name.startswith(INFO):
+        return np.zeros(len(part.rows.seed), like.dtype)
+    return np.full(len(part.rows.seed), np.nan, like.dtype if like.dtype.kind == "f" else float)
 
 
 @functools.lru_cache(maxsize=4)
@@ -43,11 +43,11 @@ def _categories(*names: str) -> pd.CategoricalDtype:
 
 
 def columns_of(
-    parts: Sequence[Part], catalogue: Catalogue, counts: Mapping[str, Any], order: Any = slice(None)
+    parts: Sequence[Part], catalogue: Catalogue, order: Any = slice(None)
 ) -> dict[str, Any]:
     """The table as NumPy arrays, with problems, algorithms and statuses as their numbers.
 
-    `counts` has the type of each count that gets a column.
+    An entry gets a column if it is one number or text a run.
     """
     sizes = [len(part.rows.seed) for part in parts]
 
@@ -60,10 +60,6 @@ def columns_of(
     def labels(key: str, part: Part) -> np.ndarray:
         known, chosen = catalogue.grid[part.rows.algorithm].get(key), part.rows.configuration
         return np.full(len(chosen), np.nan) if known is None else known[chosen]
-
-    def count(name: str, part: Part) -> np.ndarray:
-        absent = np.nan if np.issubdtype(counts[name], np.floating) else 0
-        return part.summary.counts.get(name, np.full(len(part.rows.seed), absent, counts[name]))
 
     problem = repeated(lambda rows: catalogue.numbers[rows.problem])
     columns = {"problem": problem, **{n: c[problem] for n, c in catalogue.columns.items()}}
@@ -86,6 +82,12 @@ def columns_of(
         "failures": joined(lambda part: part.summary.failures),
         "configuration": joined(lambda part: part.rows.configuration).astype(np.int32),
     }
+    entries = {name: entry for part in parts for name, entry in part.summary.entries.items()}
+    wide = {
+        name for part in parts for name, entry in part.summary.entries.items() if entry.ndim > 1
+    }
     return columns | {
-        catalogue.count_column(name): joined(functools.partial(count, name)) for name in counts
+        column: joined(functools.partial(entry_of, name=name, like=entries[name]))
+        for name, column in catalogue.columns_for(entries).items()
+        if name not in wide
     }

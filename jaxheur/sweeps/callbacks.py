@@ -7,10 +7,10 @@ import numpy as np
 
 from jaxheur.core import precision
 from jaxheur.engine.objective import Objective
+from jaxheur.engine.problem import Problem
 from jaxheur.host.rechecking import MOST_POINTS
 from jaxheur.store import codec
 from jaxheur.store.manifest import Probe
-from jaxheur.sweeps.job import Job
 
 RELATIVE_TOLERANCE = 1e-6
 LAST_PLACES = 32
@@ -40,14 +40,17 @@ def version_of(objective: Objective | None) -> str | None:
     return ", ".join(str(version) for version in versions if version is not None) or None
 
 
-def probes(job: Job) -> list[Probe]:
+def probes(problem: Problem, objective: Objective, kind: str) -> list[Probe]:
     """Random points with their scores. Unlike a run's result, they cover noise and constraints."""
-    count = MOST_POINTS if job.problem.noisy else MOST_POINTS // 2
-    with precision.using(job.precision):
+    count = MOST_POINTS if problem.noisy else MOST_POINTS // 2
+    with precision.using(kind):
         key = jax.random.key(0, impl="threefry2x32")
         sample = jax.jit(lambda space: space.values(space.sample(key, count)))
-        points = np.asarray(sample(job.problem.space.working()))
-        return [Probe(x=x.tolist(), scores=codec.to_data(_scores(job, None, x))) for x in points]
+        points = np.asarray(sample(problem.space.working()))
+        return [
+            Probe(x=x.tolist(), scores=codec.to_data(_scores(problem, objective, None, x)))
+            for x in points
+        ]
 
 
 def probe_readings(stored: list[Probe]) -> list[Reading]:
@@ -58,14 +61,16 @@ def probe_readings(stored: list[Probe]) -> list[Reading]:
     return [Reading(None, p.x, *rest) for p, *rest in zip(stored, scores, spreads, strict=True)]
 
 
-def require_same(job: Job, readings: list[Reading], where: str) -> None:
+def require_same(
+    problem: Problem, objective: Objective, kind: str, readings: list[Reading], where: str
+) -> None:
     """Evaluate these points again, and raise if one now scores otherwise."""
     for args, values, old, spread in readings:
-        with precision.using(job.precision):
-            new = _scores(job, args, values)[: len(old)]
+        with precision.using(kind):
+            new = _scores(problem, objective, args, values)[: len(old)]
         size, spread = (np.nan_to_num(np.abs(a), posinf=0) for a in (old, spread))
         # Another program made the stored value, and near zero its rounding follows the spread.
-        rounding = LAST_PLACES * np.finfo(job.precision).eps * (size + spread)
+        rounding = LAST_PLACES * np.finfo(kind).eps * (size + spread)
         tolerance = rounding + RELATIVE_TOLERANCE * np.minimum(size, spread)
         if not np.isclose(new, old, rtol=0, atol=tolerance, equal_nan=True).all():
             raise ValueError(
@@ -76,17 +81,19 @@ def require_same(job: Job, readings: list[Reading], where: str) -> None:
             )
 
 
-def _scores(job: Job, args: list[Any] | None, values: Any) -> np.ndarray:
-    objective = job.setup.objective
-    assert objective is not None
-    kind = np.int32 if job.problem.space.kind == "permutation" else precision.real()
+def _scores(
+    problem: Problem, objective: Objective, args: list[Any] | None, values: Any
+) -> np.ndarray:
+    kind = np.int32 if problem.space.kind == "permutation" else precision.real()
     inputs = (
         np.asarray(values, kind),
         args or objective.args,
         jax.random.key(0, impl="threefry2x32"),
     )
     outcome = _evaluate(objective.function, inputs)
-    return np.concatenate([np.ravel(scores) for scores in jax.tree.leaves(outcome)], dtype=float)
+    return np.concatenate(
+        [np.ravel(scores) for scores in jax.tree.leaves(outcome[:3])], dtype=float
+    )
 
 
 @jax.jit

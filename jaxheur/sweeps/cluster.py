@@ -131,7 +131,7 @@ class Cluster:
 
 def _identity(job: Job) -> tuple[str, str]:
     # A worker cannot read the source of a function that was sent to it.
-    return jax.__version__, job.code.fingerprint + ("" if job.hosted else job.objective_fingerprint)
+    return jax.__version__, job.fingerprint + ("" if job.hosted else job.objective_fingerprint)
 
 
 @functools.lru_cache(maxsize=64)

@@ -13,10 +13,12 @@ from jaxheur.core.layout import SHORT_LOOP, laid_out, runs_innermost
 from jaxheur.engine import compiling, generation
 from jaxheur.engine.appetite import Appetite
 from jaxheur.engine.generation import Run
+from jaxheur.engine.history import Snapshot, Window
 from jaxheur.engine.keys import with_keys, without_keys
-from jaxheur.engine.loop import Snapshot, advance
+from jaxheur.engine.loop import advance
 from jaxheur.engine.record import Summary
 from jaxheur.engine.setup import Setup
+from jaxheur.engine.snapshots import snapshot
 
 
 class Inputs(NamedTuple):
@@ -51,6 +53,7 @@ class Code:
         self.typed_run, self.summary_shapes = traced.shapes
         self.run_shapes = jax.eval_shape(without_keys, self.typed_run)
         """A run outside the program, where any keys in its state are plain words."""
+        self.snapshot_shapes = jax.eval_shape(snapshot, setup, self.typed_run)
         lengths = setup.algorithm.population, setup.space.dim, self.appetite.deepest_reduction
         self.is_narrow = backend.on_cpu() and max(lengths) < SHORT_LOOP
         """Whether no axis of a run fills vector units, so that they must work across runs."""
@@ -62,8 +65,8 @@ class Code:
         return jax.tree.map(lambda s: np.zeros((block, *s.shape), s.dtype), self.run_shapes)
 
     def __call__(self, device: Any, *arguments: Any) -> tuple[Run, Summary, Snapshot]:
-        _, inputs, _, _, marks = arguments
-        variant = device, len(inputs.words), len(marks), jax.tree.structure(inputs)
+        _, inputs, _, _, window = arguments
+        variant = device, len(inputs.words), len(window.generations), jax.tree.structure(inputs)
         return self.program(*arguments, variant=variant)
 
 
@@ -74,9 +77,9 @@ def advance_block(
     inputs: Inputs,
     runs: Run,
     done: jax.Array,
-    marks: jax.Array,
+    window: Window,
 ) -> tuple[Run, Summary, Snapshot]:
-    """Advance a block from generation `done` through `marks`. At 0, start it."""
+    """Advance a block from generation `done` through the `window`. At 0, start it."""
 
     def one(inputs: Inputs, run: Run) -> tuple[Run, Summary, Snapshot]:
         setup = inputs.put_into(shared)
@@ -87,7 +90,7 @@ def advance_block(
         )
         # Only a replay reads a stopped run's state. Its block is one run, so the loop ends there.
         ended, snapshots = advance(
-            setup, laid_out(started), jnp.maximum(done, 1), marks, keeps_search=False
+            setup, laid_out(started), jnp.maximum(done, 1), window, keeps_search=False
         )
         return without_keys(ended), generation.summary(setup, ended), snapshots
 

@@ -56,6 +56,7 @@ def manifest_of(request: Request, groups: list[Group]) -> Manifest:
             jax=jax.__version__,
             stop=codec.to_data(list(request.rules)),
             history=dataclasses.asdict(request.recording),
+            metrics=sorted(request.metrics),
             targets=None if request.targets is None else request.targets.tolist(),
             x0=_PER_CASE if x0_per_case else codec.to_data(request.x0),
             has_cases=request.cases is not None,
@@ -131,7 +132,7 @@ def _group_entry(group: Group) -> GroupEntry:
         None if p in group.variant.numbers else v for p, v in leaves_by_path(algorithm).items()
     ]
     settings = codec.to_data(jax.tree.unflatten(jax.tree.structure(algorithm), leaves))
-    return GroupEntry(settings=settings, code=group.job.code.fingerprint, block=group.block)
+    return GroupEntry(settings=settings, code=group.job.fingerprint, block=group.block)
 
 
 def request_for(manifest: Manifest, row: Rows, **given: Any) -> Request:

@@ -18,8 +18,7 @@ from jaxheur.engine.budget import Budget
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import brief_of
 from jaxheur.store import codec
-from jaxheur.store.catalogue import label_column
-from jaxheur.store.table import RESERVED
+from jaxheur.store.catalogue import RESERVED, label_column
 
 MOST_CONFIGURATIONS = 10_000_000
 UNSET = -1

@@ -10,11 +10,11 @@ import numpy as np
 
 from jaxheur.core import precision
 from jaxheur.engine.generation import Run
+from jaxheur.engine.history import Snapshot
 from jaxheur.engine.keys import without_keys
-from jaxheur.engine.loop import Snapshot
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import Summary
-from jaxheur.host.evaluating import finish
+from jaxheur.host.evaluating import generations
 from jaxheur.host.python_objective import functions_of
 from jaxheur.host.search import Search
 from jaxheur.store.journal import Journal
@@ -23,7 +23,7 @@ from jaxheur.sweeps.job import Job
 
 
 class Hosted(NamedTuple):
-    """Finished runs. Every array has a leading axis of runs, and `calls` is among the counts."""
+    """Finished runs. Every array has a leading axis of runs, and `calls` is among the entries."""
 
     summary: Summary
     history: Snapshot
@@ -49,12 +49,11 @@ def run_hosted(
     def one(row: int) -> Hosted:
         own = jax.tree.map(lambda column: column[row], inputs)
         search, problem = _started(job, own)
-        calls = finish(search, _checked_already(problem), journal=journal, report=check)
+        *_, calls = generations(search, _checked_already(problem), journal=journal, report=check)
         summary = search.summary()
-        marks = job.recording.marks(int(search.setup.generations))
         return Hosted(
-            summary._replace(counts=summary.counts | {"calls": np.int32(calls)}),
-            search.snapshots(marks, job.recording.populations),
+            summary._replace(entries=summary.entries | {"calls": np.int32(calls)}),
+            search.snapshots(job.recording),
             without_keys(search.run),
         )
 

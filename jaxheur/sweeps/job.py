@@ -5,13 +5,12 @@ import dataclasses
 import functools
 from typing import Any
 
-import numpy as np
-
 from jaxheur.core import backend
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.engine import compiling
 from jaxheur.engine.budget import Budget
-from jaxheur.engine.history import Recording
+from jaxheur.engine.history import Recording, SaveAt
+from jaxheur.engine.metrics import Metrics, with_metrics
 from jaxheur.engine.objective import Objective
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import Setup, prepare
@@ -32,6 +31,7 @@ class Job:
     x0: Any
     recording: Recording
     precision: str
+    metrics: Metrics = dataclasses.field(default_factory=dict)
     objective: Objective | None = None
     """The problem, traced. It does not travel: a worker traces for itself."""
 
@@ -53,7 +53,7 @@ class Job:
     @functools.cached_property
     def setup(self) -> Setup:
         with self._placed():
-            return prepare(
+            setup = prepare(
                 self.problem,
                 None if self.hosted else self.objective or Objective.trace(self.problem),
                 self.algorithm,
@@ -61,12 +61,19 @@ class Job:
                 stop=self.rules,
                 targets=self.targets,
                 x0=self.x0,
-                keeps_population=self.recording.populations,
+                recording=self.recording,
             )
+            return with_metrics(setup, self.metrics)
 
     @functools.cached_property
-    def marks(self) -> np.ndarray:
-        return self.recording.marks(int(self.setup.generations))
+    def save_at(self) -> SaveAt:
+        return self.setup.save_at(self.recording)
+
+    @property
+    def fingerprint(self) -> str:
+        """Identifies the code of its runs and of its metrics."""
+        metrics = (f"-{name}-{metric.fingerprint}" for name, metric in self.setup.metrics.items())
+        return "".join([self.code.fingerprint, *metrics])
 
     @functools.cached_property
     def code(self) -> Code:

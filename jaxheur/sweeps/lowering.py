@@ -10,7 +10,7 @@ from jaxheur.core.algorithm import Algorithm
 from jaxheur.engine.problem import Problem
 from jaxheur.sweeps.plan import plan
 from jaxheur.sweeps.request import Request
-from jaxheur.sweeps.work import MARKS_PER_CALL
+from jaxheur.sweeps.work import SNAPSHOTS_PER_ROUND
 
 
 def lower_block(
@@ -27,7 +27,7 @@ def lower_block(
             [group] = plan(request)
             job, rows = group.job, group.rows(request.case_count, request.seeds)
             inputs = group.inputs(rows.select(np.zeros(group.block, int)))
-            span = np.int32(0), job.marks[:MARKS_PER_CALL]
+            span = np.int32(0), job.save_at.window(0, 1, SNAPSHOTS_PER_ROUND)
             sharding = None if is_name else jax.sharding.SingleDeviceSharding(device)
             shapes = jax.tree.map(
                 lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype, sharding=sharding),

@@ -107,6 +107,7 @@ def require_memory(request: Request, groups: list[Group], stored: bool) -> None:
 def _groups(request: Request, name: str, cases: Any) -> Iterator[Group]:
     problem, budget = request.problems[name], request.budgets[name]
     objective = None if problem.hosted else request.objectives.get(name) or Objective.trace(problem)
+    problem = objective.describing(problem) if objective else problem
     x0, x0_of_cases = _start_points(request, problem)
     for label, algorithm in request.algorithms.items():
         for variant in request.grids[label].variants(algorithm, problem, budget):
@@ -119,6 +120,7 @@ def _groups(request: Request, name: str, cases: Any) -> Iterator[Group]:
                 x0=x0,
                 recording=request.recording,
                 precision=request.precision,
+                metrics=request.metrics,
                 objective=objective,
             )
             case_x0 = None

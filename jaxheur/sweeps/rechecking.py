@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxheur.engine.loop import Snapshot
-from jaxheur.engine.objective import Outcome
+from jaxheur.core.evaluation import Evaluation
+from jaxheur.engine.history import BEST, Snapshot
 from jaxheur.engine.record import Summary
 from jaxheur.host import rechecking
 from jaxheur.host.rechecking import MOST_POINTS, far_apart
@@ -55,14 +55,14 @@ def recheck_hosted(
             values, outcome, keys = _share(
                 problem, values, outcome, keys, MOST_POINTS // len(picked)
             )
-        value, inequality, equality = outcome
+        value, inequality, equality, _ = outcome
         options = {"inequality": inequality, "equality": equality, "keys": keys}
         executor.call(
             functools.partial(rechecking.require_same, problem, values, value, where, **options)
         )
 
 
-def _in_journals(journals: Iterable[Journal], dim: int) -> tuple[Any, Outcome, Any] | None:
+def _in_journals(journals: Iterable[Journal], dim: int) -> tuple[Any, Evaluation, Any] | None:
     for journal in journals:
         if entries := [e for e in entries_of(journal) if e.evaluation.error is None]:
             values, keys = points_of([entry.name for entry in entries], dim)
@@ -71,15 +71,15 @@ def _in_journals(journals: Iterable[Journal], dim: int) -> tuple[Any, Outcome, A
     return None
 
 
-def _in_parts(stored: list[Stored], case: int) -> tuple[Any, Outcome, None]:
+def _in_parts(stored: list[Stored], case: int) -> tuple[Any, Evaluation, None]:
     # A value of NaN may stand for an exception, which is not expected to come again.
     found = [(s.summary, (s.rows.case == case) & ~np.isnan(s.summary.value)) for s in stored]
     values = [point for summary, rows in found for point in summary.values[rows]]
     value = [number for summary, rows in found for number in summary.value[rows]]
-    return np.array(values), Outcome(np.array(value)), None
+    return np.array(values), Evaluation(np.array(value)), None
 
 
-def _share(problem: Any, values: Any, outcome: Outcome, keys: Any, count: int) -> Any:
+def _share(problem: Any, values: Any, outcome: Evaluation, keys: Any, count: int) -> Any:
     """The same evaluations, of which only `count` can be picked. The rest still set the tolerance.
 
     The others are given the best one's point, and a point is picked only once.
@@ -107,7 +107,10 @@ def recheck_callbacks(
         for row in far_apart(np.c_[values, case], cost, MOST_POINTS - len(readings)):
             number = int(np.searchsorted(starts, row, side="right")) - 1
             history: Snapshot = stored[number].history()
-            first = value[row] if history.best is None else history.best[row - starts[number], 0]
+            first = history[BEST][row - starts[number], 0] if BEST in history else value[row]
             args = [data[case[row]] for data in jax.tree.leaves(group.cases)] or None
             readings.append(callbacks.Reading(args, values[row], value[[row]], first - value[row]))
-    executor.call(callbacks.require_same, group.job, readings, where)
+    job = group.job
+    executor.call(
+        callbacks.require_same, job.problem, job.setup.objective, job.precision, readings, where
+    )

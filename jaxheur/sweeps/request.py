@@ -18,6 +18,7 @@ from jaxheur.engine import memory
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.keys import LARGEST_SEED
+from jaxheur.engine.metrics import Metrics, checked_metrics
 from jaxheur.engine.objective import Objective, trace_all
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import checked_targets
@@ -49,6 +50,7 @@ class Request:
     recording: Recording
     targets: np.ndarray | None
     precision: str
+    metrics: Metrics = dataclasses.field(default_factory=dict)
     objectives: dict[str, Objective | None] = dataclasses.field(default_factory=dict)
     """The problems that have been traced in that precision."""
     listed: tuple[str, ...] = ()
@@ -70,6 +72,7 @@ class Request:
         stop: Any = None,
         x0: Any = None,
         history: Any = True,
+        metrics: Metrics | None = None,
         targets: Any = None,
         precision: str | None = None,
     ) -> Self:
@@ -92,7 +95,8 @@ class Request:
             cases=cases,
             rules=rules_of(stop),
             x0=x0,
-            recording=Recording.of(history, HISTORY_POINTS),
+            recording=(recording := Recording.of(history, HISTORY_POINTS)),
+            metrics=checked_metrics(metrics, recording.is_on),
             targets=_targets(targets, problems.values()),
             precision=precision,
             objectives=dict(zip(problems, objectives, strict=True)),

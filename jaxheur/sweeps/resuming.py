@@ -14,7 +14,6 @@ from jaxheur.store.checkpoints import checkpoint_path, write_checkpoint
 from jaxheur.store.folder import Folder
 from jaxheur.store.manifest import Manifest
 from jaxheur.store.parts import write_part
-from jaxheur.store.table import count_types
 from jaxheur.sweeps import agreeing, callbacks, naming
 from jaxheur.sweeps.describing import manifest_of
 from jaxheur.sweeps.executors import Executor, executor_for
@@ -72,10 +71,16 @@ class _Store:
         self.taken = np.zeros(len(self.scope) + 1, bool)  # The last stands for runs out of scope.
         for part in self.parts:
             self.taken[self.scope.positions(part.rows)] = True
-        shapes = (group.job.code.summary_shapes for group in groups)
-        self.counts = count_types([*(part.summary for part in self.parts), *shapes])
+        # What any part may hold, so that all get the same columns. Each array is of no runs.
+        self.entries = {
+            name: np.zeros((0, *like.shape), like.dtype)
+            for group in groups
+            for name, like in group.job.code.summary_shapes.entries.items()
+        }
         if any(group.job.hosted for group in groups):
-            self.counts["calls"] = np.dtype(np.int32)
+            self.entries["calls"] = np.zeros(0, np.int32)
+        for part in self.parts:
+            self.entries |= {name: entry[:0] for name, entry in part.summary.entries.items()}
 
     def start(self, executor: Executor) -> list[Task]:
         """Check what is stored against today's code, record the request, and return its tasks."""
@@ -115,7 +120,7 @@ class _Store:
             assert earlier.path is not None
             earlier.path.unlink()
             self.parts = [other for other in self.parts if other is not earlier]
-        self.parts.append(write_part(folder.runs, store_id, part, self.catalogue, self.counts))
+        self.parts.append(write_part(folder.runs, store_id, part, self.catalogue, self.entries))
         checkpoint_path(folder.checkpoints, task.rows).unlink(missing_ok=True)
 
     def _renew_hosted(self) -> None:
@@ -170,7 +175,9 @@ class _Store:
                 if stored[name] or name in checkpointed:
                     recheck_callbacks(group, stored[name], entry, executor, where)
                 else:
-                    entry.probes = executor.call(callbacks.probes, group.job)
+                    job = group.job
+                    asked_of = job.problem, job.setup.objective, job.precision
+                    entry.probes = executor.call(callbacks.probes, *asked_of)
 
     def _retries(self) -> Iterator[Task]:
         """Finished runs whose journals hold exceptions or time-outs, which are tried again."""

@@ -50,10 +50,10 @@ class Task:
         """Its results, once it has finished."""
         job, progress = self.group.job, self.progress
         assert progress is not None
-        marks = job.marks[: None if job.recording.points != 0 else 0]
-        population, history = job.algorithm.population, progress.history
+        save_at, history = job.save_at if job.recording.is_on else None, progress.history
+        population = job.algorithm.population
         return Part(
-            self.rows, progress.summary, self.group.block, population, marks, lambda: history
+            self.rows, progress.summary, self.group.block, population, save_at, lambda: history
         )
 
 

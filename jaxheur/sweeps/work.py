@@ -1,7 +1,7 @@
 """Advancing some runs of a job, on whichever thread, device or worker calls it.
 
-Work goes in rounds. Between them, finished runs give up their slots, and the caller can get the
-state back. Neither where a round ends nor which slot a run has changes its bits.
+Between rounds, finished runs give up their slots, and the caller can get the state back. Which
+slot a run has does not change its bits.
 """
 
 import dataclasses
@@ -15,15 +15,15 @@ import numpy as np
 
 from jaxheur.core import backend, precision
 from jaxheur.core.status import Status
+from jaxheur.engine.driver import ROUND_SECONDS, Pace, rounds
 from jaxheur.engine.generation import Run
-from jaxheur.engine.loop import Snapshot
+from jaxheur.engine.history import Snapshot
 from jaxheur.engine.record import Summary
 from jaxheur.sweeps.blocks import seconds_per_generation
 from jaxheur.sweeps.code import Code, Inputs
 from jaxheur.sweeps.job import Job
 
-ROUND_SECONDS = 0.5
-MARKS_PER_CALL = 32
+SNAPSHOTS_PER_ROUND = 32
 
 
 class Progress(NamedTuple):
@@ -42,9 +42,9 @@ class Progress(NamedTuple):
         def zeros(*shape: int) -> Any:
             return lambda like: np.zeros((count, *shape, *like.shape), like.dtype)
 
-        run, summary = job.code.run_shapes, job.code.summary_shapes
-        history = jax.tree.map(zeros(len(job.marks)), Snapshot(summary.value, run.population))
-        return cls(0, np.arange(count), None, jax.tree.map(zeros(), summary), history)
+        history = jax.tree.map(zeros(len(job.save_at)), job.code.snapshot_shapes)
+        summary = jax.tree.map(zeros(), job.code.summary_shapes)
+        return cls(0, np.arange(count), None, summary, history)
 
     @classmethod
     def from_arrays(cls, job: Job, arrays: list[np.ndarray]) -> Self:
@@ -88,19 +88,15 @@ def work(
         progress = progress or Progress.fresh(job, len(inputs.words))
         pool = _Pool(job, block, inputs, progress, device, keep_state)
         deadline = time.monotonic() + seconds
-        span = ROUND_SECONDS / (seconds_per_generation(job, block) * len(pool.blocks))
-        while len(pool.live):
-            began, before = time.monotonic(), pool.done
-            pool.advance(max(int(span), 1))
-            ended = time.monotonic()
-            span = min(4 * span, (pool.done - before) * ROUND_SECONDS / max(ended - began, 1e-6))
-            if ended > deadline or cancelled():
+        pace = Pace(ROUND_SECONDS / (seconds_per_generation(job, block) * len(pool.blocks)))
+        for _ in rounds(pool, pace):
+            if time.monotonic() > deadline or cancelled():
                 break
         return pool.progress()
 
 
 class _Pool:
-    """Runs that are at the same generation, packed into blocks."""
+    """A `Runner` of runs that are at the same generation, packed into blocks."""
 
     def __init__(
         self, job: Job, size: int, inputs: Inputs, start: Progress, device: Any, keep_state: bool
@@ -117,15 +113,21 @@ class _Pool:
         )
         self._pack(start.state)
 
+    @property
+    def finished(self) -> bool:
+        return not len(self.live)
+
     def advance(self, most: int) -> None:
         """One round, of at most so many generations."""
-        job, marks, last = self.job, self.job.marks, int(self.job.setup.generations)
-        first = int(np.searchsorted(marks, self.done, side="right"))
-        window = marks.take(first + np.arange(min(len(marks), MARKS_PER_CALL)), mode="clip")
+        job, first, last = (
+            self.job,
+            self.job.save_at.taken(self.done),
+            int(self.job.setup.generations),
+        )
         if job.rules:  # Look for finished runs often at first, when their slots are worth most.
             most = min(most, max(self.done // 3, min(max(last // 20, 10), 100)))
-        until = min(int(window[-1]), self.done + most)
-        span = np.int32(self.done), np.minimum(window, until)
+        window = job.save_at.window(self.done, min(self.done + most, last), SNAPSHOTS_PER_ROUND)
+        until, span = int(window.generations[-1]), (np.int32(self.done), window)
         results: list[Any] = []
         for block in self.blocks:
             state, *result = job.code(self.device, self.shared, block.inputs, block.state, *span)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import jaxheur as jh
-from jaxheur.engine.loop import Snapshot
+from jaxheur.engine.history import BEST, SaveAt
 from jaxheur.engine.record import Summary
 from jaxheur.store.catalogue import Catalogue, Part, ProblemFacts, Rows, Scope, label_column
 
@@ -75,11 +75,14 @@ def _part(problem, algorithm, given, cases, points):
         failures=np.zeros(count, int),
         status=np.where(np.isnan(value), jh.Status.FAILED, status),
         hits=np.array(given.get("hits")),
-        counts={"standard_error": column("standard_error", 0)} if "standard_error" in given else {},
+        entries={"standard_error": column("standard_error", 0)}
+        if "standard_error" in given
+        else {},
     )
     case, point, seed = np.indices((cases, points, count // cases // points)).reshape(3, -1)
     rows = Rows(problem, algorithm, point, case, column("seed", seed))
-    return Part(rows, summary, 8, population, marks, lambda: Snapshot(history, None))
+    save_at = SaveAt(marks, marks * population) or None
+    return Part(rows, summary, 8, population, save_at, lambda: {BEST: history})
 
 
 @pytest.fixture(scope="session")

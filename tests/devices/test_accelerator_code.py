@@ -39,9 +39,9 @@ def blocks_advanced(monkeypatch):
     """Plans for a GPU in every thread, and lists the generations that each call advances."""
     spans, call = [], Code.__call__
 
-    def watching(code, device, shared, inputs, state, done, marks):
-        spans.append(int(marks[-1] - done))
-        return call(code, device, shared, inputs, state, done, marks)
+    def watching(code, device, shared, inputs, state, done, window):
+        spans.append(int(window.generations[-1] - done))
+        return call(code, device, shared, inputs, state, done, window)
 
     monkeypatch.setattr(backend, "platform", lambda: "gpu")
     monkeypatch.setattr(Code, "__call__", watching)

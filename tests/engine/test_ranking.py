@@ -7,8 +7,8 @@ import pytest
 
 import jaxheur as jh
 from experiments.constrained import excesses, problems
+from jaxheur.core.evaluation import Evaluation
 from jaxheur.engine import ranking
-from jaxheur.engine.objective import Outcome
 
 both = pytest.mark.parametrize("algorithm", [jh.GA(), jh.PSO()], ids=["ga", "pso"])
 
@@ -18,13 +18,33 @@ def test_costs_follow_the_feasibility_rules(precision):
     violations = (1e-15, 1e-4, 1, 1.00001, 1e30, np.inf)
     infeasible = list(zip(itertools.cycle((1e9, -1e9)), violations))
     unusable = [(np.nan, 0), (np.inf, 0), (0, np.nan)]
-    cost = jax.jit(ranking.cost)(*np.array(feasible + infeasible + unusable, precision).T)
+    cost = jax.jit(lambda *fields: jh.Fitness(*fields).cost)(
+        *np.array(feasible + infeasible + unusable, precision).T
+    )
     assert (np.diff(np.asarray(cost)[:-2]) > 0).all()
     assert np.isposinf(cost[-3:]).all()
 
 
+def test_a_cost_gives_back_the_value_or_the_violation(precision):
+    value, violation = np.array([[-3e9, 7, 5, 5, np.nan], [0, 0, 1e-9, 4e12, 0]], precision)
+    found = jh.Fitness.of(jh.Fitness(value, violation).cost)
+    assert found.value.tolist() == [-3e9, 7, np.inf, np.inf, np.inf]
+    assert np.asarray(found.violation) == pytest.approx(violation, rel=1e-5)
+    assert found.feasible.tolist() == [True, True, False, False, False]
+
+
+def test_mean_change_reads_the_values_of_feasible_points():
+    problem = jh.Problem(lambda x: x[0] + x[1], [(0, 1)] * 2, inequality=lambda x: 0.5 - x[0])
+    options = {"key": 0, "generations": 300, "history": "populations"}
+    result = jh.solve(problem, jh.RandomSearch(population=40), stop=jh.MeanChange(0.003), **options)
+    history = result.history
+    means = history.population_value.mean(axis=1, where=history.population[..., 0] >= 0.5)
+    assert result.status is jh.Status.CONVERGED
+    assert np.flatnonzero(np.abs(np.diff(means)) < 0.003).tolist() == [result.generations - 2]
+
+
 def test_the_violation_sums_what_each_constraint_misses_by():
-    outcome = Outcome(None, np.array([[-3, 0.5], [0, -1]]), np.array([[-1.25, 0], [0.25, -0.1]]))
+    outcome = Evaluation(None, np.array([[-3, 0.5], [0, -1]]), np.array([[-1.25, 0], [0.25, -0.1]]))
     assert ranking.violation(outcome, 0.25).tolist() == [1.5, 0]
 
 

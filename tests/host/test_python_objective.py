@@ -266,7 +266,7 @@ def test_any_real_number_is_a_value(number):
 @pytest.mark.parametrize("batch", [False, True])
 def test_a_loss_with_aux_is_refused_at_the_first_call(aux, batch):
     seen = []
-    with pytest.raises(ValueError, match=r"\(loss, aux\), return the loss alone"):
+    with pytest.raises(ValueError, match=r"\(loss, aux\), return jh.Evaluation"):
         solved(noted(lambda x: (x.sum(axis=-1), aux), seen), {"batch": batch})
     assert len(seen) == 1
 

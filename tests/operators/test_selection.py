@@ -4,6 +4,7 @@ import jax
 import numpy as np
 import pytest
 
+import jaxheur as jh
 from jaxheur import operators as op
 
 DRAWS = 20_000
@@ -35,6 +36,19 @@ def test_each_is_drawn_with_its_probability_and_mates_at_random(selection, weigh
     [chosen], expected = picks(selection, COSTS), weights / weights.sum()
     assert np.bincount(chosen, minlength=5) / DRAWS == pytest.approx(expected, abs=0.012)
     assert np.mean(chosen[1:] == chosen[:-1]) == pytest.approx(expected @ expected, abs=0.015)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1.0, 1e9])
+@pytest.mark.parametrize(
+    ("violation", "weights"),
+    [([0, 0, 0, 1, 4], [1.4, 0.9, 0.4, 0.3, 0]), ([1, 2, 3, 4, 5], [4, 3, 2, 1, 0])],
+    ids=["some feasible", "none feasible"],
+)
+def test_roulette_weighs_values_and_violations_each_on_its_own_scale(violation, weights, unit):
+    fitness = jh.Fitness(*np.array([[10, 20, 30, 0, 0], np.multiply(violation, unit)], np.float32))
+    [chosen] = picks(op.Roulette(), np.asarray(fitness.cost))
+    expected = np.divide(weights, sum(weights))
+    assert np.bincount(chosen, minlength=5) / DRAWS == pytest.approx(expected, abs=0.012)
 
 
 def test_universal_sampling_rounds_the_expected_counts():

@@ -2,11 +2,11 @@ import codecs
 
 import pytest
 
-from jaxheur.store.journal import Entry, Evaluation, Journal
+from jaxheur.store.journal import Entry, Journal, Trial
 
 STORED = [
-    Entry(b"a", Evaluation(1.0, [0.5], None, None, 0.0), "search"),
-    Entry(b"b", Evaluation(-2e-24, [-1.0], None, None, 0.1), None),
+    Entry(b"a", Trial(1.0, [0.5], None, None, 0.0), "search"),
+    Entry(b"b", Trial(-2e-24, [-1.0], None, None, 0.1), None),
 ]
 
 

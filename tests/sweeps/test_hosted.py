@@ -28,8 +28,8 @@ def test_each_run_equals_a_solve_with_its_seed_numbers_and_data(tmp_path):
     for seed in range(2):
         own = problem.replace(args=centres[seed]), swarm.replace(inertia=inertias[seed])
         alone = jh.solve(*own, key=seed, evaluations=30)
-        np.testing.assert_array_equal(history.best[seed], alone.history)
-        assert (summary.value[seed], summary.counts["calls"][seed]) == (alone.value, alone.calls)
+        np.testing.assert_array_equal(history["history"][seed], alone.history)
+        assert (summary.value[seed], summary.entries["calls"][seed]) == (alone.value, alone.calls)
     first = jax.tree.map(lambda column: column[:1], inputs)
-    calls = [run_hosted(job, first, Journal(tmp_path, {})).summary.counts["calls"] for _ in "12"]
-    assert calls == [summary.counts["calls"][0], 0]
+    calls = [run_hosted(job, first, Journal(tmp_path, {})).summary.entries["calls"] for _ in "12"]
+    assert calls == [summary.entries["calls"][0], 0]

@@ -1,0 +1,114 @@
+"""Seeing one run through: its progress bar, callback, time limit and folder."""
+
+import contextlib
+import dataclasses
+import math
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+from jaxheur.api.result import Result, hosted_result, result_of
+from jaxheur.core.checks import within
+from jaxheur.core.progress_bar import progress_bar
+from jaxheur.core.status import Status
+from jaxheur.engine.driver import rounds
+from jaxheur.engine.history import Recording, SaveAt
+from jaxheur.engine.problem import Problem
+from jaxheur.engine.setup import Setup
+from jaxheur.engine.single import SingleRun
+from jaxheur.host.search import Search
+
+
+@dataclasses.dataclass(frozen=True)
+class Watch:
+    """The arguments of `solve` that act between generations, and do not change them."""
+
+    callback: Callable[[Result], Any] | None = None
+    time_limit: float | None = None
+    out: str | os.PathLike[str] | None = None
+    progress: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.time_limit is not None:
+            within("time_limit", self.time_limit, low=0)
+        if self.callback is not None and not callable(self.callback):
+            raise ValueError(f"callback must be a function of a Result, got {self.callback!r}.")
+
+    def require_none(self) -> None:
+        """Raise if any is given, as inside the user's own `jit`."""
+        for name, given in vars(self).items():
+            if given is not None and given is not False:
+                raise ValueError(
+                    f"{name}= needs Python between generations, so it cannot work inside jit, vmap "
+                    "or scan. Call solve outside them."
+                )
+
+    def compiled(
+        self, problem: Problem, setup: Setup, words: Any, warm: Any, recording: Recording
+    ) -> Result:
+        """Finish a run of a traced objective."""
+        save_at = setup.save_at(recording)
+        single = SingleRun(setup, words, warm, save_at, pauses=self.callback is not None)
+
+        def result(cause: Status = Status.RUNNING) -> Result:
+            if cause != Status.RUNNING and not single.finished:
+                single.advance(0, cause)
+            assert single.run is not None
+            found = single.summary, single.run.search, single.history
+            return result_of(problem.space, setup, *found, save_at if recording.is_on else None)
+
+        with contextlib.ExitStack() as stack:
+            report = stack.enter_context(self._bar(setup))
+            save: Callable[[], None] = lambda: None  # noqa: E731
+            if self.out is not None:
+                from jaxheur.api.saved_run import saving  # Brings pydantic.
+
+                with single.working():
+                    save = stack.enter_context(saving(self.out, problem, single))
+            stops = self._caller(save_at, result, single.done)
+            limit = math.inf if self.time_limit is None else self.time_limit
+            for _ in rounds(single, single.pace, time.monotonic() + limit):
+                report(int(single.summary.evaluations))
+                save()
+                if stops(single.done, single.finished):
+                    return result(Status.STOPPED)
+            return result(Status.TIME_LIMIT)
+
+    def hosted(self, problem: Problem, search: Search, recording: Recording, name: str) -> Result:
+        """Finish a search of a Python objective. `name` tells it from others in its journal."""
+        from jaxheur.host import evaluating  # Brings joblib, which a traced run does without.
+
+        journal = None if self.out is None else evaluating.journal_of(problem, self.out)
+        save_at, calls = search.setup.save_at(recording), 0
+
+        def result(status: Status = Status.RUNNING) -> Result:
+            return hosted_result(search, recording, status, calls=calls)
+
+        stops = self._caller(save_at, result, 0)
+        with self._bar(search.setup) as report:
+            options = {"search_name": name, "time_limit": self.time_limit, "report": report}
+            generations = evaluating.generations(search, problem, journal=journal, **options)  # type: ignore[arg-type]
+            with contextlib.closing(generations):
+                for calls in generations:  # noqa: B007
+                    if stops(len(search.bests), search.done):
+                        return result(Status.STOPPED)
+        return result()
+
+    def _bar(self, setup: Setup) -> contextlib.AbstractContextManager[Callable[[float], None]]:
+        return progress_bar(int(setup.evaluations), "evaluations", self.progress)
+
+    def _caller(
+        self, save_at: SaveAt, result: Callable[[], Result], done: int
+    ) -> Callable[[int, bool], bool]:
+        """A function that calls back after each new snapshot, and says whether to stop."""
+        taken = save_at.taken(done)
+
+        def stops(done: int, finished: bool) -> bool:
+            nonlocal taken
+            before, taken = taken, save_at.taken(done)
+            if self.callback is None or not (finished or taken > before):
+                return False
+            return bool(self.callback(result()))
+
+        return stops

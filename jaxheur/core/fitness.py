@@ -1,0 +1,53 @@
+"""How good candidates are: their values and violations, and one number that sorts them."""
+
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+
+
+class Fitness(NamedTuple):
+    """Values to minimise, and by how much each candidate misses the constraints.
+
+    By the feasibility rules (Deb 2000), a feasible point beats any infeasible one, feasible points
+    compare by value, and infeasible ones by violation. Compare by `cost`, and do arithmetic on the
+    two fields.
+    """
+
+    value: jax.Array
+    violation: jax.Array | None = None
+
+    @property
+    def feasible(self) -> jax.Array:
+        """Which candidates meet the constraints and have a usable value."""
+        usable = self.value < jnp.inf
+        return usable if self.violation is None else usable & (self.violation == 0)
+
+    @property
+    def cost(self) -> jax.Array:
+        """A sort key: never NaN, and +inf for a failure.
+
+        Values keep the lower three quarters of a float's exponents, and violations get the rest.
+        """
+        usable = self.value < jnp.inf
+        if self.violation is None:
+            return jnp.where(usable, self.value, jnp.inf)
+        ceiling, unit, largest = _scale(self.value)
+        packed = jnp.clip(unit * jnp.sqrt(jnp.sqrt(jnp.sqrt(self.violation))), 2 * ceiling, largest)
+        ranked = jnp.where(self.violation > 0, packed, jnp.minimum(self.value, ceiling))
+        return jnp.where(usable & ~jnp.isnan(self.violation), ranked, jnp.inf)
+
+    @classmethod
+    def of(cls, cost: jax.Array) -> Self:
+        """What a cost says. It lacks an infeasible point's value, which is then +inf."""
+        ceiling, unit, _ = _scale(cost)
+        infeasible = (cost > ceiling) & (cost < jnp.inf)
+        limits = jnp.finfo(cost.dtype)
+        violation = jnp.clip((cost / unit) ** 8, limits.tiny, limits.max / 16)
+        return cls(jnp.where(infeasible, jnp.inf, cost), jnp.where(infeasible, violation, 0))
+
+
+def _scale(like: Any) -> tuple[float, float, float]:
+    """The highest cost of a value, the cost of a violation of 1, and the highest of all."""
+    exponents = jnp.finfo(like.dtype).maxexp
+    return 2.0 ** (exponents * 3 // 4), 2.0 ** (exponents * 7 // 8), 2.0 ** (exponents - 1)

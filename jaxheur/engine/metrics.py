@@ -1,0 +1,63 @@
+"""Users' functions of a run's state, which the history records."""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxheur.core.tracing import Function
+from jaxheur.engine import compiling
+from jaxheur.engine.direct_call import NOT_TRACEABLE
+from jaxheur.engine.setup import Setup
+from jaxheur.engine.snapshots import Now
+from jaxheur.engine.user_functions import is_data
+
+Metrics = Mapping[str, Callable[[Now], Any]]
+
+
+def checked_metrics(metrics: Metrics | None, has_history: bool) -> dict[str, Callable[[Now], Any]]:
+    """A `metrics=` argument as a dict."""
+    metrics = {} if metrics is None else metrics
+    if not isinstance(metrics, Mapping) or not all(
+        isinstance(name, str) and callable(metric) for name, metric in metrics.items()
+    ):
+        raise ValueError(
+            'metrics must be functions by name, as in {"spread": lambda now: now.x.std()}.'
+        )
+    if metrics and not has_history:
+        raise ValueError("metrics= are recorded with the history; leave out history=False.")
+    return dict(metrics)
+
+
+def with_metrics(setup: Setup, metrics: Metrics) -> Setup:
+    """The setup with these metrics, traced as they are now."""
+    if not metrics:
+        return setup
+    setup = setup.replace(keeps_population=True)
+    key = "shapes", compiling.program_key(setup)
+    run, _ = compiling.cached(key, lambda: compiling.trace_code(setup).shapes)
+    traced = {
+        name: Function.trace(functools.partial(_measured, name, metric), Now.of(run))
+        for name, metric in metrics.items()
+    }
+    return setup.replace(metrics=traced)
+
+
+def _measured(name: str, metric: Callable[[Now], Any], now: Now) -> jax.Array:
+    try:
+        returned = metric(now)
+    except NOT_TRACEABLE as error:
+        raise ValueError(
+            f"JAX cannot trace the metric {name!r}: it uses NumPy, `math` or `if` on its input. "
+            f"Write it with jax.numpy and jnp.where. ({str(error).splitlines()[0]})"
+        ) from None
+    except Exception as error:
+        error.add_note(f"In the metric {name!r}, where now.state is a {type(now.state).__name__}.")
+        raise
+    if not is_data(returned) or np.iscomplexobj(returned):
+        kind = type(returned).__name__
+        raise ValueError(f"The metric {name!r} must return a real number or array, not a {kind}.")
+    return jnp.asarray(returned)
