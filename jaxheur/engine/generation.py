@@ -202,12 +202,14 @@ def _repaired(setup: Setup, algorithm: Algorithm, x: jax.Array) -> Proposal:
             f"{type(algorithm).__name__} proposed genomes of shape {jnp.shape(x)}, not "
             f"(population, dim) = {wanted}."
         )
-    if algorithm._stays_finite and all_built_in(algorithm):
+    # Some built-in algorithms repair their own genomes, which would hide a setting of NaN.
+    settings = jax.tree.leaves(algorithm) if all_built_in(algorithm) else []
+    spoilt = jnp.array([jnp.isnan(setting).any() for setting in settings], bool).any()
+    if settings and algorithm._stays_finite:
         # Searching the genomes would take up to a fifth of a generation.
-        spoilt = jnp.array([jnp.isnan(leaf).any() for leaf in jax.tree.leaves(algorithm)]).any()
         return Proposal(hold(setup.space.repair(x)), jnp.full(len(x), spoilt))
     x = hold(jnp.asarray(x))
-    return Proposal(hold(setup.space.repair(x)), hold(jnp.isnan(x).any(axis=1)))
+    return Proposal(hold(setup.space.repair(x)), hold(jnp.isnan(x).any(axis=1) | spoilt))
 
 
 def _definite(leaf: Any) -> jax.Array:

@@ -126,9 +126,11 @@ class Spoiling(jh.operators.Mutation):
     [
         jh.PSO(population=10, inertia=spoilt_later),
         jh.GA(population=10, crossover=jh.operators.Blend(alpha=spoilt_later)),
+        jh.DE(population=10, weight=spoilt_later),
+        jh.PSO.adaptive(population=10, social=spoilt_later),
         jh.GA(population=10, mutation=Spoiling()),
     ],
-    ids=["inertia", "alpha", "operator"],
+    ids=["inertia", "alpha", "de", "restarts", "operator"],
 )
 def test_nan_from_a_schedule_or_an_operator_of_a_built_in_algorithm_is_a_failure(algorithm):
     result = jh.solve(jh.problems.sphere(shift=1), algorithm, key=0, generations=5)
