@@ -109,8 +109,8 @@ def tutorial():
     ends = {name: runs.x[runs.table["algorithm"] == name] for name in EXPERIMENT["algorithms"]}
     ends |= {"grid search": grid.x[None], **local}
     values = {name: values_at(points) for name, points in ends.items()}
-    brief = values_at(from_random_starts(gradient_descent, 100))[: STARTS // 50 * 50]
-    values["gradient descent, 50 starts"] = brief.reshape(-1, 50).min(axis=1)
+    spec = values_at(from_random_starts(gradient_descent, 100))[: STARTS // 50 * 50]
+    values["gradient descent, 50 starts"] = spec.reshape(-1, 50).min(axis=1)
     rows = [
         {"method": name, "runs": len(found), "median": np.median(found), "worst": found.max()}
         | {f"at most {goal}": f"{np.mean(found <= goal):.1%}" for goal in (1.208231, 1.098832)}

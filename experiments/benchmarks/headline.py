@@ -55,8 +55,8 @@ def peer_sweep(kind, objective, runs, population, dim, generations=GENERATIONS):
         first = jax.random.uniform(placing, (population, dim), minval=-BOUND, maxval=BOUND)
 
         def step(state, key):
-            asking, telling = jax.random.split(key)
-            x, state = strategy.ask(asking, state, params)
+            ask_key, telling = jax.random.split(key)
+            x, state = strategy.ask(ask_key, state, params)
             x = jnp.clip(x, -BOUND, BOUND)
             state, _ = strategy.tell(telling, x, evaluate(x), state, params)
             return state, None

@@ -75,8 +75,8 @@ def with_evosax(kind, population, dim, generations):
 
     @jax.jit
     def ask(key, state):
-        key, asking = jax.random.split(key)
-        x, state = strategy.ask(asking, state, params)
+        key, ask_key = jax.random.split(key)
+        x, state = strategy.ask(ask_key, state, params)
         return key, x.clip(-5, 5), state
 
     tell = jax.jit(lambda key, x, value, state: strategy.tell(key, x, value, state, params)[0])

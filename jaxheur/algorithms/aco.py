@@ -6,14 +6,14 @@ import jax
 import jax.numpy as jnp
 
 from jaxheur.core import draws
-from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.domain import Domain
 from jaxheur.core.struct import Struct, part
 from jaxheur.operators import Colony, Continuous, LocalSearch, MaxMin
 from jaxheur.operators.local_search import tally
 
 
-class Nest(Struct):
+class ACOState(Struct):
     """The colony's trails or archive, and the work that local search has done."""
 
     memory: Any
@@ -39,45 +39,45 @@ class ACO(Algorithm):
     def _colony_for(self, space: Domain) -> Colony:
         return self.colony or (MaxMin() if space.kind == "permutation" else Continuous())
 
-    def configure(self, brief: Brief) -> Self:
-        sized = super().configure(brief)
-        generations = brief.generations_of(sized.population)
-        colony = Colony.fitted(self._colony_for(brief.space), brief.space)
+    def configure(self, spec: RunSpec) -> Self:
+        sized = super().configure(spec)
+        generations = spec.generations_of(sized.population)
+        colony = Colony.fitted(self._colony_for(spec.space), spec.space)
         return sized.replace(
-            colony=colony.suited(brief, generations),
-            local_search=self.local_search and self.local_search.fitted_to(brief),
+            colony=colony.suited(spec, generations),
+            local_search=self.local_search and self.local_search.fitted_to(spec),
         )
 
     def start(self, key: jax.Array, context: Context) -> jax.Array:
         x = self.colony.scout(key, self.population, context)
         return super().start(key, context) if x is None else x
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Nest:
-        return Nest(memory=self.colony.first(key, x, cost, context), work=jnp.int32(0))
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> ACOState:
+        return ACOState(memory=self.colony.first(key, x, cost, context), work=jnp.int32(0))
 
-    def ask(self, key: jax.Array, state: Nest, context: Context) -> tuple[jax.Array, Nest]:
-        building, searching = draws.split(key)
-        x = self.colony.construct(building, state.memory, self.population, context)
+    def ask(self, key: jax.Array, state: ACOState, context: Context) -> tuple[jax.Array, ACOState]:
+        build_key, search_key = draws.split(key)
+        x = self.colony.construct(build_key, state.memory, self.population, context)
         if self.local_search is None:
             return x, state
-        x, work = self.local_search(searching, x, context)
+        x, work = self.local_search(search_key, x, context)
         return x, state.replace(work=tally(state.work, work))
 
     def tell(
-        self, key: jax.Array, state: Nest, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Nest:
+        self, key: jax.Array, state: ACOState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> ACOState:
         return state.replace(memory=self.colony.learn(key, state.memory, x, cost, context))
 
-    def remembered(self, key: jax.Array, state: Nest, context: Context) -> jax.Array:
+    def remembered(self, key: jax.Array, state: ACOState, context: Context) -> jax.Array:
         return self.colony.recalled(key, state.memory, self.population, context)
 
     def rescore(
-        self, key: jax.Array, state: Nest, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Nest:
-        return Nest(
+        self, key: jax.Array, state: ACOState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> ACOState:
+        return ACOState(
             memory=self.colony.rescored(key, state.memory, x, cost, context),
             work=jnp.where(context.generation == 0, 0, state.work),
         )
 
-    def counts(self, state: Nest) -> dict[str, jax.Array]:
+    def counts(self, state: ACOState) -> dict[str, jax.Array]:
         return {} if self.local_search is None else {"local_search": state.work}

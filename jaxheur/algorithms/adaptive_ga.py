@@ -20,9 +20,9 @@ import numpy as np
 from jaxheur.algorithms.ga import GA
 from jaxheur.algorithms.restarts import Restarts
 from jaxheur.core import draws
-from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.domain import Domain
-from jaxheur.core.layout import hold
+from jaxheur.core.layout import materialize
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, part, size
 from jaxheur.operators.base import NUMERIC
@@ -47,9 +47,9 @@ class MultiParentGA(Algorithm):
     def encoding(self, space: Domain) -> Domain:
         return space.relaxed()
 
-    def configure(self, brief: Brief) -> Self:
-        dim = brief.space.dim
-        usual = super().configure(brief).population
+    def configure(self, spec: RunSpec) -> Self:
+        dim = spec.space.dim
+        usual = super().configure(spec).population
         population = self.population or min(10 + 2 * dim, usual)
         most = min(self.parents or math.inf, 50 + dim)
         survivors = self.survivors or max(round(min(population / 5, most)), 1)
@@ -61,7 +61,7 @@ class MultiParentGA(Algorithm):
             )
         # The spread can only shrink once each time that all parents are replaced. And the fewer
         # the survivors, the more the centre wanders, which stretches it.
-        turnovers = brief.generations_of(population) * survivors / parents
+        turnovers = spec.generations_of(population) * survivors / parents
         expansion = round(min(0.4 + 0.08 * turnovers**0.5, 0.7 + 0.1 * survivors, 1.0), 2)
         return self.replace(
             population=population,
@@ -83,7 +83,9 @@ class MultiParentGA(Algorithm):
         offsets = state - state[0]
         shift = jnp.matmul(weights, offsets[: self.survivors], precision="highest")
         signs = jnp.where(draws.coin(key, (self.population, self.parents)), 1, -1)
-        spread = jnp.matmul(hold(signs.astype(state.dtype)), offsets - shift, precision="highest")
+        spread = jnp.matmul(
+            materialize(signs.astype(state.dtype)), offsets - shift, precision="highest"
+        )
         children = state[0] + (shift + self.expansion / self.parents**0.5 * spread)
         inside = context.space.repair(children)
         return inside + (inside - children), state
@@ -119,12 +121,12 @@ class AdaptiveGA(Restarts):
     def encoding(self, space: Domain) -> Domain:
         return self._suited(space).encoding(space)
 
-    def configure(self, brief: Brief) -> Self:
-        algorithm = self._suited(brief.space).configure(brief)
+    def configure(self, spec: RunSpec) -> Self:
+        algorithm = self._suited(spec.space).configure(spec)
         stall = self.stall
         if stall is None and isinstance(algorithm, MultiParentGA):
             stall = 10 + 3 * algorithm.parents // algorithm.survivors
-        return Restarts.configure(self.replace(algorithm=algorithm, stall=stall), brief)
+        return Restarts.configure(self.replace(algorithm=algorithm, stall=stall), spec)
 
     def _suited(self, space: Domain) -> Algorithm:
         given = self.algorithm.settings().keys() - {"population"}

@@ -17,9 +17,9 @@ import jax.numpy as jnp
 
 from jaxheur.algorithms.pso import PSO
 from jaxheur.algorithms.restarts import Restarts
-from jaxheur.algorithms.swarm import Swarm
+from jaxheur.algorithms.swarm import PSOState
 from jaxheur.core import ordering
-from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.batching import when
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import product
@@ -41,7 +41,7 @@ class Axes(Struct):
     basis: jax.Array
 
 
-class LearningSwarm(Swarm):
+class EigenPSOState(PSOState):
     """A swarm with its success rate, and its axes if it has any."""
 
     success: jax.Array
@@ -56,28 +56,28 @@ class EigenPSO(PSO):
     learning_rate: Coefficient = number(None, low=0, high=1)
     """The weight of one generation in the covariance of the pbests."""
 
-    def _population(self, brief: Brief) -> int:
-        return 16 + 4 * brief.space.dim // 5
+    def _population(self, spec: RunSpec) -> int:
+        return 16 + 4 * spec.space.dim // 5
 
-    def _defaults(self, brief: Brief, generations: float) -> dict[str, Any]:
-        plain = super()._defaults(brief, generations)
-        plain |= {"gain": 0, "learning_rate": 1 / max(brief.space.dim, 4)}
-        if not _rotates(brief.space):
+    def _defaults(self, spec: RunSpec, generations: float) -> dict[str, Any]:
+        plain = super()._defaults(spec, generations)
+        plain |= {"gain": 0, "learning_rate": 1 / max(spec.space.dim, 4)}
+        if not _rotates(spec.space):
             return plain
         own = {"inertia": 0.45, "gain": 0.6, "cognitive": 1, "social": 1.66, "max_velocity": 0.5}
         return plain | own | {"topology": RandomInformants(3)}
 
     def init(
         self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context
-    ) -> LearningSwarm:
+    ) -> EigenPSOState:
         space, axes = context.space, None
         if _rotates(space):
             identity = jnp.eye(space.dim, dtype=x.dtype)
             axes = Axes(centre=x.mean(axis=0), covariance=0 * identity, basis=identity)
         swarm = super().init(key, x, cost, context)
-        return LearningSwarm(**swarm.settings(), success=jnp.asarray(0.3, x.dtype), axes=axes)
+        return EigenPSOState(**swarm.settings(), success=jnp.asarray(0.3, x.dtype), axes=axes)
 
-    def _inertia(self, state: LearningSwarm) -> jax.Array:
+    def _inertia(self, state: EigenPSOState) -> jax.Array:
         return self.inertia + self.gain * state.success
 
     def _pull(
@@ -90,8 +90,8 @@ class EigenPSO(PSO):
         return product(super()._pull(key, state, own, social, space), basis.T) * space.width
 
     def tell(
-        self, key: jax.Array, state: LearningSwarm, x: jax.Array, cost: jax.Array, context: Context
-    ) -> LearningSwarm:
+        self, key: jax.Array, state: EigenPSOState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> EigenPSOState:
         improved = (cost < state.best_cost).mean(dtype=x.dtype)
         state = super().tell(key, state, x, cost, context)
         return state.replace(
@@ -99,7 +99,7 @@ class EigenPSO(PSO):
             axes=state.axes and self._learned(state.axes, state, context),
         )
 
-    def _learned(self, axes: Axes, swarm: Swarm, context: Context) -> Axes:
+    def _learned(self, axes: Axes, swarm: PSOState, context: Context) -> Axes:
         count, dim = swarm.x.shape
         weights = (count - ordering.ranks(swarm.best_cost)).astype(swarm.x.dtype)[:, None]
         weights = weights / (count * (count + 1) / 2)

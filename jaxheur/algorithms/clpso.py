@@ -13,15 +13,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxheur.algorithms.swarm import Particles, Swarm
+from jaxheur.algorithms.swarm import Particles, PSOState
 from jaxheur.core import draws
-from jaxheur.core.algorithm import Brief, Context
-from jaxheur.core.layout import hold, take
+from jaxheur.core.algorithm import Context, RunSpec
+from jaxheur.core.layout import materialize, take
 from jaxheur.core.schedules import Coefficient, Linear
 from jaxheur.core.struct import number
 
 
-class TaughtSwarm(Swarm):
+class CLPSOState(PSOState):
     """A swarm with whom each gene learns from, and each particle's failures since they were set."""
 
     teachers: jax.Array
@@ -37,30 +37,30 @@ class CLPSO(Particles):
     refreshing_gap: Coefficient = number(7, low=1)
     """A particle gets new teachers once it has failed to improve this many times."""
 
-    def configure(self, brief: Brief) -> Self:
-        return super().configure(brief)._filled(inertia=Linear(0.9, 0.4), max_velocity=0.2)
+    def configure(self, spec: RunSpec) -> Self:
+        return super().configure(spec)._filled(inertia=Linear(0.9, 0.4), max_velocity=0.2)
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> TaughtSwarm:
-        starting, choosing = draws.split(key)
-        return TaughtSwarm(
-            **super().init(starting, x, cost, context).settings(),
-            teachers=teachers(choosing, cost, context.space.dim),
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> CLPSOState:
+        start_key, choose_key = draws.split(key)
+        return CLPSOState(
+            **super().init(start_key, x, cost, context).settings(),
+            teachers=teachers(choose_key, cost, context.space.dim),
             failures=jnp.zeros(len(x), jnp.int32),
         )
 
     def ask(
-        self, key: jax.Array, state: TaughtSwarm, context: Context
-    ) -> tuple[jax.Array, TaughtSwarm]:
-        weighting, flying = draws.split(key)
+        self, key: jax.Array, state: CLPSOState, context: Context
+    ) -> tuple[jax.Array, CLPSOState]:
+        weight_key, move_key = draws.split(key)
         exemplar = jnp.take_along_axis(state.best_x, state.teachers, 0, mode="promise_in_bounds")
-        r = draws.coefficient(weighting, state.x.shape)
-        pull = self.acceleration * r * (hold(exemplar) - state.x)
+        r = draws.coefficient(weight_key, state.x.shape)
+        pull = self.acceleration * r * (materialize(exemplar) - state.x)
         velocity = self.inertia * self._momentum(state, context.space) + pull
-        return self._fly(flying, state, velocity, context.space)
+        return self._fly(move_key, state, velocity, context.space)
 
     def tell(
-        self, key: jax.Array, state: TaughtSwarm, x: jax.Array, cost: jax.Array, context: Context
-    ) -> TaughtSwarm:
+        self, key: jax.Array, state: CLPSOState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> CLPSOState:
         failures = jnp.where(cost < state.best_cost, 0, state.failures + 1)
         state = super().tell(key, state, x, cost, context)
         is_due = failures >= self.refreshing_gap
@@ -78,7 +78,7 @@ def learning_probabilities(count: int) -> np.ndarray:
 
 def teachers(key: jax.Array, cost: jax.Array, dim: int) -> jax.Array:
     """For each particle and gene, whose pbest it learns from. At least one is another's."""
-    first_key, second_key, learning, forcing = draws.split(key, 4)
+    first_key, second_key, learn_key, force_key = draws.split(key, 4)
     count = len(cost)
     own = jnp.arange(count, dtype=jnp.int32)[:, None]
 
@@ -88,6 +88,6 @@ def teachers(key: jax.Array, cost: jax.Array, dim: int) -> jax.Array:
 
     first, second = another(first_key), another(second_key)
     winner = jnp.where(take(cost, first) <= take(cost, second), first, second)
-    learns = draws.coefficient(learning, (count, dim)) < learning_probabilities(count)[:, None]
-    forced = jnp.arange(dim) == draws.integers(forcing, dim, (count,))[:, None]
+    learns = draws.coefficient(learn_key, (count, dim)) < learning_probabilities(count)[:, None]
+    forced = jnp.arange(dim) == draws.integers(force_key, dim, (count,))[:, None]
     return jnp.where(jnp.where(learns.any(axis=1, keepdims=True), learns, forced), winner, own)

@@ -24,10 +24,10 @@ import numpy as np
 from jaxheur.algorithms.cmaes_bounds import folded, mirrored, overshoot, unfolded
 from jaxheur.algorithms.cmaes_restarts import Regime
 from jaxheur.core import draws, ordering
-from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.batching import when
 from jaxheur.core.domain import Domain
-from jaxheur.core.layout import hold, product, take
+from jaxheur.core.layout import materialize, product, take
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, option, size
@@ -54,7 +54,7 @@ class Gaussian(Struct):
         return cls(mean=mean, factor=factor, step_path=still, shape_path=still)
 
 
-class Evolution(Struct):
+class CMAESState(Struct):
     """The distribution, its latest samples, and what decides on restarts."""
 
     gaussian: Gaussian
@@ -99,28 +99,28 @@ class CMAES(Algorithm):
     def encoding(self, space: Domain) -> Domain:
         return space.relaxed()
 
-    def configure(self, brief: Brief) -> Self:
-        usual = 4 + int(3 * math.log(brief.space.dim))
-        fitting = min(usual, max(brief.evaluations or usual, 2))
+    def configure(self, spec: RunSpec) -> Self:
+        usual = 4 + int(3 * math.log(spec.space.dim))
+        fitting = min(usual, max(spec.evaluations or usual, 2))
         return self.replace(population=self.population or fitting)
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Evolution:
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> CMAESState:
         mean = unfolded(take(x, ordering.argmin(cost)), context.space)
         gaussian, blank = Gaussian.round(mean, self.step), jnp.zeros_like(x)
-        return Evolution(gaussian=gaussian, z=blank, steps=blank, regime=Regime.first())
+        return CMAESState(gaussian=gaussian, z=blank, steps=blank, regime=Regime.first())
 
     def ask(
-        self, key: jax.Array, state: Evolution, context: Context
-    ) -> tuple[jax.Array, Evolution]:
+        self, key: jax.Array, state: CMAESState, context: Context
+    ) -> tuple[jax.Array, CMAESState]:
         space, gaussian = context.space, state.gaussian
         # Drawn flat, since short rows would leave the normal's inversion to scalar code.
-        z = hold(hold(draws.normal(key, (state.z.size,))).reshape(space.dim, -1).T)
+        z = materialize(materialize(draws.normal(key, (state.z.size,))).reshape(space.dim, -1).T)
         steps = product(z, gaussian.factor.T)
         return folded(gaussian.mean + space.width * steps, space), state.replace(z=z, steps=steps)
 
     def tell(
-        self, key: jax.Array, state: Evolution, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Evolution:
+        self, key: jax.Array, state: CMAESState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> CMAESState:
         space, ranks, span = context.space, ordering.ranks(cost), state.regime.span(context)
         gaussian = self._adapted(state, ranks, self._rates(space.dim, span), space)
         if not self.restarts:
@@ -128,17 +128,17 @@ class CMAES(Algorithm):
         regime = state.regime.after(cost, ranks, self.local_share, space.dim)
 
         def anew() -> tuple[Gaussian, Regime]:
-            placing, narrowing = draws.split(key)
-            following, share = regime.following(narrowing, self.growth)
-            return Gaussian.round(space.sample(placing, 1)[0], share * self.step), following
+            place_key, step_key = draws.split(key)
+            following, share = regime.following(step_key, self.growth)
+            return Gaussian.round(space.sample(place_key, 1)[0], share * self.step), following
 
         spent = regime.is_spent(span, self.population, space.dim)
         gaussian, regime = when(spent, anew, (gaussian, regime))
         return state.replace(gaussian=gaussian, regime=regime)
 
     def adopt(
-        self, key: jax.Array, state: Evolution, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Evolution:
+        self, key: jax.Array, state: CMAESState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> CMAESState:
         """Points that it did not sample count as samples of limited length (Hansen 2011)."""
         space, gaussian = context.space, state.gaussian
         sampled = folded(gaussian.mean + space.width * state.steps, space)
@@ -156,7 +156,9 @@ class CMAES(Algorithm):
         )
         return self.tell(key, state, x, cost, context)
 
-    def _adapted(self, state: Evolution, ranks: jax.Array, rates: Rates, space: Domain) -> Gaussian:
+    def _adapted(
+        self, state: CMAESState, ranks: jax.Array, rates: Rates, space: Domain
+    ) -> Gaussian:
         old, z, dim = state.gaussian, state.z, space.dim
         weights = self._weights(state, ranks, space)
         better, worse = jnp.maximum(weights, 0), jnp.minimum(weights, 0)
@@ -164,7 +166,7 @@ class CMAES(Algorithm):
         drift = math.sqrt(_parents(self.population)) * (better[:, None] * z).sum(axis=0)
 
         def cumulated(path: jax.Array, rate: jax.Array, pull: jax.Array) -> jax.Array:
-            return hold((1 - rate) * path + jnp.sqrt(rate * (2 - rate)) * pull)
+            return materialize((1 - rate) * path + jnp.sqrt(rate * (2 - rate)) * pull)
 
         step_path = cumulated(old.step_path, rates.step_path, drift)
         length = jnp.sum(step_path**2) / dim
@@ -174,21 +176,21 @@ class CMAES(Algorithm):
         )
 
         worse = worse * rates.negative * dim / jnp.maximum(jnp.sum(z**2, axis=1), 1e-12)
-        rank_mu = product(hold(state.steps * (better + worse)[:, None]).T, z)
-        rank_one = jnp.outer(hold((old.factor * shape_path).sum(axis=1)), shape_path)
+        rank_mu = product(materialize(state.steps * (better + worse)[:, None]).T, z)
+        rank_one = jnp.outer(materialize((old.factor * shape_path).sum(axis=1)), shape_path)
         decay = rates.rank_one + rates.rank_mu * (1 - rates.negative)
         change = rates.rank_one * rank_one + rates.rank_mu * rank_mu - decay * old.factor
-        factor = hold(old.factor + change / 2)
+        factor = materialize(old.factor + change / 2)
 
         expected = 1 - 1 / (4 * dim) + 1 / (21 * dim**2)
         scaling = jnp.exp(jnp.minimum(rates.step * (jnp.sqrt(length) / expected - 1), 1))
         deviations = jnp.sqrt(jnp.sum(factor**2, axis=1))
         scaling = jnp.minimum(scaling, WIDEST / deviations)
         mean, is_reversed = mirrored(mean, space)
-        factor = factor * hold(jnp.where(is_reversed, -scaling, scaling))[:, None]
+        factor = factor * materialize(jnp.where(is_reversed, -scaling, scaling))[:, None]
         return Gaussian(mean=mean, factor=factor, step_path=step_path, shape_path=shape_path)
 
-    def _weights(self, state: Evolution, ranks: jax.Array, space: Domain) -> jax.Array:
+    def _weights(self, state: CMAESState, ranks: jax.Array, space: Domain) -> jax.Array:
         # A wide distribution would settle on a wall, half way between a funnel and its mirror
         # image. So samples lose places for overshooting, which a narrow one hardly does.
         behind = overshoot(state.gaussian.mean + space.width * state.steps, space)
@@ -215,13 +217,13 @@ class CMAES(Algorithm):
         )
 
     def rescore(
-        self, key: jax.Array, state: Evolution, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Evolution:
+        self, key: jax.Array, state: CMAESState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> CMAESState:
         # The distribution holds no costs. A warm start is a new run, with no restarts behind it.
         regime = when(context.generation == 0, Regime.first, state.regime.unwatched())
         return state.replace(regime=regime)
 
-    def counts(self, state: Evolution) -> dict[str, jax.Array]:
+    def counts(self, state: CMAESState) -> dict[str, jax.Array]:
         return {"restarts": state.regime.restarts}
 
 

@@ -18,7 +18,7 @@ import jax.numpy as jnp
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Algorithm, Context
 from jaxheur.core.domain import Domain
-from jaxheur.core.layout import hold, take
+from jaxheur.core.layout import materialize, take
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, option, size
@@ -26,7 +26,7 @@ from jaxheur.core.struct import Struct, number, option, size
 SPREAD = 0.1
 
 
-class Members(Struct):
+class DEState(Struct):
     """The population, and what it has learned about F and the crossover rate."""
 
     x: jax.Array
@@ -62,18 +62,18 @@ class DE(Algorithm):
     def encoding(self, space: Domain) -> Domain:
         return space.relaxed()
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Members:
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> DEState:
         history = jnp.full((2, self.memory), 0.5, real())
         tried = jnp.zeros((2, self.population), real())
-        return Members(x=x, cost=cost, archive=x, history=history, tried=tried)
+        return DEState(x=x, cost=cost, archive=x, history=history, tried=tried)
 
-    def ask(self, key: jax.Array, state: Members, context: Context) -> tuple[jax.Array, Members]:
-        tuning, mutating, crossing, forcing = draws.split(key, 4)
+    def ask(self, key: jax.Array, state: DEState, context: Context) -> tuple[jax.Array, DEState]:
+        tune_key, mutate_key, crossover_key, force_key = draws.split(key, 4)
         space, x = context.space, state.x
-        weight, rate = tried = self._pairs(tuning, state.history)
-        mutants = self._mutants(mutating, state, weight[:, None])
-        forced = draws.integers(forcing, space.dim, (self.population, 1)) == jnp.arange(space.dim)
-        crossed = forced | (draws.coefficient(crossing, x.shape) < rate[:, None])
+        weight, rate = tried = self._pairs(tune_key, state.history)
+        mutants = self._mutants(mutate_key, state, weight[:, None])
+        forced = draws.integers(force_key, space.dim, (self.population, 1)) == jnp.arange(space.dim)
+        crossed = forced | (draws.coefficient(crossover_key, x.shape) < rate[:, None])
         # A gene that would leave the box goes half way to the wall, which keeps members apart.
         inside = space.repair(mutants)
         mutants = jnp.where(inside == mutants, mutants, x / 2 + inside / 2)
@@ -84,29 +84,29 @@ class DE(Algorithm):
         picking, *spreading = draws.split(key, 4)
         count = (self.population,)
         weight, rate = take(history.T, draws.integers(picking, self.memory, count)).T
-        above, below, normal = (hold(draws.normal(stream, count)) for stream in spreading)
+        above, below, normal = (materialize(draws.normal(stream, count)) for stream in spreading)
         cauchy = above / below
         weight = jnp.minimum(jnp.abs(weight + SPREAD * cauchy), 1)
         rate = jnp.clip(rate + SPREAD * normal, 0, 1)
         pairs = (weight, self.weight), (rate, self.crossover_rate)
-        return hold(jnp.stack([a if b is None else jnp.full_like(a, b) for a, b in pairs]))
+        return materialize(jnp.stack([a if b is None else jnp.full_like(a, b) for a, b in pairs]))
 
-    def _mutants(self, key: jax.Array, state: Members, weight: jax.Array) -> jax.Array:
-        mating, leading, recalling = draws.split(key, 3)
+    def _mutants(self, key: jax.Array, state: DEState, weight: jax.Array) -> jax.Array:
+        mate_key, leader_key, recall_key = draws.split(key, 3)
         x, count = state.x, self.population
-        first, second, third = others(mating, count)
+        first, second, third = others(mate_key, count)
         if self.strategy != "current-to-pbest/1":
             base = third if self.strategy == "rand/1" else ordering.argmin(state.cost)
             return take(x, base) + weight * (take(x, first) - take(x, second))
         leaders = jnp.maximum(jnp.round(self.pbest * count), 1)
-        pbest = take(ordering.order(state.cost), draws.integers(leading, leaders, (count,)))
-        second += count * draws.coin(recalling, (count,))
-        past = take(hold(jnp.concatenate([x, state.archive])), second)
+        pbest = take(ordering.order(state.cost), draws.integers(leader_key, leaders, (count,)))
+        second += count * draws.coin(recall_key, (count,))
+        past = take(materialize(jnp.concatenate([x, state.archive])), second)
         return x + weight * (take(x, pbest) - x + take(x, first) - past)
 
     def tell(
-        self, key: jax.Array, state: Members, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Members:
+        self, key: jax.Array, state: DEState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> DEState:
         improved, kept = cost < state.cost, cost <= state.cost
         moved = jnp.sqrt(jnp.sum(((x - state.x) / context.space.unit) ** 2, axis=1))
         credit = state.tried * jnp.where(improved, moved, 0)
@@ -120,12 +120,12 @@ class DE(Algorithm):
             history=jnp.where(total > 0, history, state.history),
         )
 
-    def remembered(self, key: jax.Array, state: Members, context: Context) -> jax.Array:
+    def remembered(self, key: jax.Array, state: DEState, context: Context) -> jax.Array:
         return state.x
 
     def rescore(
-        self, key: jax.Array, state: Members, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Members:
+        self, key: jax.Array, state: DEState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> DEState:
         return state.replace(x=x, cost=cost)
 
 

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from jaxheur.algorithms.ga_defaults import usual_operators
 from jaxheur.core import draws
-from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.batching import when
 from jaxheur.core.layout import take
 from jaxheur.core.struct import part
@@ -18,7 +18,7 @@ from jaxheur.operators.selection import Selection
 from jaxheur.operators.survival import Plus, Population, Survival
 
 
-class Parents(Population):
+class GAState(Population):
     """A GA's state.
 
     One generation cannot evaluate more parents than there are children. The others wait at the
@@ -55,54 +55,56 @@ class GA(Algorithm):
 
         return AdaptiveGA.of(**settings)
 
-    def configure(self, brief: Brief) -> Self:
-        default = Algorithm.configure(self.replace(population=None), brief).population
-        return super().configure(brief)._with_operators(brief, default)
+    def configure(self, spec: RunSpec) -> Self:
+        default = Algorithm.configure(self.replace(population=None), spec).population
+        return super().configure(spec)._with_operators(spec, default)
 
-    def _with_operators(self, brief: Brief, default_population: int) -> Self:
-        usual, space = usual_operators(brief, self.population, default_population), brief.space
+    def _with_operators(self, spec: RunSpec, default_population: int) -> Self:
+        usual, space = usual_operators(spec, self.population, default_population), spec.space
         ga = self.replace(
             selection=Selection.fitted(self.selection or usual.selection, space),
             crossover=Crossover.fitted(self.crossover or usual.crossover, space),
             mutation=Mutation.fitted(self.mutation or usual.mutation, space),
             survival=Survival.fitted(self.survival or usual.survival, space),
-            local_search=self.local_search and self.local_search.fitted_to(brief),
+            local_search=self.local_search and self.local_search.fitted_to(spec),
         )
         ga.survival.check(ga.population)
         return ga
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Parents:
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> GAState:
         first = self.survival.first(Population(x, cost))
         if (vacant := len(first.x) - len(x)) > 0:
             first = _awaiting(Population(x, cost), context.space.sample(key, vacant))
         work = None if self.local_search is None else jnp.zeros((), jnp.int32)
-        return Parents(first.x, first.cost, work=work)
+        return GAState(first.x, first.cost, work=work)
 
-    def ask(self, key: jax.Array, state: Parents, context: Context) -> tuple[jax.Array, Parents]:
-        selecting, pairing, crossing, mutating, improving = draws.split(key, 5)
+    def ask(self, key: jax.Array, state: GAState, context: Context) -> tuple[jax.Array, GAState]:
+        select_key, pair_key, crossover_key, mutate_key, local_search_key = draws.split(key, 5)
         # Each parent mates with both its neighbours, so it has two children, as in the textbook,
         # and one gather serves for both parents.
-        parents = take(state.x, self.selection(selecting, state.cost, self.population + 1))
+        parents = take(state.x, self.selection(select_key, state.cost, self.population + 1))
         mothers, fathers = parents[:-1], parents[1:]
-        children = self.crossover(crossing, mothers, fathers, context.space)
+        children = self.crossover(crossover_key, mothers, fathers, context.space)
         if self.crossover.rate is not None:
-            crossed = draws.bernoulli(pairing, self.crossover.rate, (self.population,))
+            crossed = draws.bernoulli(pair_key, self.crossover.rate, (self.population,))
             children = jnp.where(crossed[:, None], children, mothers)
-        children = self.mutation(mutating, children, context.space)
+        children = self.mutation(mutate_key, children, context.space)
         if len(state.x) > self.population:
             waits = state.cost[-self.population :, None] == jnp.inf
             children = jnp.where(waits, state.x[-self.population :], children)
         if state.work is None:
             return children, state
-        improved, work = self.local_search(improving, context.space.repair(children), context)
+        improved, work = self.local_search(
+            local_search_key, context.space.repair(children), context
+        )
         if jnp.issubdtype(children.dtype, jnp.floating):
             # Repair removes NaN, which the engine must see to count the failure.
             improved = jnp.where(jnp.isnan(children), jnp.nan, improved)
         return improved, state.replace(work=tally(state.work, work))
 
     def tell(
-        self, key: jax.Array, state: Parents, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Parents:
+        self, key: jax.Array, state: GAState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> GAState:
         children = Population(x, cost)
         if len(state.x) > len(x):
             children, waits = _evaluated(children), state.cost[-1] == jnp.inf
@@ -114,13 +116,13 @@ class GA(Algorithm):
             survivors = self.survival(state, children)
         return state.replace(x=survivors.x, cost=survivors.cost)
 
-    def remembered(self, key: jax.Array, state: Parents, context: Context) -> jax.Array:
+    def remembered(self, key: jax.Array, state: GAState, context: Context) -> jax.Array:
         kept = state.best(self.population) if len(state.x) > self.population else state
         return jnp.resize(kept.x, (self.population, context.space.dim))
 
     def rescore(
-        self, key: jax.Array, state: Parents, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Parents:
+        self, key: jax.Array, state: GAState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> GAState:
         # Fewer parents than children were repeated, and their copies must not crowd them out.
         is_copy = jnp.arange(len(x)) >= len(state.x)
         fresh = self.init(key, x, jnp.where(is_copy, jnp.inf, cost), context)
@@ -131,7 +133,7 @@ class GA(Algorithm):
             return fresh
         return fresh.replace(work=state.work * (context.generation > 0))
 
-    def counts(self, state: Parents) -> dict[str, jax.Array]:
+    def counts(self, state: GAState) -> dict[str, jax.Array]:
         return {} if state.work is None else {"local_search": state.work}
 
 

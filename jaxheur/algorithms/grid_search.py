@@ -10,7 +10,7 @@ from jax import lax
 
 from jaxheur.algorithms.random_search import BlindSearch
 from jaxheur.core import draws
-from jaxheur.core.algorithm import Brief, Context
+from jaxheur.core.algorithm import Context, RunSpec
 from jaxheur.core.checks import is_traced, whole
 from jaxheur.core.domain import Domain
 from jaxheur.core.precision import real
@@ -38,8 +38,8 @@ class GridSearch(BlindSearch):
         elif self.points is not None:
             self._set(points=_checked_count(self.points))
 
-    def configure(self, brief: Brief) -> Self:
-        sized, space = super().configure(brief), brief.space
+    def configure(self, spec: RunSpec) -> Self:
+        sized, space = super().configure(spec), spec.space
         if np.shape(self.points) not in ((), (space.dim,)):
             raise ValueError(
                 f"GridSearch.points must be one count, or one for each of the {space.dim} "
@@ -47,7 +47,7 @@ class GridSearch(BlindSearch):
             )
         distinct = _distinct_values(space)
         if self.points is None:
-            budget = brief.evaluations or (brief.generations or 1) * sized.population
+            budget = spec.evaluations or (spec.generations or 1) * sized.population
             points = _filling(budget, np.where(space.unordered, distinct, 1), distinct)
         else:
             points = np.where(space.unordered, distinct, np.minimum(self.points, distinct))

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 import jax
 import jax.numpy as jnp
 
-from jaxheur.algorithms.ga import GA, Parents
+from jaxheur.algorithms.ga import GA, GAState
 from jaxheur.core import draws
-from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.batching import when
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, size, static
@@ -44,8 +44,8 @@ class Islands(GA):
     def adaptive(**settings: Any) -> Algorithm:
         raise ValueError("The adaptive GA has no islands. Use GA.adaptive() or Islands().")
 
-    def configure(self, brief: Brief) -> Self:
-        total = Algorithm.configure(self.replace(population=None), brief).population
+    def configure(self, spec: RunSpec) -> Self:
+        total = Algorithm.configure(self.replace(population=None), spec).population
         fitting = max(total // self.islands, 1) * self.islands
         sized = self.replace(population=self.population or fitting)
         if sized.population % self.islands:
@@ -53,36 +53,36 @@ class Islands(GA):
                 f"Islands.population={self.population} is shared evenly, so make it a multiple of "
                 f"islands={self.islands}."
             )
-        island = sized._island()._with_operators(brief, max(total // USUAL_ISLANDS, 1))
+        island = sized._island()._with_operators(spec, max(total // USUAL_ISLANDS, 1))
         return sized.replace(**island.settings() | {"population": sized.population})
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Parents:
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> GAState:
         return self._each(GA.init, key, context, *self._shared_out(x, cost))
 
-    def ask(self, key: jax.Array, state: Parents, context: Context) -> tuple[jax.Array, Parents]:
+    def ask(self, key: jax.Array, state: GAState, context: Context) -> tuple[jax.Array, GAState]:
         x, state = self._each(GA.ask, key, context, state)
         return x.reshape(self.population, -1), state
 
     def tell(
-        self, key: jax.Array, state: Parents, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Parents:
+        self, key: jax.Array, state: GAState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> GAState:
         state = self._each(GA.tell, key, context, state, *self._shared_out(x, cost))
         if self.migrants == 0:
             return state
         return when(context.generation % self.interval < 1, lambda: self._migrated(state), state)
 
-    def remembered(self, key: jax.Array, state: Parents, context: Context) -> jax.Array:
+    def remembered(self, key: jax.Array, state: GAState, context: Context) -> jax.Array:
         return self._each(GA.remembered, key, context, state).reshape(self.population, -1)
 
     def rescore(
-        self, key: jax.Array, state: Parents, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Parents:
+        self, key: jax.Array, state: GAState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> GAState:
         return self._each(GA.rescore, key, context, state, *self._shared_out(x, cost))
 
-    def counts(self, state: Parents) -> dict[str, jax.Array]:
+    def counts(self, state: GAState) -> dict[str, jax.Array]:
         return {name: functools.reduce(tally, own) for name, own in super().counts(state).items()}
 
-    def _migrated(self, state: Parents) -> Parents:
+    def _migrated(self, state: GAState) -> GAState:
         parents = state.cost.shape[1]
         count = min(quota(self.migrants, parents), parents)
         leaving = jax.vmap(lambda island: island.best(count))(state)

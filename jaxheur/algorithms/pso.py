@@ -14,9 +14,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxheur.algorithms.swarm import Particles, Swarm
+from jaxheur.algorithms.swarm import Particles, PSOState
 from jaxheur.core import draws, ordering
-from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import take
 from jaxheur.core.schedules import Coefficient, Linear
@@ -60,33 +60,33 @@ class PSO(Particles):
     def encoding(self, space: Domain) -> Domain:
         return space if space.kind == "binary" else space.relaxed()
 
-    def configure(self, brief: Brief) -> Self:
-        affordable = Algorithm.configure(self.replace(population=None), brief).population
-        population = min(affordable, self._population(brief))
+    def configure(self, spec: RunSpec) -> Self:
+        affordable = Algorithm.configure(self.replace(population=None), spec).population
+        population = min(affordable, self._population(spec))
         # The budget is measured with the default population, so a given one changes nothing else.
-        defaults = self._defaults(brief, brief.generations_of(population))
+        defaults = self._defaults(spec, spec.generations_of(population))
         if self.constriction:
             defaults |= {"inertia": None, "cognitive": 2.05, "social": 2.05}
         return self._filled(population=population, **defaults)
 
-    def _population(self, brief: Brief) -> int:
-        return max(32, (brief.evaluations or 0) // (64 * max(brief.space.dim, 10)))
+    def _population(self, spec: RunSpec) -> int:
+        return max(32, (spec.evaluations or 0) // (64 * max(spec.space.dim, 10)))
 
-    def _defaults(self, brief: Brief, generations: float) -> dict[str, Any]:
-        dim = brief.space.dim
+    def _defaults(self, spec: RunSpec, generations: float) -> dict[str, Any]:
+        dim = spec.space.dim
         # A limit that shrinks with the root of the dimension bounds the length of a step.
-        limit = 0.5 if brief.constrained else 0.45 / math.sqrt(dim)
+        limit = 0.5 if spec.constrained else 0.45 / math.sqrt(dim)
         inertia: Coefficient
         topology: Topology = Global()
-        if brief.space.kind == "binary":
+        if spec.space.kind == "binary":
             # A particle that has settled still flips about one bit a generation.
             inertia, cognitive, social, limit = 1.0, 4.0, 4.0, math.log(dim + 1)
-        elif _has_plateaus(brief.space, generations):
+        elif _has_plateaus(spec.space, generations):
             inertia, cognitive, social, limit = 0.5, 1.7, 1.7, 0.4
             topology = RandomInformants(3)
         elif generations < LONG_RUN:
             inertia, cognitive, social = float(np.interp(dim, (10, 30), (0.42, 0.6))), 1.7, 1.7
-        elif brief.constrained:
+        elif spec.constrained:
             # Calmer, so that it keeps up with the tightening tolerance of equalities.
             inertia, cognitive, social, topology = 0.4, 0.9, 1.6, RandomInformants(4)
         else:
@@ -99,17 +99,17 @@ class PSO(Particles):
             "topology": topology,
         }
 
-    def ask(self, key: jax.Array, state: Swarm, context: Context) -> tuple[jax.Array, Swarm]:
-        weighting, informing, flying = draws.split(key, 3)
+    def ask(self, key: jax.Array, state: PSOState, context: Context) -> tuple[jax.Array, PSOState]:
+        weight_key, topology_key, move_key = draws.split(key, 3)
         pbest = self._pbest(state)
-        gbest = take(state.best_x, self.topology(informing, state.best_cost))
-        pull = self._pull(weighting, state, pbest - state.x, gbest - state.x, context.space)
+        gbest = take(state.best_x, self.topology(topology_key, state.best_cost))
+        pull = self._pull(weight_key, state, pbest - state.x, gbest - state.x, context.space)
         momentum = self._momentum(state, context.space)
         if self.constriction:
             velocity = constriction(self.cognitive + self.social) * (momentum + pull)
         else:
             velocity = self._inertia(state) * momentum + pull
-        return self._fly(flying, state, velocity, context.space)
+        return self._fly(move_key, state, velocity, context.space)
 
     def _inertia(self, state: Any) -> jax.Array:
         return self.inertia
@@ -121,7 +121,7 @@ class PSO(Particles):
         r1, r2 = draws.coarse_pair(key, state.x.shape)
         return self.cognitive * r1 * to_pbest + self.social * r2 * to_gbest
 
-    def _pbest(self, state: Swarm) -> jax.Array:
+    def _pbest(self, state: PSOState) -> jax.Array:
         if self.subswarm == 1:
             return state.best_x
         members = min(self.subswarm, self.population)

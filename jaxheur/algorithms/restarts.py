@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxheur.core import draws, ordering
-from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.batching import when
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import take
@@ -50,7 +50,7 @@ class Watch(Struct):
         )
 
 
-class Attempt(Struct):
+class RestartsState(Struct):
     """The wrapped algorithm's state since its last restart."""
 
     search: Any
@@ -104,21 +104,25 @@ class Restarts(Algorithm):
     def encoding(self, space: Domain) -> Domain:
         return self.algorithm.encoding(space)
 
-    def configure(self, brief: Brief) -> Self:
-        algorithm = self.algorithm.configure(brief)
-        usual = 40 + 20 * brief.space.dim // algorithm.population
+    def configure(self, spec: RunSpec) -> Self:
+        algorithm = self.algorithm.configure(spec)
+        usual = 40 + 20 * spec.space.dim // algorithm.population
         return self.replace(algorithm=algorithm, stall=usual if self.stall is None else self.stall)
 
     def start(self, key: jax.Array, context: Context) -> jax.Array:
         return self.algorithm.start(key, context)
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Attempt:
+    def init(
+        self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context
+    ) -> RestartsState:
         search = jax.tree.map(jnp.asarray, self.algorithm.init(key, x, cost, context))
         counts = {"restarts": jnp.zeros((), jnp.int32), **self.algorithm.counts(search)}
         earlier = jax.tree.map(jnp.zeros_like, counts)
-        return Attempt(search=search, watch=Watch.first(_least(cost)), earlier=earlier)
+        return RestartsState(search=search, watch=Watch.first(_least(cost)), earlier=earlier)
 
-    def ask(self, key: jax.Array, state: Attempt, context: Context) -> tuple[jax.Array, Attempt]:
+    def ask(
+        self, key: jax.Array, state: RestartsState, context: Context
+    ) -> tuple[jax.Array, RestartsState]:
         x, search = self.algorithm.ask(key, state.search, context)
 
         def fresh() -> jax.Array:
@@ -127,26 +131,26 @@ class Restarts(Algorithm):
         return when(self._stalled(state), fresh, x), state.replace(search=search)
 
     def tell(
-        self, key: jax.Array, state: Attempt, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Attempt:
+        self, key: jax.Array, state: RestartsState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> RestartsState:
         search = self.algorithm.tell(key, state.search, x, cost, context)
         return self._watched(key, state, search, x, cost, context)
 
     def adopt(
-        self, key: jax.Array, state: Attempt, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Attempt:
+        self, key: jax.Array, state: RestartsState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> RestartsState:
         search = self.algorithm.adopt(key, state.search, x, cost, context)
         return self._watched(key, state, search, x, cost, context)
 
     def _watched(
         self,
         key: jax.Array,
-        state: Attempt,
+        state: RestartsState,
         told: Any,
         x: jax.Array,
         cost: jax.Array,
         context: Context,
-    ) -> Attempt:
+    ) -> RestartsState:
         """The attempt with its algorithm's `told` state, or a new one if it had stalled."""
 
         def anew() -> tuple[Any, dict[str, jax.Array]]:
@@ -157,24 +161,24 @@ class Restarts(Algorithm):
         stalled = self._stalled(state)
         search, earlier = when(stalled, anew, (told, state.earlier))
         watch = state.watch.after(_least(cost), self.tolerance, begins=stalled)
-        return Attempt(search=search, watch=watch, earlier=earlier)
+        return RestartsState(search=search, watch=watch, earlier=earlier)
 
-    def _stalled(self, state: Attempt) -> jax.Array:
+    def _stalled(self, state: RestartsState) -> jax.Array:
         # Both halves of a generation see the same state and schedule, so they agree.
         return state.watch.idle >= self.stall
 
-    def remembered(self, key: jax.Array, state: Attempt, context: Context) -> jax.Array:
+    def remembered(self, key: jax.Array, state: RestartsState, context: Context) -> jax.Array:
         return self.algorithm.remembered(key, state.search, context)
 
     def rescore(
-        self, key: jax.Array, state: Attempt, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Attempt:
+        self, key: jax.Array, state: RestartsState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> RestartsState:
         search = self.algorithm.rescore(key, state.search, x, cost, context)
         same_run = context.generation > 0
         earlier = jax.tree.map(lambda count: count * same_run, state.earlier)
-        return Attempt(search=search, watch=Watch.first(_least(cost)), earlier=earlier)
+        return RestartsState(search=search, watch=Watch.first(_least(cost)), earlier=earlier)
 
-    def counts(self, state: Attempt) -> dict[str, jax.Array]:
+    def counts(self, state: RestartsState) -> dict[str, jax.Array]:
         now = self.algorithm.counts(state.search)
         return {name: count + now.get(name, 0) for name, count in state.earlier.items()}
 

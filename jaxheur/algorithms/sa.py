@@ -13,11 +13,11 @@ import jax
 import jax.numpy as jnp
 
 from jaxheur.core import draws, ordering
-from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.batching import choose, when
 from jaxheur.core.domain import Domain
 from jaxheur.core.fitness import Fitness
-from jaxheur.core.layout import LONG_ROW, by_gene, hold, take
+from jaxheur.core.layout import LONG_ROW, by_gene, materialize, take
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient, Exponential
 from jaxheur.core.struct import Struct, number, part, size
@@ -43,15 +43,15 @@ class Calibration(Struct):
 
     def including(self, old: jax.Array, new: jax.Array) -> "Calibration":
         change = jnp.abs(new - old)
-        telling = Fitness.of(jnp.maximum(jnp.abs(old), jnp.abs(new))).feasible & (change > 0)
-        moves = self.moves + telling.sum(dtype=jnp.int32)
-        surprise = jnp.where(telling, jnp.log(jnp.where(telling, change, 1)) - self.mean_log, 0)
+        counts = Fitness.of(jnp.maximum(jnp.abs(old), jnp.abs(new))).feasible & (change > 0)
+        moves = self.moves + counts.sum(dtype=jnp.int32)
+        surprise = jnp.where(counts, jnp.log(jnp.where(counts, change, 1)) - self.mean_log, 0)
         return Calibration(
             moves=moves, mean_log=self.mean_log + surprise.sum() / jnp.maximum(moves, 1)
         )
 
 
-class Chains(Struct):
+class SAState(Struct):
     """Where each chain stands."""
 
     x: jax.Array
@@ -84,11 +84,11 @@ class SA(Algorithm):
     step_rate: Coefficient = number(0.4, 0, 10)
     """How quickly steps change. 0 leaves the mutation as it is."""
 
-    def configure(self, brief: Brief) -> Self:
+    def configure(self, spec: RunSpec) -> Self:
         if self.start_temperature is not None and self.start_acceptance is not None:
             raise ValueError("SA takes start_temperature or start_acceptance; drop one of them.")
-        move, acceptance, end = _USUAL[brief.space.kind]
-        population = self.population or self.chains * super().configure(brief).population
+        move, acceptance, end = _USUAL[spec.space.kind]
+        population = self.population or self.chains * super().configure(spec).population
         if population % self.chains:
             raise ValueError(
                 f"SA.population must be a multiple of chains={self.chains}, got {population}."
@@ -96,22 +96,22 @@ class SA(Algorithm):
         unset = self.start_temperature is None and self.start_acceptance is None
         return self.replace(
             population=population,
-            mutation=Mutation.fitted(self.mutation or move, brief.space),
+            mutation=Mutation.fitted(self.mutation or move, spec.space),
             cooling=Exponential(1.0, end) if self.cooling is None else self.cooling,
             start_acceptance=acceptance if unset else self.start_acceptance,
         )
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Chains:
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> SAState:
         best = self._best_of_each(cost)
         steps = jnp.ones((self.chains, context.space.dim), cost.dtype)
-        return Chains(
+        return SAState(
             x=take(x, best),
             cost=take(cost, best),
             step=steps if context.space.kind in NUMERIC else None,
             calibration=Calibration(moves=jnp.int32(0), mean_log=jnp.zeros((), cost.dtype)),
         )
 
-    def ask(self, key: jax.Array, state: Chains, context: Context) -> tuple[jax.Array, Chains]:
+    def ask(self, key: jax.Array, state: SAState, context: Context) -> tuple[jax.Array, SAState]:
         x = self._for_proposals(state.x)
         moved = self.mutation(key, x, context.space)
         if state.step is None:
@@ -120,8 +120,8 @@ class SA(Algorithm):
         return jnp.where(context.space.unordered, moved, shortened), state
 
     def tell(
-        self, key: jax.Array, state: Chains, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Chains:
+        self, key: jax.Array, state: SAState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> SAState:
         current, calibration = self._for_proposals(state.cost), state.calibration
         if self.start_temperature is None:
             unsettled = calibration.moves < CALIBRATION_MOVES
@@ -129,13 +129,13 @@ class SA(Algorithm):
                 unsettled, lambda: state.calibration.including(current, cost), calibration
             )
         allowance = -self._temperature(calibration) * jnp.log1p(-draws.uniform(key, cost.shape))
-        accepted = hold((cost <= current) | (cost - current < allowance))
+        accepted = materialize((cost <= current) | (cost - current < allowance))
         # A level move comes last, or moves that change nothing would crowd out the uphill ones.
         merit = jnp.where(cost == current, jnp.finfo(cost.dtype).max, cost)
-        merit = hold(jnp.where(accepted, merit, jnp.inf))
+        merit = materialize(jnp.where(accepted, merit, jnp.inf))
         best = self._best_of_each(merit)
         goes = take(accepted, best)
-        return Chains(
+        return SAState(
             x=jnp.where(goes[:, None], take(x, best), state.x),
             cost=jnp.where(goes, take(cost, best), state.cost),
             step=self._adapted(state, x, accepted, context.space),
@@ -146,10 +146,10 @@ class SA(Algorithm):
         start = self.start_temperature
         if start is None:
             start = jnp.exp(calibration.mean_log) / -jnp.log(self.start_acceptance)
-        return hold(start * self.cooling)
+        return materialize(start * self.cooling)
 
     def _adapted(
-        self, state: Chains, x: jax.Array, accepted: jax.Array, space: Domain
+        self, state: SAState, x: jax.Array, accepted: jax.Array, space: Domain
     ) -> jax.Array | None:
         """The steps, each changed by how the proposals that moved its gene have fared."""
         if state.step is None:
@@ -173,15 +173,15 @@ class SA(Algorithm):
         firsts = jnp.arange(0, self.population, self.population // self.chains, dtype=jnp.int32)
         return firsts + ordering.argmin(self._by_chain(cost))
 
-    def remembered(self, key: jax.Array, state: Chains, context: Context) -> jax.Array:
+    def remembered(self, key: jax.Array, state: SAState, context: Context) -> jax.Array:
         """Each chain's point, with proposals in the spare places."""
         own = jnp.arange(self.population) % (self.population // self.chains) == 0
         proposals, _ = self.ask(key, state, context)
         return jnp.where(own[:, None], self._for_proposals(state.x), proposals)
 
     def rescore(
-        self, key: jax.Array, state: Chains, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Chains:
+        self, key: jax.Array, state: SAState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> SAState:
         fresh = self.init(key, x, cost, context)
         # A warm start may face another landscape, so it calibrates anew.
         return choose(context.generation == 0, fresh, state.replace(x=fresh.x, cost=fresh.cost))

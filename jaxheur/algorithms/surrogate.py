@@ -15,7 +15,7 @@ import numpy as np
 from jax import lax
 
 from jaxheur.core import draws, ordering
-from jaxheur.core.algorithm import Algorithm, Brief, Context, latin_hypercube
+from jaxheur.core.algorithm import Algorithm, Context, RunSpec, latin_hypercube
 from jaxheur.core.domain import Domain
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
@@ -55,10 +55,10 @@ class SurrogateSearch(Algorithm):
     def encoding(self, space: Domain) -> Domain:
         return space.relaxed() if space.kind == "permutation" else space
 
-    def configure(self, brief: Brief) -> Self:
-        if self.population is not None or brief.evaluations is None:
-            return super().configure(brief)
-        fitting = max(math.isqrt(brief.evaluations) // 2, min(4, brief.evaluations))
+    def configure(self, spec: RunSpec) -> Self:
+        if self.population is not None or spec.evaluations is None:
+            return super().configure(spec)
+        fitting = max(math.isqrt(spec.evaluations) // 2, min(4, spec.evaluations))
         return self.replace(population=min(self.usual_population, fitting))
 
     def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Archive:
@@ -71,13 +71,13 @@ class SurrogateSearch(Algorithm):
         return self.tell(key, empty, x, cost, context)
 
     def ask(self, key: jax.Array, state: Archive, context: Context) -> tuple[jax.Array, Archive]:
-        fitting, breeding, spreading = draws.split(key, 3)
+        fit_key, breed_key, spread_key = draws.split(key, 3)
         space, known = context.space, jnp.arange(self.memory) < state.count
-        pool = _offspring(breeding, state, space, max(self.pool, 2 * self.population))
+        pool = _offspring(breed_key, state, space, max(self.pool, 2 * self.population))
         features = _features(state.x, known, space)
         seen, unseen = features(state.x), features(pool)
         targets = jnp.where(known, _normal_scores(state.cost, known) - self.pessimism, 0)
-        model, whitener, whitened = _refitted(fitting, state.model, seen, known, targets, space)
+        model, whitener, whitened = _refitted(fit_key, state.model, seen, known, targets, space)
 
         between = _kernel(model, seen, unseen, space) * known[:, None]
         explained, values = whitener @ between, space.values(pool)
@@ -90,7 +90,7 @@ class SurrogateSearch(Algorithm):
             kernel_with=lambda pick: _kernel(model, unseen[:, pick, None], unseen, space)[0],
         )
         early = (context.progress < self.warmup) & (state.count < self.warmup * self.memory)
-        blind = latin_hypercube(spreading, space, self.population)
+        blind = latin_hypercube(spread_key, space, self.population)
         return jnp.where(early, blind, pool[picks]), state.replace(model=model)
 
     def _picks(
@@ -134,19 +134,19 @@ class SurrogateSearch(Algorithm):
 
 def _offspring(key: jax.Array, state: Archive, space: Domain, count: int) -> jax.Array:
     """Good points, moved by noise of any scale or along the line between two, or partly redrawn."""
-    choosing, stepping, redrawing, sampling = draws.split(key, 4)
-    first, second, third, scale, kind = draws.coefficient(choosing, (5, count, 1))
+    choose_key, step_key, redraw_key, sample_key = draws.split(key, 4)
+    first, second, third, scale, kind = draws.coefficient(choose_key, (5, count, 1))
     parent, ahead, behind = (
         state.x[(share[:, 0] * state.count).astype(jnp.int32)]
         for share in (first**6, second**3, third**3)
     )
     width = space.width * WIDEST_STEP * (NARROWEST_STEP / WIDEST_STEP) ** scale
-    noise = width * draws.normal(stepping, parent.shape)
+    noise = width * draws.normal(step_key, parent.shape)
     step = jnp.where(kind < 0.25, (ahead - behind) * scale, noise)
     moved = parent + jnp.where(space.unordered, 0, step)
     rate = jnp.where(kind > 0.8, 1, 0.7 / (space.dim + 1))
-    redrawn = draws.coefficient(redrawing, parent.shape) < rate
-    return space.repair(jnp.where(redrawn, space.sample(sampling, count), moved))
+    redrawn = draws.coefficient(redraw_key, parent.shape) < rate
+    return space.repair(jnp.where(redrawn, space.sample(sample_key, count), moved))
 
 
 def _equal(a: jax.Array, b: jax.Array) -> jax.Array:

@@ -10,7 +10,7 @@ import numpy as np
 from jaxheur.core import draws
 from jaxheur.core.algorithm import Algorithm, Context
 from jaxheur.core.domain import Domain
-from jaxheur.core.layout import hold
+from jaxheur.core.layout import materialize
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, part
 from jaxheur.operators import Boundary, Clip
@@ -19,7 +19,7 @@ STIRRING = (0.3, 1e-5)
 """The strongest and the weakest push that a swarm gets when its costs change, in ranges."""
 
 
-class Swarm(Struct):
+class PSOState(Struct):
     """Each particle's position and velocity, and the best point that it has visited."""
 
     x: jax.Array
@@ -50,11 +50,11 @@ class Particles(Algorithm):
     def encoding(self, space: Domain) -> Domain:
         return space.relaxed()
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Swarm:
+    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> PSOState:
         velocity = _push(key, self.start_velocity * context.space.width, x.shape)
-        return Swarm(x=x, velocity=velocity, best_x=x, best_cost=cost)
+        return PSOState(x=x, velocity=velocity, best_x=x, best_cost=cost)
 
-    def _momentum(self, state: Swarm, space: Domain) -> jax.Array:
+    def _momentum(self, state: PSOState, space: Domain) -> jax.Array:
         if space.kind == "binary":
             return state.velocity
         return self.boundary.momentum(state.x, state.velocity, space)
@@ -66,7 +66,7 @@ class Particles(Algorithm):
         # Even with no limit the velocity must not overflow, or it could never shrink again.
         most = jnp.finfo(velocity.dtype).max
         limit = jnp.minimum(jnp.minimum(self.max_velocity, most) * space.width, most)
-        velocity = hold(
+        velocity = materialize(
             jnp.where(velocity > -limit, jnp.where(velocity < limit, velocity, limit), -limit)
         )
         if space.kind == "binary":

@@ -62,10 +62,10 @@ def files(study: Study, title: str, settings: Mapping[str, Any], missing: int) -
         made["iohanalyzer.csv"] = formats.csv(formats.iohanalyzer(study))
     for part in parts:
         if part.table is not None:
-            brief = overview.informative(study, part.table)
+            spec = overview.informative(study, part.table)
             made[f"{part.name}.csv"] = formats.csv(part.table)
-            made[f"{part.name}.md"] = formats.markdown(brief, part.digits).encode()
-            made[f"{part.name}.tex"] = formats.latex(brief, part.digits).encode()
+            made[f"{part.name}.md"] = formats.markdown(spec, part.digits).encode()
+            made[f"{part.name}.tex"] = formats.latex(spec, part.digits).encode()
         for number, figure in enumerate(part.figures, 1):
             made[f"{part.name}{f'-{number}' if number > 1 else ''}.svg"] = figure
     return made

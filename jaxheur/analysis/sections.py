@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from jaxheur.analysis import charts, comparisons, drawing, panels, runtimes, sheets
+from jaxheur.analysis import charts, comparisons, drawing, figures, panels, runtimes
 from jaxheur.analysis.groups import Groups
 from jaxheur.analysis.intervals import intervals
 from jaxheur.analysis.panels import Panel
@@ -43,7 +43,9 @@ def sections(study: Study) -> Iterator[Section]:
         note = "The best result so far."
         if study.noisy.any():
             note += " Under noise it is a mean of fresh readings, so it starts late and can rise."
-        yield Section("convergence", "Convergence", note, figures=_drawn(sheets.convergence(study)))
+        yield Section(
+            "convergence", "Convergence", note, figures=_rendered(figures.convergence(study))
+        )
     if study.targets is not None:
         yield from _runtimes(study)
     try:
@@ -61,29 +63,29 @@ def sections(study: Study) -> Iterator[Section]:
         )
     table = intervals(study, None, of, 0.95, 0)
     table = table.drop(columns=[q + end for q in ("q1", "q3") for end in ("", "_low", "_high")])
-    figures = _drawn(sheets.distribution(study))
-    yield Section("intervals", "Distributions", note, table, figures, digits)
-    if figures := _drawn(*_heatmaps(study)):
+    drawn = _rendered(figures.distribution(study))
+    yield Section("intervals", "Distributions", note, table, drawn, digits)
+    if drawn := _rendered(*_heatmaps(study)):
         note = "Brighter is better. A cross marks where most runs failed or were infeasible."
-        yield Section("grid", "Grid", note, figures=figures)
+        yield Section("grid", "Grid", note, figures=drawn)
     if len(study.labels) > 1:
         yield from _comparisons(study)
 
 
 def _runtimes(study: Study) -> Iterator[Section]:
     targets, chosen = np.sort(np.asarray(study.targets))[::-1], panels.leading(study)
-    figures, everything = [sheets.ecdf(study)], np.arange(len(study.table))
+    drawn, everything = [figures.ecdf(study)], np.arange(len(study.table))
     if len(study.subjects) > 1:
-        ax, title = sheets.single(), "All problems" + panels.omitted(study, chosen)
+        ax, title = figures.single(), "All problems" + panels.omitted(study, chosen)
         charts.ecdf(ax, Panel(study, title, everything), chosen)
         drawing.legend(ax, [study.labels[configuration] for configuration in chosen])
-        figures.insert(0, ax.figure)  # type: ignore[arg-type]
+        drawn.insert(0, ax.figure)  # type: ignore[arg-type]
     _, curves = runtimes.reached_shares(study, everything)
     ends = study.configurations.keys.iloc[list(curves)].assign(
         share=[c[-1] for c in curves.values()]
     )
     note = f"The share of the {len(targets)} targets, {targets[0]:g} to {targets[-1]:g}, reached."
-    yield Section("targets", "Targets reached", note, ends, _drawn(*figures))
+    yield Section("targets", "Targets reached", note, ends, _rendered(*drawn))
     some = targets[drawing.spread(len(targets), 6)]
     times = runtimes.ert(study, some, None)
     columns = {
@@ -101,10 +103,10 @@ def _runtimes(study: Study) -> Iterator[Section]:
 def _comparisons(study: Study) -> Iterator[Section]:
     chosen, ranked = panels.leading(study), comparisons.ranks(study, None, 0.05)
     if ranked["problems"].iloc[0] > 1:
-        ax = sheets.single(1.3 + 0.32 * min(len(ranked), charts.MOST_RANKS))
+        ax = figures.single(1.3 + 0.32 * min(len(ranked), charts.MOST_RANKS))
         charts.ranks(ax, study, ranked, chosen)
         note = "Ranks of the medians, with Friedman's test and Nemenyi's critical difference at 5%."
-        yield Section("ranks", "Ranks", note, ranked, _drawn(ax.figure))  # type: ignore[arg-type]
+        yield Section("ranks", "Ranks", note, ranked, _rendered(ax.figure))  # type: ignore[arg-type]
     note = (
         f"Wilcoxon's signed-rank test{panels.omitted(study, chosen)}, paired by seed and case. "
         "One is called better if Holm's p-value over the whole table is at most 0.05. a12 is the "
@@ -122,17 +124,17 @@ def _comparisons(study: Study) -> Iterator[Section]:
 
 def _heatmaps(study: Study) -> list[Figure]:
     """For the first problems, each algorithm over the first two of its grid keys."""
-    figures: list[Figure] = []
+    drawn: list[Figure] = []
     for title, rows in study.subjects.items() if len(study.grid_keys) > 1 else ():
         algorithms = Groups(study.table.iloc[rows], ["algorithm"])
         for name, own in zip(algorithms.keys["algorithm"], algorithms.rows(), strict=True):
             keys = charts.varied_keys(study, rows[own])
-            if len(keys) > 1 and len(figures) < MOST_HEATMAPS:
-                ax = sheets.single()
+            if len(keys) > 1 and len(drawn) < MOST_HEATMAPS:
+                ax = figures.single()
                 charts.heatmap(ax, Panel(study, f"{name} on {title}", rows[own]), *keys[:2])
-                figures.append(ax.figure)  # type: ignore[arg-type]
-    return figures
+                drawn.append(ax.figure)  # type: ignore[arg-type]
+    return drawn
 
 
-def _drawn(*figures: Figure) -> tuple[bytes, ...]:
-    return tuple(sheets.rendered(figure, "svg") for figure in figures)
+def _rendered(*drawn: Figure) -> tuple[bytes, ...]:
+    return tuple(figures.rendered(figure, "svg") for figure in drawn)

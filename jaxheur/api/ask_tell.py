@@ -14,7 +14,7 @@ from jaxheur.core.evaluation import Evaluation
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.keys import key_words
-from jaxheur.host.conversation import Conversation, told_problem
+from jaxheur.host.ask_tell_state import AskTellState, told_problem
 from jaxheur.host.search import Search, prepare_hosted
 from jaxheur.host.trials import candidates, told_rows
 
@@ -59,7 +59,7 @@ class AskTell:
             algorithm = usual_algorithm(problem, budget, hosted=True, x0=x0)
         setup = prepare_hosted(problem, algorithm, budget, stop=stop, x0=x0)
         search = Search.start(problem.space, setup, key_words(key), x0)
-        self._state = Conversation(search, budget, recording, bool(constrained))
+        self._state = AskTellState(search, budget, recording, bool(constrained))
 
     @property
     def done(self) -> bool:

@@ -13,7 +13,7 @@ from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.domain import Domain
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.problem import Problem
-from jaxheur.engine.setup import brief_of
+from jaxheur.engine.setup import spec_of
 
 FEWEST_TO_LEARN = 3
 LARGEST_MODELLED_DIM = 30
@@ -34,7 +34,7 @@ def usual_algorithm(problem: Problem, budget: Budget, hosted: bool, x0: Any = No
     if (budget.evaluations or FEWEST_TO_LEARN) < FEWEST_TO_LEARN:
         algorithm = RandomSearch()
     starts = 0 if x0 is None else len(problem.space.encode(x0))
-    if starts > 1 and starts > algorithm.configure(brief_of(problem, algorithm, budget)).population:
+    if starts > 1 and starts > algorithm.configure(spec_of(problem, algorithm, budget)).population:
         return algorithm.replace(population=starts)
     return algorithm
 

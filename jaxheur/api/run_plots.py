@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from jaxheur.analysis import charts, drawing, panels, sheets
+from jaxheur.analysis import charts, drawing, figures, panels
 from jaxheur.analysis.panels import Panel
 from jaxheur.analysis.study import By, Study
 from jaxheur.api.run_exports import File, saved
@@ -116,7 +116,7 @@ class RunPlots:
     def save_convergence(self, path: File) -> Path:
         """Write one picture with a convergence panel for each problem. Needs no display."""
         kind = Path(path).suffix[1:].lower() or "png"
-        return saved(path, sheets.rendered(sheets.convergence(self._study), kind))
+        return saved(path, figures.rendered(figures.convergence(self._study), kind))
 
     def _keyed(self, ax: Axes, panel: Panel, chosen: Sequence[int]) -> Axes:
         drawing.entitle(ax, panel.title + panels.omitted(self._study, chosen))

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from jaxheur.api import defaults, habits
+from jaxheur.api import defaults, foreign_arguments
 from jaxheur.api.result import HISTORY_POINTS, Result, State, result_of
 from jaxheur.api.watching import Watch
 from jaxheur.core import precision as precisions
@@ -170,9 +170,9 @@ def minimize(
     is 10,000 evaluations a variable, up to a million; for a `PythonObjective`, 100 to 1,000.
     Other options are those of `solve`.
     """
-    habits.check_options(options, _MINIMIZE_ARGUMENTS)
+    foreign_arguments.check_options(options, _MINIMIZE_ARGUMENTS)
     if tolerance is not None:
-        habits.check_tolerance(equality is not None)
+        foreign_arguments.check_tolerance(equality is not None)
     problem = Problem(
         objective,
         bounds,

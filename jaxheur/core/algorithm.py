@@ -17,9 +17,9 @@ LARGEST_STRATIFIED = 16
 
 def latin_hypercube(key: jax.Array, space: Domain, count: int) -> jax.Array:
     """Uniform genomes that have, for each gene, one in each of `count` equal parts of its range."""
-    ordering_key, placing = draws.split(key)
+    ordering_key, place_key = draws.split(key)
     parts = ordering.ranks(draws.bits(ordering_key, (space.dim, count))).T
-    share = (parts + draws.uniform(placing, (count, space.dim))) / count
+    share = (parts + draws.uniform(place_key, (count, space.dim))) / count
     return space.repair(space.lower + space.width * share)
 
 
@@ -35,7 +35,7 @@ class Context(Struct):
 
 
 @dataclasses.dataclass(frozen=True)
-class Brief:
+class RunSpec:
     """What is known before a run starts. At most one of the two budgets is given."""
 
     space: Domain
@@ -83,13 +83,13 @@ class Algorithm(Named):
         """The genome to search in. Algorithms that only move through boxes take `relaxed()`."""
         return space
 
-    def configure(self, brief: Brief) -> Self:
+    def configure(self, spec: RunSpec) -> Self:
         """This algorithm with every default filled in. Raises if it does not fit the space."""
         if self.population is not None:
             return self
-        if brief.evaluations is None:
+        if spec.evaluations is None:
             return self.replace(population=self.usual_population)
-        fitting = max(math.isqrt(brief.evaluations), min(4, brief.evaluations))
+        fitting = max(math.isqrt(spec.evaluations), min(4, spec.evaluations))
         return self.replace(population=min(self.usual_population, fitting))
 
     def start(self, key: jax.Array, context: Context) -> jax.Array:

@@ -13,7 +13,7 @@ import numpy as np
 from jax import lax
 
 from jaxheur.core import backend
-from jaxheur.core.layout import by_gene, by_run, hold
+from jaxheur.core.layout import by_gene, by_run, materialize
 from jaxheur.core.precision import real
 
 ROUNDS = 13
@@ -72,7 +72,7 @@ def _words_at(key: jax.Array, place: jax.Array, count: int) -> jax.Array:
     """The words at these places in a stream of `count`. A long one uses both of each pair."""
     words = jax.random.key_data(key)
     if by_run() and count > 1:
-        words = hold(words)  # Or the key would be derived again for each word.
+        words = materialize(words)  # Or the key would be derived again for each word.
     if count <= LANES:
         return threefry(words, (place, _WORD(0)))[0]
     return jnp.where(place % 2 == 0, *threefry(words, (place // 2, _WORD(0))))
@@ -81,12 +81,12 @@ def _words_at(key: jax.Array, place: jax.Array, count: int) -> jax.Array:
 def _words(key: jax.Array, count: int) -> jax.Array:
     """`count` random words, made flat and apart from their use so that they vectorise."""
     if count <= LANES or by_run():
-        return hold(_words_at(key, lax.iota(_WORD, count), count))
+        return materialize(_words_at(key, lax.iota(_WORD, count), count))
     # The same words at half the work. A kernel has one output, so a pair gets out side by side.
     pairs = -(-count // (2 * LANES)) * LANES
     first, second = threefry(jax.random.key_data(key), (lax.iota(_WORD, pairs)[:, None], _WORD(0)))
     both = jnp.where(lax.broadcasted_iota(_WORD, (1, pairs, 2), 2) == 0, first, second)
-    return hold(both).ravel()[:count]
+    return materialize(both).ravel()[:count]
 
 
 def bits(key: jax.Array, shape: Shape = (), width: int = 32) -> jax.Array:

@@ -1,8 +1,8 @@
 """How populations lie in memory on a CPU.
 
 Code is written on (population, dim) arrays, but vector units want a long axis innermost, and XLA
-copies a cheap-looking producer into each of its consumers. `hold` settles both, so the choice is
-made here and nowhere else. On other devices XLA's own choices stand.
+copies a cheap-looking producer into each of its consumers. `materialize` settles both, so the
+choice is made here and nowhere else. On other devices XLA's own choices stand.
 """
 
 import contextlib
@@ -70,7 +70,7 @@ def _batches_innermost(axes: tuple[int, ...]) -> Callable[[jax.Array], jax.Array
     return lay
 
 
-def hold(array: jax.Array) -> jax.Array:
+def materialize(array: jax.Array) -> jax.Array:
     """The same array, computed once and laid out for speed.
 
     Use it on what several expressions read, and on what goes into or comes out of a gather.
@@ -78,24 +78,26 @@ def hold(array: jax.Array) -> jax.Array:
     return lax.optimization_barrier(_laid_out(array)) if backend.on_cpu() else array
 
 
-def peek(array: jax.Array, index: Any) -> jax.Array:
+def gather(array: jax.Array, index: Any) -> jax.Array:
     """`array[index]` without bounds checks, which XLA is free to fuse with its uses."""
     return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def take(array: jax.Array, index: jax.Array) -> jax.Array:
     """The rows `array[index]`, without bounds checks."""
-    return hold(peek(array, hold(index)))
+    return materialize(gather(array, materialize(index)))
 
 
 def take_in_rows(array: jax.Array, columns: jax.Array) -> jax.Array:
     """Each row's entries in its own `columns`, without bounds checks."""
-    return hold(jnp.take_along_axis(array, hold(columns), axis=1, mode="promise_in_bounds"))
+    return materialize(
+        jnp.take_along_axis(array, materialize(columns), axis=1, mode="promise_in_bounds")
+    )
 
 
 def product(left: jax.Array, right: jax.Array) -> jax.Array:
     """`left @ right` in full precision. A GPU's default of 10 bits would blur a narrow valley."""
     if backend.on_cpu() and len(left) * right.size <= 2**14:
         # XLA's own product of small matrices is scalar code.
-        return hold((left.T[:, None, :] * right[:, :, None]).sum(axis=0).T)
-    return hold(jnp.matmul(left, right, precision="highest"))
+        return materialize((left.T[:, None, :] * right[:, :, None]).sum(axis=0).T)
+    return materialize(jnp.matmul(left, right, precision="highest"))

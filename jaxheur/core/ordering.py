@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jaxheur.core.layout import by_run, hold, peek, take_in_rows
+from jaxheur.core.layout import by_run, gather, materialize, take_in_rows
 
 LONGEST_COMPARED = 384
 """Up to this length, comparing every pair with vector instructions beats sorting."""
@@ -30,15 +30,15 @@ def _least(integers: jax.Array) -> jax.Array:
         width = -(-length // 4)
         starts = (0, width, length - 2 * width, length - width)
         parts = (lax.slice_in_dim(integers, start, start + width, axis=-1) for start in starts)
-        integers = hold(functools.reduce(lax.min, parts))
-    return hold(integers.min(axis=-1))
+        integers = materialize(functools.reduce(lax.min, parts))
+    return materialize(integers.min(axis=-1))
 
 
 def argmin(values: jax.Array) -> jax.Array:
     """The index of the first smallest entry along the last axis. There must be no NaN."""
     least = _least(_as_integers(values))
     # Held, or XLA would share the conversion between the two passes and vectorise neither.
-    found = _as_integers(hold(values)) == least[..., None]
+    found = _as_integers(materialize(values)) == least[..., None]
     index = lax.broadcasted_iota(jnp.int32, values.shape, values.ndim - 1)
     return _least(jnp.where(found, index, values.shape[-1] - 1))
 
@@ -47,11 +47,11 @@ def ranks(values: jax.Array) -> jax.Array:
     """Each entry's place in ascending order along the last axis; ties go by position."""
     if values.shape[-1] > LONGEST_COMPARED:
         return order(order(values))
-    values = hold(values)
+    values = materialize(values)
     index = lax.iota(jnp.int32, values.shape[-1])
     own, other = values[..., :, None], values[..., None, :]
     ahead = (other < own) | ((other == own) & (index[None, :] < index[:, None]))
-    return hold(ahead.sum(axis=-1, dtype=jnp.int32))
+    return materialize(ahead.sum(axis=-1, dtype=jnp.int32))
 
 
 def invert(permutation: jax.Array, count: int | None = None) -> jax.Array:
@@ -61,7 +61,7 @@ def invert(permutation: jax.Array, count: int | None = None) -> jax.Array:
         return order(permutation, count)
     wanted = lax.iota(jnp.int32, length)[:count, None]
     places = jnp.where(permutation[..., None, :] == wanted, lax.iota(jnp.int32, length), 0)
-    return hold(places.sum(axis=-1, dtype=jnp.int32))
+    return materialize(places.sum(axis=-1, dtype=jnp.int32))
 
 
 def order(values: jax.Array, count: int | None = None) -> jax.Array:
@@ -75,10 +75,10 @@ def order(values: jax.Array, count: int | None = None) -> jax.Array:
 
 def winners(cost: jax.Array, entrants: jax.Array) -> jax.Array:
     """For each row of indices into `cost`, the first of those with the least."""
-    cost, entrants = hold(cost), hold(entrants)
+    cost, entrants = materialize(cost), materialize(entrants)
     if entrants.shape[1] > LARGEST_UNROLLED:
-        return take_in_rows(entrants, argmin(peek(cost, entrants))[:, None])[:, 0]
-    return first_least((column, peek(cost, column)) for column in entrants.T)
+        return take_in_rows(entrants, argmin(gather(cost, entrants))[:, None])[:, 0]
+    return first_least((column, gather(cost, column)) for column in entrants.T)
 
 
 def first_least(rivals: Iterable[tuple[jax.Array, jax.Array]]) -> jax.Array:

@@ -150,7 +150,7 @@ def _cpu_options(setup: Setup) -> dict[str, Any]:
         # The first pass drops optimisation barriers before fusion; the second fails on them.
         skipped += ["cse_barrier_expander", "small-while-loop-hoisting"]
     plain = max(LONGEST_PLAIN_SUM, min(setup.space.dim, LONGEST_PLAIN_GENOME))
-    if not setup.objective or setup.objective.appetite.largest_reduction <= plain:
+    if not setup.objective or setup.objective.cost_estimate.largest_reduction <= plain:
         # Library calls and reduction trees pay for long sums, and cost dearly on short ones.
         options["xla_cpu_experimental_ynn_fusion_type"] = ""
         skipped.append("tree_reduction_rewriter")

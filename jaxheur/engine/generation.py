@@ -15,7 +15,7 @@ from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.batching import choose
 from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.fitness import Fitness
-from jaxheur.core.layout import hold
+from jaxheur.core.layout import materialize
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Struct, all_built_in
 from jaxheur.engine import memory, ranking, record
@@ -24,10 +24,10 @@ from jaxheur.engine.record import Record, Scored, Summary
 from jaxheur.engine.setup import Setup
 from jaxheur.engine.stopping import Observation, Stop
 
-_ASKING, _TELLING, _NOISE = range(3)
+_ASK, _TELL, _NOISE = range(3)
 
 
-class Run(Struct):
+class RunState(Struct):
     """The whole state of a run."""
 
     key: jax.Array
@@ -59,28 +59,30 @@ def _key(words: jax.Array, generation: Any, purpose: int) -> jax.Array:
 
 def run_key(words: jax.Array) -> jax.Array:
     """The words of a run's key, from those of the key that the user gave."""
-    return hold(jax.random.key_data(draws.root(words)))
+    return materialize(jax.random.key_data(draws.root(words)))
 
 
 def propose_first(setup: Setup, key: jax.Array, warm: Any = None) -> Proposal:
     """The first genomes: fresh ones, or those that a warm state remembers, with `x0` in front."""
     algorithm, context = setup.at(jnp.zeros((), jnp.int32))
-    asking = _key(key, 0, _ASKING)
+    ask_key = _key(key, 0, _ASK)
     x = (
-        algorithm.start(asking, context)
+        algorithm.start(ask_key, context)
         if warm is None
-        else algorithm.remembered(asking, warm, context)
+        else algorithm.remembered(ask_key, warm, context)
     )
     proposal = _repaired(setup, algorithm, x)
     if setup.x0 is None:
         return proposal
     starts = Proposal(setup.space.repair(setup.x0), jnp.isnan(setup.x0).any(axis=1))
-    return jax.tree.map(lambda rows, own: hold(rows.at[: len(own)].set(own)), proposal, starts)
+    return jax.tree.map(
+        lambda rows, own: materialize(rows.at[: len(own)].set(own)), proposal, starts
+    )
 
 
 def absorb_first(
     setup: Setup, key: jax.Array, x: jax.Array, outcome: Evaluation, warm: Any = None
-) -> Run:
+) -> RunState:
     """The state after the first generation."""
     generation = jnp.zeros((), jnp.int32)
     algorithm, context = setup.at(generation)
@@ -88,12 +90,12 @@ def absorb_first(
     if outcome.equality is not None:
         first_tolerance = ranking.first_tolerance(outcome.equality, setup.tolerance)
     scored, cost, failed = _score(setup, generation, x, outcome, first_tolerance)
-    telling = _key(key, 0, _TELLING)
+    tell_key = _key(key, 0, _TELL)
     if warm is None:
-        search = algorithm.init(telling, x, cost, context)
+        search = algorithm.init(tell_key, x, cost, context)
     else:
-        search = algorithm.rescore(telling, warm, x, cost, context)
-    run = Run(
+        search = algorithm.rescore(tell_key, warm, x, cost, context)
+    run = RunState(
         key=key,
         search=jax.tree.map(_definite, search),
         record=record.blank(setup, scored),
@@ -106,44 +108,44 @@ def absorb_first(
     return _recorded(setup, run, generation, x, scored, failed)
 
 
-def propose(setup: Setup, run: Run, generation: jax.Array) -> tuple[Proposal, Run]:
+def propose(setup: Setup, run: RunState, generation: jax.Array) -> tuple[Proposal, RunState]:
     """The next genomes."""
     algorithm, context = setup.at(generation)
-    asking = _key(run.key, generation, _ASKING)
+    ask_key = _key(run.key, generation, _ASK)
 
     def ask() -> tuple[Proposal, Any]:
-        x, search = algorithm.ask(asking, run.search, context)
+        x, search = algorithm.ask(ask_key, run.search, context)
         return _repaired(setup, algorithm, x), _like(run.search, search)
 
     def recall() -> tuple[Proposal, Any]:
         return _repaired(
-            setup, algorithm, algorithm.remembered(asking, run.search, context)
+            setup, algorithm, algorithm.remembered(ask_key, run.search, context)
         ), run.search
 
     proposal, search = _unless_stale(setup, run, generation, ask, recall)
     if run.leaders:
         rereads, leader = run.leaders.due(setup, generation)
         x = jnp.where(rereads[:, None], run.leaders.x[leader], proposal.x)
-        proposal = Proposal(hold(x), proposal.lost & ~rereads)
+        proposal = Proposal(materialize(x), proposal.lost & ~rereads)
         search = choose(rereads[0], run.search, search)
     return proposal, run.replace(search=search)
 
 
 def absorb(
     setup: Setup,
-    run: Run,
+    run: RunState,
     generation: jax.Array,
     x: jax.Array,
     outcome: Evaluation,
     adopted: bool = False,
-) -> Run:
+) -> RunState:
     """The state after `x` has been evaluated. If `adopted`, some of it was not proposed."""
     algorithm, context = setup.at(generation)
     scored, cost, failed = _score(setup, generation, x, outcome, run.first_tolerance)
     if run.leaders:
         rereads, _ = run.leaders.due(setup, generation)
         cost = jnp.where(rereads, jnp.inf, cost)
-    told = (_key(run.key, generation, _TELLING), run.search, x, cost, context)
+    told = (_key(run.key, generation, _TELL), run.search, x, cost, context)
     search = _unless_stale(
         setup,
         run,
@@ -156,14 +158,14 @@ def absorb(
     return _recorded(setup, run.replace(search=search), generation, x, scored, failed)
 
 
-def start(setup: Setup, words: jax.Array, warm: Any = None) -> Run:
+def start(setup: Setup, words: jax.Array, warm: Any = None) -> RunState:
     """The first generation, evaluated by the traced objective."""
     key = run_key(words)
     proposal = propose_first(setup, key, warm)
     return absorb_first(setup, key, proposal.x, _evaluate(setup, key, 0, proposal), warm)
 
 
-def step(setup: Setup, run: Run, generation: jax.Array, keeps_search: bool = True) -> Run:
+def step(setup: Setup, run: RunState, generation: jax.Array, keeps_search: bool = True) -> RunState:
     """One more generation, evaluated by the traced objective. A run that has stopped stays put.
 
     Without `keeps_search`, only its results do, which saves a pass over the algorithm's state.
@@ -178,7 +180,7 @@ def step(setup: Setup, run: Run, generation: jax.Array, keeps_search: bool = Tru
     return choose(run.record.status == Status.RUNNING, told, run)
 
 
-def summary(setup: Setup, run: Run, cause: Any = Status.RUNNING) -> Summary:
+def summary(setup: Setup, run: RunState, cause: Any = Status.RUNNING) -> Summary:
     """What the run has come to. A `cause` ends one that is still running."""
     noise = {"standard_error": run.leaders.standard_error} if run.leaders else {}
     return record.summary(setup, run.record, setup.algorithm.counts(run.search) | noise, cause)
@@ -192,7 +194,7 @@ def _evaluate(setup: Setup, key: jax.Array, generation: Any, proposal: Proposal)
 
 def _values(setup: Setup, x: jax.Array) -> jax.Array:
     values = setup.space.values(x)
-    return x if values is x else hold(values)
+    return x if values is x else materialize(values)
 
 
 def _repaired(setup: Setup, algorithm: Algorithm, x: jax.Array) -> Proposal:
@@ -207,9 +209,11 @@ def _repaired(setup: Setup, algorithm: Algorithm, x: jax.Array) -> Proposal:
     spoilt = jnp.array([jnp.isnan(setting).any() for setting in settings], bool).any()
     if settings and algorithm._stays_finite:
         # Searching the genomes would take up to a fifth of a generation.
-        return Proposal(hold(setup.space.repair(x)), jnp.full(len(x), spoilt))
-    x = hold(jnp.asarray(x))
-    return Proposal(hold(setup.space.repair(x)), hold(jnp.isnan(x).any(axis=1) | spoilt))
+        return Proposal(materialize(setup.space.repair(x)), jnp.full(len(x), spoilt))
+    x = materialize(jnp.asarray(x))
+    return Proposal(
+        materialize(setup.space.repair(x)), materialize(jnp.isnan(x).any(axis=1) | spoilt)
+    )
 
 
 def _definite(leaf: Any) -> jax.Array:
@@ -223,7 +227,9 @@ def _like(old: Any, new: Any) -> Any:
     return jax.tree.map(lambda a, b: b if a is b else jnp.asarray(b, a.dtype), old, new)
 
 
-def _unless_stale(setup: Setup, run: Run, generation: jax.Array, usual: Any, stale: Any) -> Any:
+def _unless_stale(
+    setup: Setup, run: RunState, generation: jax.Array, usual: Any, stale: Any
+) -> Any:
     if run.first_tolerance is None:
         return usual()
     return lax.cond(ranking.tightens(*setup.clock(generation)), stale, usual)
@@ -236,10 +242,10 @@ def _score(
     counted = generation * len(x) + jnp.arange(len(x), dtype=jnp.int32) < setup.evaluations
     signed = jnp.where(counted, outcome.value if setup.sign > 0 else -outcome.value, jnp.inf)
     violation = ranking.violation(outcome, setup.tolerance)
-    cost = lenient = hold(Fitness(signed, violation).cost)
+    cost = lenient = materialize(Fitness(signed, violation).cost)
     if first_tolerance is not None:
         slack = ranking.tolerance_at(*setup.clock(generation), first_tolerance, setup.tolerance)
-        lenient = hold(Fitness(signed, ranking.violation(outcome, slack)).cost)
+        lenient = materialize(Fitness(signed, ranking.violation(outcome, slack)).cost)
     failed = jnp.isnan(signed)
     if violation is not None:
         failed |= counted & jnp.isnan(violation)
@@ -248,8 +254,13 @@ def _score(
 
 
 def _recorded(
-    setup: Setup, run: Run, generation: jax.Array, x: jax.Array, scored: Scored, failed: jax.Array
-) -> Run:
+    setup: Setup,
+    run: RunState,
+    generation: jax.Array,
+    x: jax.Array,
+    scored: Scored,
+    failed: jax.Array,
+) -> RunState:
     if run.leaders:
         leaders, best = run.leaders.after(setup, generation, x, scored, run.record.best)
         account = record.reviewed(setup, run.record, generation, best, failed)
@@ -258,7 +269,7 @@ def _recorded(
 
     def remembered() -> jax.Array:
         algorithm, context = setup.at(generation)
-        return algorithm.remembered(_key(run.key, generation, _ASKING), run.search, context)
+        return algorithm.remembered(_key(run.key, generation, _ASK), run.search, context)
 
     signed = jnp.where(scored.cost < jnp.inf, setup.sign * scored.value, jnp.inf)
     fitness = Fitness(signed, scored.violation)
@@ -277,7 +288,7 @@ def _recorded(
 
 
 def _split(
-    setup: Setup, run: Run, generation: jax.Array, scored: Scored
+    setup: Setup, run: RunState, generation: jax.Array, scored: Scored
 ) -> tuple[Scored, Scored] | None:
     if not setup.splits_generations:
         return None
@@ -286,7 +297,7 @@ def _split(
 
 
 def _judged(
-    setup: Setup, run: Run, generation: jax.Array, rule: Stop, before: Any, seen: Observation
+    setup: Setup, run: RunState, generation: jax.Array, rule: Stop, before: Any, seen: Observation
 ) -> tuple[Any, jax.Array]:
     """What a stop rule remembers now, and whether it ends the run."""
     kept, met = rule.update(before, seen)

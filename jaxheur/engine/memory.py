@@ -25,7 +25,7 @@ def elements_in_run(setup: Setup) -> int:
     genes = population * setup.space.dim
     if setup.objective is None:
         return genes
-    return max(genes, setup.objective.chunk(population) * setup.objective.appetite.largest)
+    return max(genes, setup.objective.chunk(population) * setup.objective.cost_estimate.largest)
 
 
 def run_bytes(setup: Setup) -> int:

@@ -10,10 +10,10 @@ from jax import lax
 from jaxheur.core import backend, draws, precision
 from jaxheur.core.checks import at_top_level
 from jaxheur.core.evaluation import Evaluation
-from jaxheur.core.layout import LONG_ROW, by_gene, by_run, hold
+from jaxheur.core.layout import LONG_ROW, by_gene, by_run, materialize
 from jaxheur.core.struct import Struct, static
 from jaxheur.core.tracing import Function
-from jaxheur.engine.appetite import Appetite
+from jaxheur.engine.cost_estimate import CostEstimate
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.user_functions import traced
 
@@ -24,14 +24,14 @@ class Objective(Struct):
     function: Function
     args: list[Any]
     noisy: bool = static()
-    appetite: Appetite = static()
+    cost_estimate: CostEstimate = static()
 
     @classmethod
     def trace(cls, problem: Problem) -> Self:
         """The problem's functions as they are now, in the working precision."""
         function, args = traced(problem)
-        appetite = Appetite.of(function.graph)
-        return cls(function=function, args=args, noisy=problem.noisy, appetite=appetite)
+        cost_estimate = CostEstimate.of(function.graph)
+        return cls(function=function, args=args, noisy=problem.noisy, cost_estimate=cost_estimate)
 
     def __call__(self, key: jax.Array, values: jax.Array) -> Evaluation:
         count = len(values)
@@ -39,7 +39,7 @@ class Objective(Struct):
         keys = jax.random.split(draws.fold(key, 0), count) if self.noisy else None
 
         transposed = (by_run() or by_gene(values.shape)) and backend.on_cpu()
-        function = _holding_sums(self.function) if transposed else self.function
+        function = _materializing_sums(self.function) if transposed else self.function
 
         def one(point: jax.Array, own_key: jax.Array | None) -> Evaluation:
             return function(point, self.args, key if own_key is None else own_key)
@@ -50,7 +50,7 @@ class Objective(Struct):
             outcome = jax.vmap(one, (1, 0))(values.T, keys)
         else:
             outcome = jax.vmap(one)(values, keys)
-        return jax.tree.map(hold, outcome)
+        return jax.tree.map(materialize, outcome)
 
     def describing(self, problem: Problem) -> Problem:
         """The problem, which now knows whether its objective returns constraints."""
@@ -62,7 +62,7 @@ class Objective(Struct):
     def chunk(self, count: int) -> int:
         """How many of `count` candidates are evaluated at once, so that memory stays bounded."""
         room = 2**23 if backend.on_cpu() else 2**28
-        return max(1, min(count, room // self.appetite.largest))
+        return max(1, min(count, room // self.cost_estimate.largest))
 
 
 def trace_all(
@@ -85,15 +85,15 @@ def trace_all(
 
 
 @jax.custom_batching.custom_vmap
-def _held_together(terms: jax.Array) -> jax.Array:
+def _materialized_together(terms: jax.Array) -> jax.Array:
     """One candidate's terms. Under `vmap`, those of the whole population are held."""
     return terms
 
 
-_held_together.def_vmap(lambda size, batched, terms: (hold(terms), batched[0]))
+_materialized_together.def_vmap(lambda size, batched, terms: (materialize(terms), batched[0]))
 
 
-def _holding_sums(function: Function) -> Function:
+def _materializing_sums(function: Function) -> Function:
     """The same function, with the terms of each middling sum computed before it starts.
 
     LLVM vectorises a sum across candidates only if it can unroll it, which it will not do with
@@ -103,7 +103,7 @@ def _holding_sums(function: Function) -> Function:
     for equation in function.graph.jaxpr.eqns:
         terms = equation.invars[0].aval if equation.primitive.name == "reduce_sum" else None
         if terms is not None and terms.ndim == 1 and 16 < terms.size <= LONG_ROW:
-            [barrier] = jax.make_jaxpr(lambda array: _held_together(array))(terms).eqns
+            [barrier] = jax.make_jaxpr(lambda array: _materialized_together(array))(terms).eqns
             equations.append(barrier.replace(invars=equation.invars))
             equation = equation.replace(invars=barrier.outvars)
         equations.append(equation)

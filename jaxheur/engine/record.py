@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from jaxheur.core import ordering
 from jaxheur.core.batching import choose, when
-from jaxheur.core.layout import hold, take
+from jaxheur.core.layout import materialize, take
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Struct
 from jaxheur.engine.setup import Setup
@@ -86,7 +86,7 @@ def updated(
 
         def first_hits() -> jax.Array:
             slots = jnp.arange(len(scored.cost), dtype=jnp.int32)
-            meets = hold(scored.cost - optimum) <= setup.targets[:, None]
+            meets = materialize(scored.cost - optimum) <= setup.targets[:, None]
             first = jnp.where(meets, slots, len(slots)).min(axis=1)
             return jnp.where(reached, generation * len(slots) + first + 1, record.hits)  # type: ignore[arg-type]
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxheur.core import precision, schedules
-from jaxheur.core.algorithm import Algorithm, Brief, Context
+from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.checks import is_traced
 from jaxheur.core.domain import Domain
 from jaxheur.core.struct import Struct, static
@@ -77,13 +77,13 @@ class Setup(Struct):
         return schedules.at(self.algorithm, progress, step), context
 
 
-def brief_of(problem: Problem, algorithm: Algorithm, budget: Budget) -> Brief:
+def spec_of(problem: Problem, algorithm: Algorithm, budget: Budget) -> RunSpec:
     """What `algorithm` is told about a run before it starts."""
     if not isinstance(algorithm, Algorithm):
         raise ValueError(
             f"algorithm must be an algorithm object, as jh.PSO() is; got {algorithm!r}."
         )
-    return Brief(
+    return RunSpec(
         space=algorithm.encoding(problem.space.working()),
         generations=budget.generations,
         evaluations=budget.evaluations,
@@ -105,8 +105,8 @@ def prepare(
     recording: Recording | None = None,
 ) -> Setup:
     """Check the settings of a run, and fill in the defaults."""
-    brief = brief_of(problem, algorithm, budget)
-    algorithm = algorithm.configure(brief)
+    spec = spec_of(problem, algorithm, budget)
+    algorithm = algorithm.configure(spec)
     generations, evaluations = budget.counts(algorithm.population)
     rules = rules_of(stop)
     needs_optimum = any(isinstance(rule, Target) and rule.value is None for rule in rules)
@@ -123,7 +123,7 @@ def prepare(
     populations = bool(recording and recording.populations)
     setup = Setup(
         objective=None,
-        space=brief.space,
+        space=spec.space,
         algorithm=schedules.traced(algorithm),
         rules=rules,
         hints=dict(problem.hints or {}),

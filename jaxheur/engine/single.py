@@ -12,7 +12,7 @@ from jaxheur.core.status import Status
 from jaxheur.engine import compiling, generation
 from jaxheur.engine.compiling import Program
 from jaxheur.engine.driver import Pace
-from jaxheur.engine.generation import Run
+from jaxheur.engine.generation import RunState
 from jaxheur.engine.history import SaveAt, Snapshot, Window
 from jaxheur.engine.loop import advance
 from jaxheur.engine.record import Summary
@@ -24,7 +24,7 @@ _OF_UNKNOWN_COST = frozenset({"while", "pure_callback", "io_callback"})
 
 def whole_run(
     setup: Setup, words: Any, warm: Any, save_at: SaveAt
-) -> tuple[Run, Summary, Snapshot]:
+) -> tuple[RunState, Summary, Snapshot]:
     """A run from start to end, for a caller that is being traced."""
     key = "whole", compiling.program_key(setup, warm)
     program = compiling.cached(key, lambda: Program(_whole, setup))
@@ -33,14 +33,18 @@ def whole_run(
     return run, summary, {name: rows[: len(save_at)] for name, rows in history.items()}
 
 
-def _whole(setup: Setup, words: Any, warm: Any, window: Window) -> tuple[Run, Summary, Snapshot]:
+def _whole(
+    setup: Setup, words: Any, warm: Any, window: Window
+) -> tuple[RunState, Summary, Snapshot]:
     started = generation.start(setup, words, warm)
     # Under the user's `vmap`, the loop goes on after a run has stopped.
     run, snapshots = advance(setup, started, np.int32(1), window, keeps_search=True)
     return run, generation.summary(setup, run), snapshots
 
 
-def _round(setup: Setup, run: Run, window: Window, cause: Any) -> tuple[Run, Summary, Snapshot]:
+def _round(
+    setup: Setup, run: RunState, window: Window, cause: Any
+) -> tuple[RunState, Summary, Snapshot]:
     run, snapshots = advance(setup, run, run.record.generations, window, keeps_search=False)
     return run, generation.summary(setup, run, cause), snapshots
 
@@ -61,7 +65,7 @@ class SingleRun:
         assert setup.objective is not None
         self.setup, self.words, self.warm, self.save_at = setup, words, warm, save_at
         self.pauses, self.done, self.finished = pauses, 0, False
-        self.run: Run | None = None
+        self.run: RunState | None = None
         self.history: Snapshot = {}
         with self.working():
             self._programs: _Programs = compiling.cached(

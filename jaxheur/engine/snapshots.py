@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from jaxheur.core import ordering
 from jaxheur.core.batching import choose
-from jaxheur.engine.generation import Run
+from jaxheur.engine.generation import RunState
 from jaxheur.engine.history import BEST, METRIC, POPULATION, POPULATION_VALUE, Snapshot
 from jaxheur.engine.record import reported
 from jaxheur.engine.setup import Setup
@@ -29,12 +29,12 @@ class Now(NamedTuple):
     generation: jax.Array
 
     @classmethod
-    def of(cls, run: Run) -> Self:
+    def of(cls, run: RunState) -> Self:
         assert run.population is not None
         return cls(*run.population, run.search, run.record.generations)
 
 
-def snapshot(setup: Setup, run: Run, evaluations: jax.Array | None = None) -> Snapshot:
+def snapshot(setup: Setup, run: RunState, evaluations: jax.Array | None = None) -> Snapshot:
     """The run as it stands. The best value is that of its first `evaluations`, if given."""
     best = run.record.best if evaluations is None else _best_of_first(setup, run, evaluations)
     entries = {BEST: reported(best)}
@@ -43,7 +43,7 @@ def snapshot(setup: Setup, run: Run, evaluations: jax.Array | None = None) -> Sn
     return entries | {METRIC + name: metric(Now.of(run)) for name, metric in setup.metrics.items()}
 
 
-def _best_of_first(setup: Setup, run: Run, evaluations: jax.Array) -> Any:
+def _best_of_first(setup: Setup, run: RunState, evaluations: jax.Array) -> Any:
     """The best point at a count of evaluations that may fall inside the last generation."""
     assert run.split is not None
     before, scored = run.split

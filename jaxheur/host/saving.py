@@ -14,7 +14,7 @@ from jaxheur.core.struct import Struct
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.keys import with_keys, without_keys
-from jaxheur.host.conversation import Conversation, told_problem
+from jaxheur.host.ask_tell_state import AskTellState, told_problem
 from jaxheur.host.search import Search, hosting, prepare_hosted
 from jaxheur.host.trials import Trials
 from jaxheur.spaces import Choice, Space
@@ -22,7 +22,7 @@ from jaxheur.store import codec
 from jaxheur.store.archives import SearchHeader, damaged, read_archive, write_archive
 
 
-def save(path: Path, saved: Conversation) -> None:
+def save(path: Path, saved: AskTellState) -> None:
     """Write everything that `load` needs, but for the user's own code."""
     search, setup, trials = saved.search, saved.search.setup, saved.search.trials
     space = codec.space_data(search.space)
@@ -60,7 +60,7 @@ def save(path: Path, saved: Conversation) -> None:
     write_archive(path, header, arrays)
 
 
-def load(path: Path, space: Any, algorithm: Any, stop: Any) -> Conversation:
+def load(path: Path, space: Any, algorithm: Any, stop: Any) -> AskTellState:
     """The inverse of `save`. What a file cannot hold must be given, and is checked against it."""
     header, arrays = read_archive(path, SearchHeader)
     complete = {
@@ -86,7 +86,7 @@ def _restored(
     space: Any,
     algorithm: Any,
     stop: Any,
-) -> Conversation:
+) -> AskTellState:
     def group(name: str) -> dict[str, np.ndarray]:
         prefix = f"{name}/"
         return {key.removeprefix(prefix): a for key, a in arrays.items() if key.startswith(prefix)}
@@ -134,7 +134,7 @@ def _restored(
         rows = np.arange(len(search.propose()))
         search.lost = np.isin(rows, group("lost").get("rows", ()))
     recording = Recording(**header.history)
-    return Conversation(search, budget, recording, header.constrained, header.asked)
+    return AskTellState(search, budget, recording, header.constrained, header.asked)
 
 
 def _filled(node: Any, stored: Any) -> Any:

@@ -19,7 +19,7 @@ from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.status import Status
 from jaxheur.engine import compiling, generation, memory, ranking
 from jaxheur.engine.budget import Budget
-from jaxheur.engine.generation import Run
+from jaxheur.engine.generation import RunState
 from jaxheur.engine.history import BEST, METRIC, POPULATION, POPULATION_VALUE, Recording, Snapshot
 from jaxheur.engine.objective import trace_all
 from jaxheur.engine.problem import Problem
@@ -61,9 +61,9 @@ class Search:
     """The values of `x0` as they were decoded, stacked on the same as they were typed."""
     trials: Trials
     warm: Any = None
-    run: Run | None = None
+    run: RunState | None = None
     """The state after the last generation that was absorbed."""
-    pending: tuple[Any, Run | None] | None = None
+    pending: tuple[Any, RunState | None] | None = None
     """The genomes that have been proposed and not absorbed, and the state after proposing them."""
     bests: list[float] = dataclasses.field(default_factory=list)
     """The best value after each generation."""
@@ -199,7 +199,7 @@ class Search:
         usable = (signed < np.inf) & (violation is None or violation == 0)
         return self.setup.sign * np.fmin.accumulate(np.where(usable, signed, np.nan))[counts - 1]
 
-    def layout(self) -> tuple[Run | None, Any]:
+    def layout(self) -> tuple[RunState | None, Any]:
         """The shapes of `run` and of `pending`, given the constraints that have been told."""
         setup, population = self._later, self.setup.algorithm.population
         with hosting():
@@ -224,7 +224,7 @@ def _propose_first(setup: Setup, key: jax.Array, warm: Any) -> Any:
     return ((x, setup.space.unrelaxed(x)), None), lost
 
 
-def _propose(setup: Setup, run: Run) -> Any:
+def _propose(setup: Setup, run: RunState) -> Any:
     (x, lost), asked = generation.propose(setup, run, run.record.generations)
     return ((x, setup.space.unrelaxed(x)), asked), lost
 
@@ -235,17 +235,17 @@ def _absorb_first(
     return _with_report(setup, generation.absorb_first(setup, key, x, outcome, warm))
 
 
-def _absorb(setup: Setup, run: Run, x: jax.Array, outcome: Evaluation) -> Any:
+def _absorb(setup: Setup, run: RunState, x: jax.Array, outcome: Evaluation) -> Any:
     return _with_report(setup, generation.absorb(setup, run, run.record.generations, x, outcome))
 
 
-def _adopt(setup: Setup, run: Run, x: jax.Array, outcome: Evaluation) -> Any:
+def _adopt(setup: Setup, run: RunState, x: jax.Array, outcome: Evaluation) -> Any:
     return _with_report(
         setup, generation.absorb(setup, run, run.record.generations, x, outcome, True)
     )
 
 
-def _with_report(setup: Setup, run: Run) -> tuple[Run, jax.Array, Snapshot]:
+def _with_report(setup: Setup, run: RunState) -> tuple[RunState, jax.Array, Snapshot]:
     """The run; in one array what the host reads of it each generation; and its metrics."""
     entries = snapshot(setup, run)
     best = entries.pop(BEST)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from jaxheur.core import draws
 from jaxheur.core.domain import Domain
-from jaxheur.core.layout import hold
+from jaxheur.core.layout import materialize
 from jaxheur.core.struct import Named
 
 NUMERIC = ("real", "mixed")
@@ -43,7 +43,7 @@ def two_positions(key: jax.Array, count: int, length: int) -> tuple[jax.Array, j
     first, second = draws.split(key)
     i = draws.integers(first, length, (count,))
     j = draws.integers(second, length - 1, (count,))
-    return hold(i)[:, None], hold(jnp.minimum(j + (j >= i), length - 1))[:, None]
+    return materialize(i)[:, None], materialize(jnp.minimum(j + (j >= i), length - 1))[:, None]
 
 
 def running_sum(values: jax.Array) -> jax.Array:
@@ -51,5 +51,5 @@ def running_sum(values: jax.Array) -> jax.Array:
     length = values.shape[-1]
     for doubling in range((length - 1).bit_length()):
         shift = [(0, 0)] * (values.ndim - 1) + [(2**doubling, 0)]
-        values = hold(values + jnp.pad(values, shift)[..., :length])
+        values = materialize(values + jnp.pad(values, shift)[..., :length])
     return values

@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 
 from jaxheur.core import draws
-from jaxheur.core.algorithm import Brief, Context
-from jaxheur.core.layout import hold, take
+from jaxheur.core.algorithm import Context, RunSpec
+from jaxheur.core.layout import materialize, take
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, size
 from jaxheur.operators.base import NUMERIC, Operator
@@ -18,7 +18,7 @@ from jaxheur.operators.survival import Population
 class Colony(Operator):
     """What a colony remembers, how its ants build candidates from that, and how it learns."""
 
-    def suited(self, brief: Brief, generations: float) -> Self:
+    def suited(self, spec: RunSpec, generations: float) -> Self:
         """This colony with its defaults filled in."""
         return self
 
@@ -73,14 +73,16 @@ class Continuous(Colony):
     def construct(
         self, key: jax.Array, memory: Population, ants: int, context: Context
     ) -> jax.Array:
-        choosing, stepping = draws.split(key)
+        choose_key, step_key = draws.split(key)
         rank = jnp.arange(self.archive, dtype=memory.x.dtype)
-        weight = hold(jnp.exp(-0.5 * (rank / (self.locality * self.archive)) ** 2))
-        ahead = hold(jnp.where(rank[:, None] < rank, weight[:, None], 0).sum(axis=0))
-        spin = hold(draws.uniform(choosing, (ants,)) * (ahead[-1] + weight[-1]))
+        weight = materialize(jnp.exp(-0.5 * (rank / (self.locality * self.archive)) ** 2))
+        ahead = materialize(jnp.where(rank[:, None] < rank, weight[:, None], 0).sum(axis=0))
+        spin = materialize(draws.uniform(choose_key, (ants,)) * (ahead[-1] + weight[-1]))
         guide = take(memory.x, (ahead[1:] < spin[:, None]).sum(axis=1, dtype=jnp.int32))
-        distance = hold((jnp.abs(memory.x[:, None] - guide) / (self.archive - 1)).sum(axis=0))
-        return guide + self.spread * distance * draws.normal(stepping, guide.shape)
+        distance = materialize(
+            (jnp.abs(memory.x[:, None] - guide) / (self.archive - 1)).sum(axis=0)
+        )
+        return guide + self.spread * distance * draws.normal(step_key, guide.shape)
 
     def learn(
         self, key: jax.Array, memory: Population, x: jax.Array, cost: jax.Array, context: Context

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 from jaxheur.core import draws
 from jaxheur.core.domain import Domain
-from jaxheur.core.layout import hold
+from jaxheur.core.layout import materialize
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
 from jaxheur.operators.base import NUMERIC, POSITIONAL, Operator, two_positions
@@ -64,7 +64,7 @@ class OnePoint(_Exchange):
     """The genes before a random cut from one parent, and the rest from the other."""
 
     def from_second(self, key: jax.Array, count: int, gene: jax.Array) -> jax.Array:
-        return gene > hold(draws.integers(key, len(gene) - 1, (count,)))[:, None]
+        return gene > materialize(draws.integers(key, len(gene) - 1, (count,)))[:, None]
 
 
 class TwoPoint(_Exchange):
@@ -102,7 +102,7 @@ class Blend(Crossover):
         drawn = draws.coefficient(key, a.shape)
         on_line = jnp.arange(len(a), dtype=jnp.int32) + 0.5 < self.line * len(a)
         shared = (1 + 2 * self.line_alpha) * drawn[:, 0] - self.line_alpha
-        shared = hold(jnp.where(on_line, shared, jnp.inf))[:, None]
+        shared = materialize(jnp.where(on_line, shared, jnp.inf))[:, None]
         own = (1 + 2 * self.alpha) * drawn - self.alpha
         return blend(a, b, jnp.where(shared < jnp.inf, shared, own), space)
 
@@ -121,11 +121,11 @@ class SimulatedBinary(Crossover):
     eta: Coefficient = number(2.0, low=0)
 
     def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
-        spreading, siding = draws.split(key)
-        near_b, gap = draws.coin(siding, a.shape), jnp.abs(b - a)
+        spread_key, side_key = draws.split(key)
+        near_b, gap = draws.coin(side_key, a.shape), jnp.abs(b - a)
         wall = jnp.where(near_b == (b > a), space.upper, space.lower)
         inverse_limit = jnp.where(gap == 0, 0, gap / jnp.abs((wall - a) + (wall - b)))
-        drawn = draws.coefficient(spreading, a.shape) * (2 - inverse_limit ** (self.eta + 1))
+        drawn = draws.coefficient(spread_key, a.shape) * (2 - inverse_limit ** (self.eta + 1))
         beta = jnp.where(drawn <= 1, drawn, 1 / (2 - drawn)) ** (1 / (self.eta + 1))
         return blend(a, b, (1 + jnp.where(near_b, beta, -beta)) / 2, space)
 

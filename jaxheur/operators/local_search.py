@@ -9,9 +9,9 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxheur.core import ordering
-from jaxheur.core.algorithm import Brief, Context
+from jaxheur.core.algorithm import Context, RunSpec
 from jaxheur.core.batching import when
-from jaxheur.core.layout import peek
+from jaxheur.core.layout import gather
 from jaxheur.core.struct import size
 from jaxheur.operators.base import Operator
 from jaxheur.operators.distances import distances_in, is_asymmetric, nearest
@@ -30,10 +30,10 @@ class LocalSearch(Operator):
     def __call__(self, key: jax.Array, x: jax.Array, context: Context) -> tuple[jax.Array, Any]:
         """The rows of `x`, improved, and the work that this took, as one int32."""
 
-    def fitted_to(self, brief: Brief) -> Self:
+    def fitted_to(self, spec: RunSpec) -> Self:
         """This search, configured. Raises if it does not fit the space, or lacks a hint."""
-        fitted = LocalSearch.fitted(self, brief.space)
-        self._require(brief.hints)
+        fitted = LocalSearch.fitted(self, spec.space)
+        self._require(spec.hints)
         return fitted  # type: ignore[return-value]
 
     def _require(self, hints: Collection[str]) -> None:
@@ -118,36 +118,38 @@ def _best_moves(
     """
     cities, tour = len(place), _inverse(place)
     city = lax.iota(jnp.int32, cities)
-    ahead, behind = (peek(jnp.roll(tour, shift), place) for shift in (-1, 1))
-    leaving = peek(distances, (city, ahead))
-    arriving = peek(leaving, behind)
-    joining = peek(distances, (city, near))
+    ahead, behind = (gather(jnp.roll(tour, shift), place) for shift in (-1, 1))
+    leaving = gather(distances, (city, ahead))
+    arriving = gather(leaving, behind)
+    joining = gather(distances, (city, near))
 
     def gains(other: jax.Array, leg: jax.Array) -> jax.Array:
-        return (leg + peek(leg, near)) - (joining + peek(distances, (other, peek(other, near))))
+        return (leg + gather(leg, near)) - (
+            joining + gather(distances, (other, gather(other, near)))
+        )
 
     gain = jnp.concatenate([gains(ahead, leaving), gains(behind, arriving)])
     gain = when(asymmetric, lambda: gain - _turning(tour, place, distances, near), gain)
     gain = jnp.where(gain > 0, gain, 0)
     best = ordering.argmin(-gain.T)
     back = (best >= len(near)).astype(jnp.int32)
-    partner = peek(near, (best - back * len(near), city))
+    partner = gather(near, (best - back * len(near), city))
     return _Moves(
         start=_around(place - back, cities),
-        end=_around(peek(place, partner) - back, cities),
-        gain=peek(gain, (best, city)),
+        end=_around(gather(place, partner) - back, cities),
+        gain=gather(gain, (best, city)),
     )
 
 
 def _turning(tour: jax.Array, place: jax.Array, distances: jax.Array, near: jax.Array) -> jax.Array:
     """What each move's stretch costs more when driven backwards, rounded up."""
     ahead = jnp.roll(tour, -1)
-    extra = peek(distances, (ahead, tour)) - peek(distances, (tour, ahead))
+    extra = gather(distances, (ahead, tour)) - gather(distances, (tour, ahead))
     through = jnp.cumsum(extra)
     before = through - extra
     start = jnp.stack([place, _around(place - 1, len(tour))])[:, None]
     end = jnp.stack([place[near], _around(place[near] - 1, len(tour))])
-    turning = peek(before, end) - peek(through, start) + jnp.where(end < start, through[-1], 0)
+    turning = gather(before, end) - gather(through, start) + jnp.where(end < start, through[-1], 0)
     rounding = 4 * jnp.finfo(extra.dtype).eps * jnp.abs(extra).sum()
     return turning.reshape(-1, len(tour)) + rounding
 
@@ -159,8 +161,8 @@ def _after(place: jax.Array, moves: _Moves, asymmetric: jax.Array) -> jax.Array:
     def make_best(carry: tuple[jax.Array, _Moves]) -> tuple[jax.Array, _Moves]:
         place, moves = carry
         best = ordering.argmin(-moves.gain)
-        start = peek(moves.start, best)
-        span = _around(peek(moves.end, best) - start, cities)
+        start = gather(moves.start, best)
+        span = _around(gather(moves.end, best) - start, cities)
 
         def mirrored(places: jax.Array, reach: jax.Array) -> tuple[jax.Array, jax.Array]:
             offset = _around(places - start, cities)

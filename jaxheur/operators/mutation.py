@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 from jaxheur.core import draws
 from jaxheur.core.domain import Domain
-from jaxheur.core.layout import hold
+from jaxheur.core.layout import materialize
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
 from jaxheur.operators.base import NUMERIC, Operator
@@ -29,9 +29,9 @@ class Reset(Mutation):
     rate: Coefficient = number(0.15, 0, 1)
 
     def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
-        choosing, drawing = draws.split(key)
-        chosen = draws.bernoulli(choosing, self.rate, (len(x),))
-        return jnp.where(chosen[:, None], space.sample(drawing, len(x)), x)
+        choose_key, draw_key = draws.split(key)
+        chosen = draws.bernoulli(choose_key, self.rate, (len(x),))
+        return jnp.where(chosen[:, None], space.sample(draw_key, len(x)), x)
 
 
 class _PerGene(Mutation):
@@ -59,11 +59,11 @@ class _Stepping(_PerGene):
         """A step for each gene, as a share of its range."""
 
     def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
-        choosing, stepping, redrawing = draws.split(key, 3)
+        choose_key, step_key, redraw_key = draws.split(key, 3)
         # Were every small step made whole, a high rate would never let the integers settle.
-        insists = draws.bernoulli(choosing, 1 / space.dim, x.shape)
-        moved = nudge(redrawing, x, self.steps(stepping, x, space), space, insists)
-        return jnp.where(draws.bernoulli(choosing, self.rate, x.shape), moved, x)
+        insists = draws.bernoulli(choose_key, 1 / space.dim, x.shape)
+        moved = nudge(redraw_key, x, self.steps(step_key, x, space), space, insists)
+        return jnp.where(draws.bernoulli(choose_key, self.rate, x.shape), moved, x)
 
 
 class Gaussian(_Stepping):
@@ -105,14 +105,16 @@ class Breeder(Mutation):
     octaves: Coefficient = number(12.0, low=0)
 
     def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
-        choosing, stepping, redrawing = draws.split(key, 3)
+        choose_key, step_key, redraw_key = draws.split(key, 3)
         # One draw decides both whether and where: past the last gene, nothing changes.
-        chance = draws.uniform(choosing, (len(x),))
+        chance = draws.uniform(choose_key, (len(x),))
         gene = jnp.where(chance < self.rate, chance / self.rate * space.dim, -1).astype(jnp.int32)
-        signed = 2 * draws.coefficient(stepping, (len(x),)) - 1
+        signed = 2 * draws.coefficient(step_key, (len(x),)) - 1
         step = jnp.copysign(self.scale * jnp.exp2(-self.octaves * jnp.abs(signed)), signed)
-        moved = nudge(redrawing, x, hold(step)[:, None], space)
-        return jnp.where(hold(gene)[:, None] == jnp.arange(space.dim, dtype=jnp.int32), moved, x)
+        moved = nudge(redraw_key, x, materialize(step)[:, None], space)
+        return jnp.where(
+            materialize(gene)[:, None] == jnp.arange(space.dim, dtype=jnp.int32), moved, x
+        )
 
 
 def nudge(key: jax.Array, x: jax.Array, step: Any, space: Domain, insists: Any = True) -> jax.Array:

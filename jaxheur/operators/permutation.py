@@ -10,7 +10,7 @@ from jax import lax
 from jaxheur.core import draws
 from jaxheur.core.checks import within
 from jaxheur.core.domain import Domain
-from jaxheur.core.layout import hold, take_in_rows
+from jaxheur.core.layout import materialize, take_in_rows
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, size, static
 from jaxheur.operators.base import running_sum, two_positions
@@ -29,10 +29,12 @@ class _Move(Mutation):
         """Each row of `x` after the move from its position `i` to `j`, which are columns."""
 
     def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
-        choosing, placing, moving = draws.split(key, 3)
-        i, j = two_positions(placing, len(x), space.dim)
-        chosen = draws.bernoulli(choosing, self.rate, (len(x),))
-        return self.moved(moving, hold(x), i, hold(jnp.where(chosen[:, None], j, i)))
+        choose_key, place_key, move_key = draws.split(key, 3)
+        i, j = two_positions(place_key, len(x), space.dim)
+        chosen = draws.bernoulli(choose_key, self.rate, (len(x),))
+        return self.moved(
+            move_key, materialize(x), i, materialize(jnp.where(chosen[:, None], j, i))
+        )
 
 
 class Swap(_Move):
@@ -68,12 +70,12 @@ class OrOpt(_Move):
     """The share of moves that are an `Inversion` instead. Each escapes the other's local minima."""
 
     def moved(self, key: jax.Array, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
-        sizing, choosing = draws.split(key)
+        size_key, choose_key = draws.split(key)
         at, span = _positions(x), jnp.abs(i - j) + 1
-        length = jnp.minimum(1 + draws.integers(sizing, self.longest, i.shape), span - 1)
-        turned = at + hold(jnp.where(i < j, length, span - length))
+        length = jnp.minimum(1 + draws.integers(size_key, self.longest, i.shape), span - 1)
+        turned = at + materialize(jnp.where(i < j, length, span - length))
         turned = jnp.where(turned > jnp.maximum(i, j), turned - span, turned)
-        inverts = hold(draws.bernoulli(choosing, self.inversions, i.shape))
+        inverts = materialize(draws.bernoulli(choose_key, self.inversions, i.shape))
         source = jnp.where(inverts, i + j - at, turned)
         return take_in_rows(x, jnp.where(_between(at, i, j), source, at))
 
@@ -95,7 +97,7 @@ class Order(Crossover):
 
     def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
         count = max(round(self.share * len(a)), 1)
-        a, b, copies = hold(a[:count]), hold(b[:count]), a[count:]
+        a, b, copies = materialize(a[:count]), materialize(b[:count]), a[count:]
         i, j = two_positions(key, count, space.dim)
         # For each item of b: its place in a, which it keeps if that is in the segment.
         source = take_in_rows(_write(_positions(a), a), b)
@@ -133,6 +135,6 @@ def _between(at: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
 def _write(items: jax.Array, positions: jax.Array) -> jax.Array:
     """Each row's items put at these positions, which are a permutation."""
     places = positions + items.shape[1] * lax.broadcasted_iota(jnp.int32, items.shape, 0)
-    blank = jnp.zeros(items.size, items.dtype).at[hold(places.ravel())]
+    blank = jnp.zeros(items.size, items.dtype).at[materialize(places.ravel())]
     written = blank.set(items.ravel(), mode="promise_in_bounds", wrap_negative_indices=False)
-    return hold(written.reshape(items.shape))
+    return materialize(written.reshape(items.shape))

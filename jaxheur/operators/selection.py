@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 from jaxheur.core import draws, ordering
 from jaxheur.core.fitness import Fitness
-from jaxheur.core.layout import hold, peek, take
+from jaxheur.core.layout import gather, materialize, take
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, size
 from jaxheur.operators.base import Operator, two_positions
@@ -40,11 +40,11 @@ class Rank(Selection, kw_only=False):
 
     def __call__(self, key: jax.Array, cost: jax.Array, count: int) -> jax.Array:
         # Letting the better of two win with probability pressure / 2 is the same, without a sort.
-        drawing, judging = draws.split(key)
-        i, j = (column[:, 0] for column in two_positions(drawing, count, len(cost)))
-        cost = hold(cost)
-        better_wins = draws.bernoulli(judging, self.pressure / 2, (count,))
-        return jnp.where((peek(cost, i) < peek(cost, j)) == better_wins, i, j)
+        draw_key, winner_key = draws.split(key)
+        i, j = (column[:, 0] for column in two_positions(draw_key, count, len(cost)))
+        cost = materialize(cost)
+        better_wins = draws.bernoulli(winner_key, self.pressure / 2, (count,))
+        return jnp.where((gather(cost, i) < gather(cost, j)) == better_wins, i, j)
 
 
 class Truncation(Selection, kw_only=False):
@@ -72,9 +72,9 @@ class StochasticUniversal(Selection):
     aliases: ClassVar[tuple[str, ...]] = ("sus",)
 
     def __call__(self, key: jax.Array, cost: jax.Array, count: int) -> jax.Array:
-        spinning, shuffling = draws.split(key)
-        shuffled = ordering.ranks(draws.bits(shuffling, (count,))).astype(cost.dtype)
-        return spin(margins(cost), (shuffled + draws.coefficient(spinning)) / count)
+        spin_key, shuffle_key = draws.split(key)
+        shuffled = ordering.ranks(draws.bits(shuffle_key, (count,))).astype(cost.dtype)
+        return spin(margins(cost), (shuffled + draws.coefficient(spin_key)) / count)
 
 
 def margins(cost: jax.Array) -> jax.Array:
@@ -105,7 +105,7 @@ def _below_worst(numbers: Any, among: jax.Array) -> jax.Array:
 
 def spin(weights: jax.Array, pointers: jax.Array) -> jax.Array:
     """The sector of a wheel with these weights at which each pointer in [0, 1) stands."""
-    edges = hold(jnp.cumsum(hold(weights)))
+    edges = materialize(jnp.cumsum(materialize(weights)))
     method = "compare_all" if len(weights) <= ordering.LONGEST_COMPARED else "scan_unrolled"
-    sector = jnp.searchsorted(edges, hold(pointers * edges[-1]), side="right", method=method)
+    sector = jnp.searchsorted(edges, materialize(pointers * edges[-1]), side="right", method=method)
     return jnp.minimum(sector, len(weights) - 1).astype(jnp.int32)

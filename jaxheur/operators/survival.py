@@ -9,7 +9,7 @@ import jax.numpy as jnp
 
 from jaxheur.core import ordering
 from jaxheur.core.checks import whole
-from jaxheur.core.layout import hold, take
+from jaxheur.core.layout import materialize, take
 from jaxheur.core.struct import Struct, static
 from jaxheur.operators.base import Operator
 
@@ -28,7 +28,7 @@ class Population(Struct, kw_only=False):
     def joined(self, others: "Population") -> "Population":
         """These individuals, then the others."""
         pairs = [self.x, others.x], [self.cost, others.cost]
-        return Population(*(hold(jnp.concatenate(pair)) for pair in pairs))
+        return Population(*(materialize(jnp.concatenate(pair)) for pair in pairs))
 
     def admitting(self, guests: "Population") -> "Population":
         """The best guest in place of the worst individual, the second in place of the second

@@ -19,10 +19,10 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxheur.core import draws, ordering
-from jaxheur.core.algorithm import Brief, Context
+from jaxheur.core.algorithm import Context, RunSpec
 from jaxheur.core.batching import choose, when
 from jaxheur.core.fitness import Fitness
-from jaxheur.core.layout import hold, take, take_in_rows
+from jaxheur.core.layout import materialize, take, take_in_rows
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, option, size
@@ -59,13 +59,13 @@ class _Trails(Colony):
     """"edges": which item follows which, around a closed tour; the default with distances.
     "positions": which item stands where; the default without them."""
 
-    def suited(self, brief: Brief, generations: float) -> Self:
-        if brief.space.dim > MOST_CITIES:
+    def suited(self, spec: RunSpec, generations: float) -> Self:
+        if spec.space.dim > MOST_CITIES:
             raise ValueError(
                 f"Ants keep a trail for each pair of items, and take up to {MOST_CITIES:,} items; "
-                f"got {brief.space.dim:,}. Use SA or the GA."
+                f"got {spec.space.dim:,}. Use SA or the GA."
             )
-        usual = "edges" if "distances" in brief.hints else "positions"
+        usual = "edges" if "distances" in spec.hints else "positions"
         return self.replace(trails=self.trails or usual)
 
     def scout(self, key: jax.Array, ants: int, context: Context) -> jax.Array:
@@ -104,7 +104,7 @@ class _Trails(Colony):
             weight -= self.beta * jnp.log(jnp.fmin(jnp.fmax(distances, FAINTEST), 1 / FAINTEST))
             near = nearest(distances, self.candidates) if self.candidates < cities - 1 else None
         # Single precision is ample for a choice, and twice as quick.
-        weight = hold(weight.astype(jnp.float32))
+        weight = materialize(weight.astype(jnp.float32))
         choice = _AmongAll(weight) if near is None else _AmongNearest.of(weight, near)
         city = lax.iota(jnp.int32, cities)
 
@@ -149,6 +149,7 @@ class AntSystem(_Trails):
         memory, leader = _noting_best(memory, x, cost)
         fitness = Fitness.of(cost)
         # Infeasible ants deposit only while there is no other kind, and then by their violation.
+        assert fitness.violation is not None
         by_violation = (cost < jnp.inf) & ~fitness.feasible.any()
         cost = jnp.where(by_violation, fitness.violation, fitness.value)
         least = take(cost, leader)
@@ -172,14 +173,14 @@ class MaxMin(_Trails):
     elitism: Coefficient = number(0.02, low=0)
     """The best so far deposits with probability elitism · evaporation · the trails' age."""
 
-    def suited(self, brief: Brief, generations: float) -> Self:
-        colony, cities = super().suited(brief, generations), brief.space.dim
+    def suited(self, spec: RunSpec, generations: float) -> Self:
+        colony, cities = super().suited(spec, generations), spec.space.dim
         if self.evaporation is None:
             # Slow evaporation finds more, if the budget lets the trails converge.
             colony = colony.replace(evaporation=min(max(20 / generations, 0.02), 0.5))
         if self.floor is None:
             # On converged trails, one ant in twenty repeats the best permutation.
-            listed = "distances" in brief.hints
+            listed = "distances" in spec.hints
             rivals = max(min(self.candidates, cities) if listed else cities, 3) / 2
             colony = colony.replace(floor=min((20 ** (1 / cities) - 1) / rivals, 0.5))
         return colony
@@ -214,7 +215,7 @@ def _noting_best(memory: Pheromone, x: jax.Array, cost: jax.Array) -> tuple[Pher
 def _race(key: jax.Array, weight: jax.Array, closed: jax.Array) -> jax.Array:
     """An open entry of each row, drawn in proportion to exp(weight), by the Gumbel-max trick."""
     noise = jnp.log(-jnp.log(draws.coefficient(key, weight.shape).astype(weight.dtype)))
-    return ordering.argmin(hold(jnp.where(closed, jnp.inf, noise - weight)))
+    return ordering.argmin(materialize(jnp.where(closed, jnp.inf, noise - weight)))
 
 
 class _AmongAll(NamedTuple):
@@ -241,6 +242,6 @@ class _AmongNearest(NamedTuple):
 
         def with_heaviest() -> jax.Array:
             open_weight = jnp.where(visited, -jnp.inf, take(self.weight, row))
-            return jnp.where(stranded, ordering.argmin(hold(-open_weight)), there)
+            return jnp.where(stranded, ordering.argmin(materialize(-open_weight)), there)
 
         return when(stranded.any(), with_heaviest, there)

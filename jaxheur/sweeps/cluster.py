@@ -18,7 +18,7 @@ from jaxheur.core import precision
 from jaxheur.store.files import make_folder, write_atomically
 from jaxheur.store.journal import Journal
 from jaxheur.sweeps import executors
-from jaxheur.sweeps.code import Inputs
+from jaxheur.sweeps.block_program import Inputs
 from jaxheur.sweeps.job import Job
 from jaxheur.sweeps.work import Progress, work
 

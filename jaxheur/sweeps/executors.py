@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 from jaxheur.core import backend
 from jaxheur.core.checks import whole
-from jaxheur.sweeps.code import Inputs
+from jaxheur.sweeps.block_program import Inputs
 from jaxheur.sweeps.job import Job
 from jaxheur.sweeps.work import Progress, work
 

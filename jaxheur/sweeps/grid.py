@@ -16,7 +16,7 @@ from jaxheur.core.checks import unknown, whole
 from jaxheur.core.struct import Struct
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.problem import Problem
-from jaxheur.engine.setup import brief_of
+from jaxheur.engine.setup import spec_of
 from jaxheur.store import codec
 from jaxheur.store.catalogue import RESERVED, label_column
 
@@ -117,7 +117,7 @@ class Grid:
 
     def variants(self, algorithm: Algorithm, problem: Problem, budget: Budget) -> Iterator[Variant]:
         """The configurations, grouped by the program that they need. Checks every value."""
-        brief = brief_of(problem, algorithm, budget)
+        spec = spec_of(problem, algorithm, budget)
 
         def built(values: dict[int, Any]) -> Algorithm:
             # Defaults are filled in after the outer settings, which they may depend on, and
@@ -125,9 +125,9 @@ class Grid:
             result = algorithm
             for column in sorted(values, key=lambda column: len(self.axes[column].path)):
                 axis = self.axes[column]
-                result = result.configure(brief) if len(axis.path) > 1 else result
+                result = result.configure(spec) if len(axis.path) > 1 else result
                 result = _assigned(result, axis.path, values[column], axis.key)
-            return result.configure(brief_of(problem, result, budget))
+            return result.configure(spec_of(problem, result, budget))
 
         def split(members: np.ndarray, swept: list[int]) -> Iterator[Variant]:
             fixed = np.where(

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from jaxheur.core import precision
-from jaxheur.engine.generation import Run
+from jaxheur.engine.generation import RunState
 from jaxheur.engine.history import Snapshot
 from jaxheur.engine.keys import without_keys
 from jaxheur.engine.problem import Problem
@@ -18,7 +18,7 @@ from jaxheur.host.evaluating import generations
 from jaxheur.host.python_objective import functions_of
 from jaxheur.host.search import Search
 from jaxheur.store.journal import Journal
-from jaxheur.sweeps.code import Inputs
+from jaxheur.sweeps.block_program import Inputs
 from jaxheur.sweeps.job import Job
 
 
@@ -27,7 +27,7 @@ class Hosted(NamedTuple):
 
     summary: Summary
     history: Snapshot
-    state: Run
+    state: RunState
 
 
 def run_hosted(

@@ -16,7 +16,7 @@ from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import Setup, prepare
 from jaxheur.engine.stopping import Stop
 from jaxheur.host.identity import fingerprint
-from jaxheur.sweeps.code import Code
+from jaxheur.sweeps.block_program import BlockProgram
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,14 +73,14 @@ class Job:
     def fingerprint(self) -> str:
         """Identifies the code of its runs and of its metrics."""
         metrics = (f"-{name}-{metric.fingerprint}" for name, metric in self.setup.metrics.items())
-        return "".join([self.code.fingerprint, *metrics])
+        return "".join([self.program.fingerprint, *metrics])
 
     @functools.cached_property
-    def code(self) -> Code:
+    def program(self) -> BlockProgram:
         """Shared by all jobs that run the same program."""
         with self._placed():
             key = ("sweep", compiling.program_key(self.setup))
-            return compiling.cached(key, lambda: Code(self.setup))
+            return compiling.cached(key, lambda: BlockProgram(self.setup))
 
     def _placed(self) -> contextlib.AbstractContextManager[Any]:
         return backend.on_host() if self.hosted else contextlib.nullcontext()

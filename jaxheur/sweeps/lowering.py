@@ -31,7 +31,7 @@ def lower_block(
             sharding = None if is_name else jax.sharding.SingleDeviceSharding(device)
             shapes = jax.tree.map(
                 lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype, sharding=sharding),
-                (job.setup, inputs, job.code.blank(group.block), *span),
+                (job.setup, inputs, job.program.blank(group.block), *span),
             )
-            traced = job.code.program.jit().trace(*shapes)
+            traced = job.program.compiled.jit().trace(*shapes)
             return traced.lower(lowering_platforms=(device,) if is_name else None)

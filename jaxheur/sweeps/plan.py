@@ -15,8 +15,8 @@ from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import check_measurable
 from jaxheur.store.catalogue import Rows, find
 from jaxheur.store.groups import GroupName
+from jaxheur.sweeps.block_program import Inputs
 from jaxheur.sweeps.blocks import block_size
-from jaxheur.sweeps.code import Inputs
 from jaxheur.sweeps.grid import Variant, leaves_by_path
 from jaxheur.sweeps.job import Job
 from jaxheur.sweeps.request import ROW_BYTES, Request, require_rows
@@ -96,7 +96,7 @@ def require_memory(request: Request, groups: list[Group], stored: bool) -> None:
         history = memory.history_bytes(setup, request.recording)
         memory.require(history, "The history of one run", "Lower history.")
         histories += runs * history
-        row = memory.tree_bytes(group.job.code.summary_shapes)
+        row = memory.tree_bytes(group.job.program.summary_shapes)
         tables += runs * (2 * row + ROW_BYTES)
     require_rows(len(request.scope), tables)
     if not stored:

@@ -63,7 +63,7 @@ def cut(work: list[tuple[Group, Rows]], workers: int) -> list[Task]:
     for group, rows in work:
         job, blocks = group.job, -(-len(rows.seed) // group.block)
         seconds = seconds_per_generation(job, group.block) * int(job.setup.generations)
-        size = memory.tree_bytes(job.code.run_shapes) + group.case_bytes
+        size = memory.tree_bytes(job.program.run_shapes) + group.case_bytes
         size += memory.history_bytes(job.setup, job.recording)
         longest = max(TASK_SECONDS / seconds, BLOCKS_TO_REPACK if job.rules else 1)
         longest = max(min(longest, TASK_BYTES / (size * group.block)), 1)
@@ -71,7 +71,7 @@ def cut(work: list[tuple[Group, Rows]], workers: int) -> list[Task]:
         if len(work) < 2 * workers:
             count = min(blocks, -(-count // workers) * workers)
         edges = np.arange(count + 1) * blocks // max(count, 1) * group.block
-        by_program[id(job.code)] += [
+        by_program[id(job.program)] += [
             Task(group, rows.select(slice(*edges[i : i + 2]))) for i in range(count)
         ]
     # One task of each of a few programs first, so that workers compile different programs at once.

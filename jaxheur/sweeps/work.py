@@ -16,11 +16,11 @@ import numpy as np
 from jaxheur.core import backend, precision
 from jaxheur.core.status import Status
 from jaxheur.engine.driver import ROUND_SECONDS, Pace, rounds
-from jaxheur.engine.generation import Run
+from jaxheur.engine.generation import RunState
 from jaxheur.engine.history import Snapshot
 from jaxheur.engine.record import Summary
+from jaxheur.sweeps.block_program import BlockProgram, Inputs
 from jaxheur.sweeps.blocks import seconds_per_generation
-from jaxheur.sweeps.code import Code, Inputs
 from jaxheur.sweeps.job import Job
 
 SNAPSHOTS_PER_ROUND = 32
@@ -32,7 +32,7 @@ class Progress(NamedTuple):
     done: Any
     live: np.ndarray
     """Which runs are unfinished."""
-    state: Run | None
+    state: RunState | None
     """Their states."""
     summary: Summary
     history: Snapshot
@@ -42,14 +42,14 @@ class Progress(NamedTuple):
         def zeros(*shape: int) -> Any:
             return lambda like: np.zeros((count, *shape, *like.shape), like.dtype)
 
-        history = jax.tree.map(zeros(len(job.save_at)), job.code.snapshot_shapes)
-        summary = jax.tree.map(zeros(), job.code.summary_shapes)
+        history = jax.tree.map(zeros(len(job.save_at)), job.program.snapshot_shapes)
+        summary = jax.tree.map(zeros(), job.program.summary_shapes)
         return cls(0, np.arange(count), None, summary, history)
 
     @classmethod
     def from_arrays(cls, job: Job, arrays: list[np.ndarray]) -> Self:
         """The inverse of `jax.tree.leaves`."""
-        like = cls.fresh(job, 0)._replace(state=job.code.run_shapes)
+        like = cls.fresh(job, 0)._replace(state=job.program.run_shapes)
         return jax.tree.unflatten(jax.tree.structure(like), arrays)
 
 
@@ -57,7 +57,7 @@ class Progress(NamedTuple):
 class _Block:
     runs: np.ndarray
     inputs: Inputs
-    state: Run | None
+    state: RunState | None
 
 
 def work(
@@ -130,7 +130,7 @@ class _Pool:
         until, span = int(window.generations[-1]), (np.int32(self.done), window)
         results: list[Any] = []
         for block in self.blocks:
-            state, *result = job.code(self.device, self.shared, block.inputs, block.state, *span)
+            state, *result = job.program(self.device, self.shared, block.inputs, block.state, *span)
             block.state = state if until < last or self.keep_state else None
             if not backend.on_cpu():
                 jax.copy_to_host_async(result)
@@ -161,15 +161,15 @@ class _Pool:
         state = self._states(slots) if len(self.live) or self.keep_state else None
         return Progress(self.done, self.live, state, self.summary, self.history)
 
-    def _states(self, slots: Any) -> Run:
+    def _states(self, slots: Any) -> RunState:
         return _joined([block.state for block in self.blocks], slots)
 
-    def _pack(self, state: Run | None) -> None:
+    def _pack(self, state: RunState | None) -> None:
         """Put the live runs in as few blocks as hold them, and pad the last with copies."""
         count = -(-len(self.live) // self.size)
         slots = np.minimum(np.arange(count * self.size), len(self.live) - 1).reshape(count, -1)
         if state is None:
-            states = [_blank(self.job.code, self.size, self.device)] * count
+            states = [_blank(self.job.program, self.size, self.device)] * count
         else:
             states = jax.device_put(_blocks_of(state, slots), self.device)
         runs = np.split(self.live, np.arange(1, count) * self.size)
@@ -182,7 +182,7 @@ def _is_small(array: Any) -> bool:
 
 
 @functools.lru_cache(maxsize=2)
-def _blank(code: Code, size: int, device: Any) -> Run:
+def _blank(code: BlockProgram, size: int, device: Any) -> RunState:
     return jax.device_put(code.blank(size), device)
 
 

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import jaxheur as jh
-from jaxheur.core.algorithm import Brief, Context
+from jaxheur.core.algorithm import Context, RunSpec
 
 
 def drawn(algorithm, space, evaluations, generations=1):
-    algorithm = algorithm.configure(Brief(space.working(), evaluations=evaluations))
+    algorithm = algorithm.configure(RunSpec(space.working(), evaluations=evaluations))
 
     def generation(number):
         context = Context(space=space.working(), progress=0.0, generation=number, hints={})

@@ -8,9 +8,9 @@ import jaxheur as jh
 from experiments import one_plus_one
 from jaxheur import operators as op
 from jaxheur.algorithms.adaptive_ga import MultiParentGA
-from jaxheur.algorithms.ga import Parents
+from jaxheur.algorithms.ga import GAState
 from jaxheur.core import draws, precision
-from jaxheur.core.algorithm import Brief
+from jaxheur.core.algorithm import RunSpec
 
 KEY = jax.random.key(5)
 BOX = jh.Box(-5, 5, dim=4)
@@ -22,8 +22,8 @@ def context(generation=1):
     return jh.Context(space=precision.arrays(BOX), progress=0.0, generation=generation, hints={})
 
 
-def configured(algorithm, space=BOX, **brief):
-    return algorithm.configure(Brief(algorithm.encoding(space), **brief or {"generations": 100}))
+def configured(algorithm, space=BOX, **spec):
+    return algorithm.configure(RunSpec(algorithm.encoding(space), **spec or {"generations": 100}))
 
 
 def test_the_tutorials_generation_is_its_description():
@@ -39,7 +39,7 @@ def test_the_tutorials_generation_is_its_description():
     def step():
         selecting, pairing, _, mutating = draws.split(KEY, 4)
         choosing, drawing = draws.split(mutating)
-        return configured(ga).ask(KEY, Parents(jnp.array(X), jnp.array(COST)), context())[0], (
+        return configured(ga).ask(KEY, GAState(jnp.array(X), jnp.array(COST)), context())[0], (
             draws.uniform(selecting, (13,)),
             draws.bernoulli(pairing, 0.6, (12,)),
             draws.bernoulli(choosing, 0.3, (12,)),

@@ -5,7 +5,7 @@ import optax
 import pytest
 
 import jaxheur as jh
-from jaxheur.algorithms.sa import Calibration, Chains
+from jaxheur.algorithms.sa import Calibration, SAState
 from jaxheur.core import draws
 from jaxheur.operators import BitFlip, Gaussian
 
@@ -19,7 +19,7 @@ def test_a_generation_follows_the_reference_given_the_same_draws(dim):
     context = jh.Context(space=space, progress=0.0, generation=1, hints={})
     move, size = Gaussian(rate=0.5), chains * each
     sa = jh.SA(population=size, chains=chains, mutation=move, cooling=0.5, start_acceptance=0.2)
-    state = Chains(
+    state = SAState(
         x=rng.uniform(-1, 1, (chains, dim)).astype(np.float32),
         cost=np.zeros(chains),
         step=rng.uniform(0.1, 1, (chains, dim)),

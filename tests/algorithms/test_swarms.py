@@ -12,7 +12,7 @@ from experiments import pso_stability
 from jaxheur.algorithms import clpso, pso
 from jaxheur.algorithms.adaptive_pso import EigenPSO
 from jaxheur.core import draws, schedules
-from jaxheur.core.algorithm import Brief
+from jaxheur.core.algorithm import RunSpec
 
 COUNT, LOWER, UPPER = 7, np.array([-1.0, 0, 10]), np.array([2.0, 0.5, 90])
 WIDTH, SHAPE = UPPER - LOWER, (COUNT, 3)
@@ -28,7 +28,7 @@ def steps(algorithm, space=BOX, count=12):
     """Each generation in float64: the state before, the key, the new points, the state after."""
     with jax.enable_x64(True):
         space = space.working()
-        algorithm = algorithm.replace(population=COUNT).configure(Brief(space, generations=count))
+        algorithm = algorithm.replace(population=COUNT).configure(RunSpec(space, generations=count))
         algorithm = schedules.at(algorithm, 0.5, 0)
         ask, tell, init = map(jax.jit, (algorithm.ask, algorithm.tell, algorithm.init))
         context = jh.Context(space=space, progress=0.5, generation=0, hints={})
@@ -231,9 +231,9 @@ def test_the_adaptive_swarm_solves_a_rotated_ellipsoid_and_restarts():
 )
 def test_defaults_are_settled_once_and_fit_the_budget(swarm, space):
     for evaluations in (3, 1000, 10**6):
-        brief = Brief(space, evaluations=evaluations)
-        configured = swarm.configure(brief)
-        assert repr(configured.configure(brief)) == repr(configured)
+        spec = RunSpec(space, evaluations=evaluations)
+        configured = swarm.configure(spec)
+        assert repr(configured.configure(spec)) == repr(configured)
         assert configured.population <= min(evaluations, 64)
 
 

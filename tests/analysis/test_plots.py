@@ -11,7 +11,7 @@ from matplotlib.text import Text
 
 import jaxheur as jh
 from jaxheur import plots
-from jaxheur.analysis import drawing, sheets
+from jaxheur.analysis import drawing, figures
 
 NAMES = ["$a$", "_hidden", "<b>", r"$\frac$", "two\nlines"]
 
@@ -79,8 +79,8 @@ def test_heatmap_puts_each_median_in_its_cell(made):
 
 
 def test_a_sheet_has_a_panel_for_each_function_and_says_what_it_omits(made, suite, monkeypatch):
-    monkeypatch.setattr(sheets, "MOST_PANELS", 2)
-    figure = sheets.convergence(suite(3, 2, ["a"])._study)
+    monkeypatch.setattr(figures, "MOST_PANELS", 2)
+    figure = figures.convergence(suite(3, 2, ["a"])._study)
     assert [ax.get_title("left") for ax in figure.axes] == ["f1, 2-D", "f2, 2-D"]
     assert "first 2 of 3" in figure.get_supxlabel()
 
@@ -178,7 +178,7 @@ def test_each_panel_has_its_own_title_and_says_value_or_error(made):
     names = [f"{'a long name, ' * 5}{n}{', and more' * 5}" for n in ("known", "unknown")]
     runs = made({(name, "a"): {"history": [[2, 1]]} for name in names})
     study = dataclasses.replace(runs._study, optimum={names[0]: 0.0, names[1]: None})
-    assert [ax.get_ylabel() for ax in sheets.convergence(study).axes] == ["error", "value"]
-    axes = sheets.distribution(study).axes
+    assert [ax.get_ylabel() for ax in figures.convergence(study).axes] == ["error", "value"]
+    axes = figures.distribution(study).axes
     assert [ax.get_xlabel().split()[0] for ax in axes] == ["error", "value"]
     assert ["unknown" in ax.get_title("left") for ax in axes] == [False, True]

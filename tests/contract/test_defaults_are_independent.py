@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jaxheur as jh
-from jaxheur.core.algorithm import Brief
+from jaxheur.core.algorithm import RunSpec
 from jaxheur.core.struct import Struct
 
 SPACES = [
@@ -30,7 +30,7 @@ pytestmark = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name
 
 def configured(algorithm, run):
     space, facts = run
-    return algorithm.configure(Brief(algorithm.encoding(space), **facts))
+    return algorithm.configure(RunSpec(algorithm.encoding(space), **facts))
 
 
 def flat(node, path=()):

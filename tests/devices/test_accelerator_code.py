@@ -12,7 +12,7 @@ import pytest
 import jaxheur as jh
 from jaxheur.core import backend, draws
 from jaxheur.sweeps import lower_block
-from jaxheur.sweeps.code import Code
+from jaxheur.sweeps.block_program import BlockProgram
 from jaxheur.sweeps.plan import plan
 from jaxheur.sweeps.request import Request
 from jaxheur.sweeps.tasks import cut
@@ -37,14 +37,14 @@ def planned(algorithm, seeds, problem=ROTATED):
 @pytest.fixture
 def blocks_advanced(monkeypatch):
     """Plans for a GPU in every thread, and lists the generations that each call advances."""
-    spans, call = [], Code.__call__
+    spans, call = [], BlockProgram.__call__
 
     def watching(code, device, shared, inputs, state, done, window):
         spans.append(int(window.generations[-1] - done))
         return call(code, device, shared, inputs, state, done, window)
 
     monkeypatch.setattr(backend, "platform", lambda: "gpu")
-    monkeypatch.setattr(Code, "__call__", watching)
+    monkeypatch.setattr(BlockProgram, "__call__", watching)
     return spans
 
 
@@ -150,14 +150,14 @@ def test_the_default_device_is_obeyed():
 import jax
 jax.config.update("jax_num_cpu_devices", 3)
 import jaxheur as jh
-from jaxheur.sweeps.code import Code
-used, call = set(), Code.__call__
+from jaxheur.sweeps.block_program import BlockProgram
+used, call = set(), BlockProgram.__call__
 def watching(code, *arguments):
     result = call(code, *arguments)
     used.update(result[1].value.devices())
     assert code.is_narrow and len(result[1].value) <= 256
     return result
-Code.__call__ = watching
+BlockProgram.__call__ = watching
 with jax.default_device(chosen := jax.devices("cpu")[2]):
     runs = jh.sweep(jh.problems.sphere(shift=1), jh.PSO(population=10), seeds=3000, generations=30)
     runs.replay(7)

@@ -7,7 +7,7 @@ from jaxheur.engine.history import Recording
 from jaxheur.engine.keys import seed_words
 from jaxheur.host.search import prepare_hosted
 from jaxheur.store.journal import Journal
-from jaxheur.sweeps.code import Inputs
+from jaxheur.sweeps.block_program import Inputs
 from jaxheur.sweeps.grid import leaves_by_path
 from jaxheur.sweeps.hosted import run_hosted
 from jaxheur.sweeps.job import Job

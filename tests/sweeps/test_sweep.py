@@ -61,8 +61,8 @@ def test_a_number_that_a_default_depends_on_is_not_swept_blindly():
         step: float = 1.0
         double: float = None
 
-        def configure(self, brief):
-            return super().configure(brief).replace(double=2 * self.step)
+        def configure(self, spec):
+            return super().configure(spec).replace(double=2 * self.step)
 
         def ask(self, key, state, context):
             return jnp.full((self.population, 2), self.double), state
@@ -122,13 +122,13 @@ def test_bits_depend_on_neither_threads_nor_slots_nor_recording(algorithm, preci
 
 
 def test_finished_runs_give_up_their_slots_and_change_nothing(monkeypatch):
-    spent, call = [], job.Code.__call__
+    spent, call = [], job.BlockProgram.__call__
 
     def counting(code, device, shared, inputs, runs, done, marks):
         spent.append(len(inputs.words) * (marks[-1] - done))
         return call(code, device, shared, inputs, runs, done, marks)
 
-    monkeypatch.setattr(job.Code, "__call__", counting)
+    monkeypatch.setattr(job.BlockProgram, "__call__", counting)
     problem = jh.Problem(lambda x, floor: distance(x, 1.0) + floor, BOX)
     floors = 1.0 * (np.arange(10) == 0)
     options = {"cases": floors, "generations": 1000, "stop": jh.Target(1e-3), "executor": 2}
@@ -147,7 +147,7 @@ def test_a_heavy_objective_gets_small_blocks_and_is_evaluated_in_pieces():
     problem = jh.Problem(heavy, BOX, args=np.full(2_000_000, 1.5))
     [group] = plan.plan(request.Request.of(problem, PSO, seeds=100, generations=2))
     assert group.block == 1
-    assert group.job.code.appetite.largest <= 2**23
+    assert group.job.program.cost_estimate.largest <= 2**23
     runs = jh.sweep(problem, PSO.replace(population=5), generations=2, x0=[1, 2])
     assert runs.table["value"][0] == pytest.approx(np.mean((runs.x[0] - 1.5) ** 2), rel=1e-4)
 
@@ -166,13 +166,13 @@ def test_every_local_device_is_used_and_gives_the_same_bits():
 import jax, numpy as np
 jax.config.update("jax_num_cpu_devices", 3)
 import jaxheur as jh
-from jaxheur.sweeps.code import Code
-used, call = set(), Code.__call__
+from jaxheur.sweeps.block_program import BlockProgram
+used, call = set(), BlockProgram.__call__
 def watching(*arguments):
     result = call(*arguments)
     used.update(result[1].value.devices())
     return result
-Code.__call__ = watching
+BlockProgram.__call__ = watching
 arguments = jh.problems.sphere(shift=1), jh.PSO()
 spread = jh.sweep(*arguments, seeds=3000, generations=30)
 assert used == set(jax.devices()), used
@@ -231,7 +231,7 @@ def test_a_python_objective_is_swept_stored_resumed_and_replayed(tmp_path):
 def test_small_runs_that_lie_side_by_side_are_those_that_solve_makes(algorithm):
     problem = jh.problems.sphere(dim=3, shift=1.5)
     [group] = plan.plan(request.Request.of(problem, algorithm, seeds=70, generations=5))
-    assert group.job.code.is_narrow and group.block >= 32
+    assert group.job.program.is_narrow and group.block >= 32
     runs = jh.sweep(problem, algorithm, seeds=70, generations=5)
     for seed in (0, 37, 69):
         alone = jh.solve(problem, algorithm, key=seed, generations=5)

@@ -11,8 +11,8 @@ from jax import lax
 from jaxheur.core import backend
 from jaxheur.core.layout import SHORT_LOOP, laid_out, runs_innermost
 from jaxheur.engine import compiling, generation
-from jaxheur.engine.appetite import Appetite
-from jaxheur.engine.generation import Run
+from jaxheur.engine.cost_estimate import CostEstimate
+from jaxheur.engine.generation import RunState
 from jaxheur.engine.history import Snapshot, Window
 from jaxheur.engine.keys import with_keys, without_keys
 from jaxheur.engine.loop import advance
@@ -43,45 +43,45 @@ class Inputs(NamedTuple):
         return setup.replace(objective=shared.objective.replace(args=self.args))
 
 
-class Code:
+class BlockProgram:
     """The program, and what tracing it shows."""
 
     def __init__(self, setup: Setup) -> None:
         traced = compiling.trace_code(setup)
         self.fingerprint = traced.fingerprint
-        self.appetite = Appetite.of(traced.graph)
+        self.cost_estimate = CostEstimate.of(traced.graph)
         self.typed_run, self.summary_shapes = traced.shapes
         self.run_shapes = jax.eval_shape(without_keys, self.typed_run)
         """A run outside the program, where any keys in its state are plain words."""
         self.snapshot_shapes = jax.eval_shape(snapshot, setup, self.typed_run)
-        lengths = setup.algorithm.population, setup.space.dim, self.appetite.deepest_reduction
+        lengths = setup.algorithm.population, setup.space.dim, self.cost_estimate.deepest_reduction
         self.is_narrow = backend.on_cpu() and max(lengths) < SHORT_LOOP
         """Whether no axis of a run fills vector units, so that they must work across runs."""
         advancing = functools.partial(advance_block, self.is_narrow, self.typed_run)
-        self.program = compiling.Program(advancing, setup)
+        self.compiled = compiling.Program(advancing, setup)
 
-    def blank(self, block: int) -> Run:
+    def blank(self, block: int) -> RunState:
         """A stand-in for the state of runs that have not started."""
         return jax.tree.map(lambda s: np.zeros((block, *s.shape), s.dtype), self.run_shapes)
 
-    def __call__(self, device: Any, *arguments: Any) -> tuple[Run, Summary, Snapshot]:
+    def __call__(self, device: Any, *arguments: Any) -> tuple[RunState, Summary, Snapshot]:
         _, inputs, _, _, window = arguments
         variant = device, len(inputs.words), len(window.generations), jax.tree.structure(inputs)
-        return self.program(*arguments, variant=variant)
+        return self.compiled(*arguments, variant=variant)
 
 
 def advance_block(
     is_narrow: bool,
-    like: Run,
+    like: RunState,
     shared: Setup,
     inputs: Inputs,
-    runs: Run,
+    runs: RunState,
     done: jax.Array,
     window: Window,
-) -> tuple[Run, Summary, Snapshot]:
+) -> tuple[RunState, Summary, Snapshot]:
     """Advance a block from generation `done` through the `window`. At 0, start it."""
 
-    def one(inputs: Inputs, run: Run) -> tuple[Run, Summary, Snapshot]:
+    def one(inputs: Inputs, run: RunState) -> tuple[RunState, Summary, Snapshot]:
         setup = inputs.put_into(shared)
         started = lax.cond(
             done == 0,

@@ -21,7 +21,7 @@ USUAL_ITERATIONS = 30
 """A guess for loops whose length is not known until they run."""
 
 
-class Appetite(NamedTuple):
+class CostEstimate(NamedTuple):
     """What one call needs, counted in array elements."""
 
     work: int
@@ -35,19 +35,19 @@ class Appetite(NamedTuple):
     """The most that go into one of its results."""
 
     @classmethod
-    def of(cls, graph: Graph) -> "Appetite":
+    def of(cls, graph: Graph) -> "CostEstimate":
         found = _of_jaxpr(graph.jaxpr)
         unfused = max(found.largest_unfused, _elements(graph.jaxpr.outvars))
         return found._replace(largest_unfused=unfused)
 
 
 @per_jaxpr
-def _of_jaxpr(jaxpr: Any) -> Appetite:
-    work, *sizes = zip(Appetite(1, 1, 1, 1, 1), *map(_of_equation, jaxpr.eqns), strict=True)
-    return Appetite(sum(work), *map(max, sizes))
+def _of_jaxpr(jaxpr: Any) -> CostEstimate:
+    work, *sizes = zip(CostEstimate(1, 1, 1, 1, 1), *map(_of_equation, jaxpr.eqns), strict=True)
+    return CostEstimate(sum(work), *map(max, sizes))
 
 
-def _of_equation(equation: Any) -> Appetite:
+def _of_equation(equation: Any) -> CostEstimate:
     name, made = equation.primitive.name, _elements(equation.outvars)
     unfused = made if name.startswith(_UNFUSED) else 0
     if inner := [_of_jaxpr(jaxpr) for jaxpr in core.jaxprs_in_params(equation.params)]:
@@ -55,7 +55,7 @@ def _of_equation(equation: Any) -> Appetite:
         repeats = USUAL_ITERATIONS if name == "while" else equation.params.get("length", 1)
         total = max(work) if name == "cond" else repeats * sum(work)
         sizes = max(made, *largest), max(unfused, *inner_unfused)
-        return Appetite(total, *sizes, *map(max, reductions))
+        return CostEstimate(total, *sizes, *map(max, reductions))
     reduced = depth = 0
     if name.startswith(_REDUCTIONS):
         reduced = _elements(equation.invars)
@@ -64,7 +64,7 @@ def _of_equation(equation: Any) -> Appetite:
         (contracted, _), _ = equation.params["dimension_numbers"]
         depth = math.prod(equation.invars[0].aval.shape[axis] for axis in contracted)
         reduced = made * depth // 4
-    return Appetite(_WEIGHTS.get(name, 1) * max(made, reduced), made, unfused, reduced, depth)
+    return CostEstimate(_WEIGHTS.get(name, 1) * max(made, reduced), made, unfused, reduced, depth)
 
 
 def _elements(atoms: Any) -> int:

@@ -11,7 +11,7 @@ from jaxheur.host.search import Search
 
 
 @dataclasses.dataclass
-class Conversation:
+class AskTellState:
     """A search, the settings that it does not hold itself, and whose turn it is."""
 
     search: Search
