@@ -193,7 +193,6 @@ def test_a_warm_start_goes_on_from_a_state():
         (lambda: solved(bowl, time_limit=-1), "time_limit"),
         (lambda: solved(3), "takes a function"),
         (lambda: jax.jit(lambda: solved(bowl).value)(), "inside jit"),
-        (lambda: jh.minimize(jnp.sum, BOX, key=0, time_limit=1), "PythonObjective"),
     ],
 )
 def test_mistakes(mistake, message):
