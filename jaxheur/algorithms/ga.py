@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxheur.algorithms.ga_defaults import usual_operators
+from jaxheur.algorithms.restarts import Restarts
 from jaxheur.core import draws
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.batching import when
@@ -51,9 +52,7 @@ class GA(Algorithm):
 
         It takes the settings of `MultiParentGA` and of `Restarts`.
         """
-        from jaxheur.algorithms.adaptive_ga import AdaptiveGA  # It imports this module.
-
-        return AdaptiveGA.of(**settings)
+        return Restarts.members()["adaptive_ga"].of(**settings)  # By name: it builds on this class.
 
     def configure(self, spec: RunSpec) -> Self:
         default = Algorithm.configure(self.replace(population=None), spec).population

@@ -14,6 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxheur.algorithms.restarts import Restarts
 from jaxheur.algorithms.swarm import Particles, PSOState
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
@@ -53,9 +54,7 @@ class PSO(Particles):
     @staticmethod
     def adaptive(**settings: Any) -> Algorithm:
         """A swarm that learns the landscape's axes and restarts. See `AdaptivePSO`."""
-        from jaxheur.algorithms.adaptive_pso import AdaptivePSO  # It builds on this class.
-
-        return AdaptivePSO.of(**settings)
+        return Restarts.members()["adaptive_pso"].of(**settings)  # By name: it builds on PSO.
 
     def encoding(self, space: Domain) -> Domain:
         return space if space.kind == "binary" else space.relaxed()
