@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 import jax
 import jax.numpy as jnp
 
+from jaxheur.algorithms import defaults
 from jaxheur.core import draws
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.domain import Domain
@@ -27,7 +28,7 @@ class ACO(Algorithm):
     TwoOpt(neighbours=10)
     """
 
-    usual_population: ClassVar[int] = 25
+    usual_population: ClassVar[int] = defaults.POPULATION["aco"]
 
     colony: Colony = part(Colony, None)
     local_search: LocalSearch = part(LocalSearch, None)

@@ -10,13 +10,13 @@ to tune. While the centre travels, old parents trail it and stretch the spread a
 it rests, selection narrows the spread.
 """
 
-import math
 from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxheur.algorithms import defaults
 from jaxheur.algorithms.ga import GA
 from jaxheur.algorithms.restarts import Restarts
 from jaxheur.core import draws
@@ -28,14 +28,11 @@ from jaxheur.core.struct import number, part, size
 from jaxheur.operators.base import NUMERIC
 from jaxheur.operators.survival import Population
 
-MOST_GENES = 200
-"""Beyond this, the parents that it takes to span the space cost too much."""
-
 
 class MultiParentGA(Algorithm):
     """One attempt of `GA.adaptive()`. Its state is the parents, the youngest and best first."""
 
-    usual_population: ClassVar[int] = 200
+    usual_population: ClassVar[int] = defaults.POPULATION["multi_parent_ga"]
 
     survivors: int = size(None)
     """How many children become parents in each generation; by default a fifth."""
@@ -50,19 +47,17 @@ class MultiParentGA(Algorithm):
     def configure(self, spec: RunSpec) -> Self:
         dim = spec.space.dim
         usual = super().configure(spec).population
-        population = self.population or min(10 + 2 * dim, usual)
-        most = min(self.parents or math.inf, 50 + dim)
-        survivors = self.survivors or max(round(min(population / 5, most)), 1)
-        parents = self.parents or max(round(dim * np.clip(2.2 * dim**0.5, 7, 12)), 6 * survivors)
+        population = self.population or min(defaults.multi_parent_population(dim), usual)
+        fitting = defaults.multi_parent_survivors(dim, population)
+        survivors = self.survivors or min(fitting, self.parents or fitting)
+        parents = self.parents or defaults.multi_parent_parents(dim, survivors)
         if survivors > min(population, parents):
             raise ValueError(
                 f"MultiParentGA.survivors={survivors} must not exceed population={population} or "
                 f"parents={parents}. Lower it."
             )
-        # The spread can only shrink once each time that all parents are replaced. And the fewer
-        # the survivors, the more the centre wanders, which stretches it.
-        turnovers = spec.generations_of(population) * survivors / parents
-        expansion = round(min(0.4 + 0.08 * turnovers**0.5, 0.7 + 0.1 * survivors, 1.0), 2)
+        generations = spec.generations_of(population)
+        expansion = defaults.multi_parent_expansion(generations, survivors, parents)
         return self.replace(
             population=population,
             survivors=survivors,
@@ -71,7 +66,7 @@ class MultiParentGA(Algorithm):
         )
 
     def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> jax.Array:
-        # Random points stand in for the ancestors, and only lend their spread.
+        # Random points fill the places of older parents. They are never evaluated.
         return self.tell(key, context.space.sample(key, self.parents), x, cost, context)
 
     def ask(
@@ -125,11 +120,13 @@ class AdaptiveGA(Restarts):
         algorithm = self._suited(spec.space).configure(spec)
         stall = self.stall
         if stall is None and isinstance(algorithm, MultiParentGA):
-            stall = 10 + 3 * algorithm.parents // algorithm.survivors
+            stall = defaults.multi_parent_stall(algorithm.survivors, algorithm.parents)
         return Restarts.configure(self.replace(algorithm=algorithm, stall=stall), spec)
 
     def _suited(self, space: Domain) -> Algorithm:
         given = self.algorithm.settings().keys() - {"population"}
         is_usual = type(self.algorithm) is MultiParentGA and not given
-        learnable = space.kind in NUMERIC and space.relaxed().dim <= MOST_GENES
+        learnable = (
+            space.kind in NUMERIC and space.relaxed().dim <= defaults.MULTI_PARENT_MOST_GENES
+        )
         return GA(population=self.population) if is_usual and not learnable else self.algorithm

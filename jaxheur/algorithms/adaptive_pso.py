@@ -15,6 +15,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from jaxheur.algorithms import defaults
 from jaxheur.algorithms.pso import PSO
 from jaxheur.algorithms.restarts import Restarts
 from jaxheur.algorithms.swarm import PSOState
@@ -25,12 +26,6 @@ from jaxheur.core.domain import Domain
 from jaxheur.core.layout import product
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, part
-from jaxheur.operators import RandomInformants
-
-MOST_ROTATED = 128
-"""With more genes than this, axes take too long to learn and to compute."""
-SMOOTHING = 0.3
-"""The weight of one generation in the success rate and in the swarm's centre."""
 
 
 class Axes(Struct):
@@ -57,15 +52,13 @@ class EigenPSO(PSO):
     """The weight of one generation in the covariance of the pbests."""
 
     def _population(self, spec: RunSpec) -> int:
-        return 16 + 4 * spec.space.dim // 5
+        return defaults.adaptive_pso_population(spec.space.dim)
 
-    def _defaults(self, spec: RunSpec, generations: float) -> dict[str, Any]:
-        plain = super()._defaults(spec, generations)
-        plain |= {"gain": 0, "learning_rate": 1 / max(spec.space.dim, 4)}
-        if not _rotates(spec.space):
-            return plain
-        own = {"inertia": 0.45, "gain": 0.6, "cognitive": 1, "social": 1.66, "max_velocity": 0.5}
-        return plain | own | {"topology": RandomInformants(3)}
+    def _defaults(self, spec: RunSpec, generations: float) -> dict[str, object]:
+        rate = {"learning_rate": defaults.adaptive_pso_learning_rate(spec.space.dim)}
+        if _rotates(spec.space):
+            return defaults.PSO_ROTATED._asdict() | rate | {"gain": defaults.PSO_ROTATED_GAIN}
+        return super()._defaults(spec, generations) | rate | {"gain": 0}
 
     def init(
         self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context
@@ -75,7 +68,8 @@ class EigenPSO(PSO):
             identity = jnp.eye(space.dim, dtype=x.dtype)
             axes = Axes(centre=x.mean(axis=0), covariance=0 * identity, basis=identity)
         swarm = super().init(key, x, cost, context)
-        return EigenPSOState(**swarm.settings(), success=jnp.asarray(0.3, x.dtype), axes=axes)
+        success = jnp.asarray(defaults.PSO_FIRST_SUCCESS, x.dtype)
+        return EigenPSOState(**swarm.settings(), success=success, axes=axes)
 
     def _inertia(self, state: EigenPSOState) -> jax.Array:
         return self.inertia + self.gain * state.success
@@ -95,7 +89,7 @@ class EigenPSO(PSO):
         improved = (cost < state.best_cost).mean(dtype=x.dtype)
         state = super().tell(key, state, x, cost, context)
         return state.replace(
-            success=state.success + SMOOTHING * (improved - state.success),
+            success=state.success + defaults.PSO_SMOOTHING * (improved - state.success),
             axes=state.axes and self._learned(state.axes, state, context),
         )
 
@@ -105,12 +99,12 @@ class EigenPSO(PSO):
         weights = weights / (count * (count + 1) / 2)
         # The centre lags behind the swarm, so the direction of travel becomes an axis too.
         offsets = swarm.best_x - axes.centre
-        centre = axes.centre + SMOOTHING * (weights * offsets).sum(axis=0)
+        centre = axes.centre + defaults.PSO_SMOOTHING * (weights * offsets).sum(axis=0)
         # Only the shape is kept, or the wide early generations would outweigh all later ones.
         spread = _normalised(jnp.sqrt(weights) * (offsets / context.space.unit))
-        news = product(spread.T, spread)
-        covariance = axes.covariance + self.learning_rate * (news - axes.covariance)
-        is_due = context.generation % max(4, dim // 4) == 0
+        latest = product(spread.T, spread)
+        covariance = axes.covariance + self.learning_rate * (latest - axes.covariance)
+        is_due = context.generation % defaults.adaptive_pso_interval(dim) == 0
         basis = when(is_due, lambda: jnp.linalg.eigh(covariance).eigenvectors, axes.basis)
         return Axes(centre=centre, covariance=covariance, basis=basis)
 
@@ -127,7 +121,7 @@ class AdaptivePSO(Restarts):
 
 
 def _rotates(space: Domain) -> bool:
-    return space.kind != "binary" and space.dim <= MOST_ROTATED
+    return space.kind != "binary" and space.dim <= defaults.PSO_MOST_ROTATED
 
 
 def _normalised(matrix: jax.Array) -> jax.Array:

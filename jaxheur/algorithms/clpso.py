@@ -13,11 +13,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxheur.algorithms import defaults
 from jaxheur.algorithms.swarm import Particles, PSOState
 from jaxheur.core import draws
 from jaxheur.core.algorithm import Context, RunSpec
 from jaxheur.core.layout import materialize, take
-from jaxheur.core.schedules import Coefficient, Linear
+from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
 
 
@@ -31,14 +32,14 @@ class CLPSOState(PSOState):
 class CLPSO(Particles):
     """A swarm for functions with many local minima, best where the variables are independent."""
 
-    usual_population: ClassVar[int] = 30
+    usual_population: ClassVar[int] = defaults.POPULATION["clpso"]
 
     acceleration: Coefficient = number(1.49445, low=0)
     refreshing_gap: Coefficient = number(7, low=1)
     """A particle gets new teachers once it has failed to improve this many times."""
 
     def configure(self, spec: RunSpec) -> Self:
-        return super().configure(spec)._filled(inertia=Linear(0.9, 0.4), max_velocity=0.2)
+        return super().configure(spec)._filled(**defaults.CLPSO)
 
     def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> CLPSOState:
         start_key, choose_key = draws.split(key)

@@ -21,6 +21,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxheur.algorithms import defaults
 from jaxheur.algorithms.cmaes_bounds import folded, mirrored, overshoot, unfolded
 from jaxheur.algorithms.cmaes_restarts import Regime
 from jaxheur.core import draws, ordering
@@ -31,11 +32,6 @@ from jaxheur.core.layout import materialize, product, take
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, option, size
-
-WIDEST = 1 / 3
-"""The largest standard deviation of a gene, as a share of its range."""
-OVERSHOOT_PENALTY = 60
-"""Overshooting a gene's range by 1 / sqrt(this) of it takes a sample from first to last."""
 
 
 class Gaussian(Struct):
@@ -86,7 +82,7 @@ class CMAES(Algorithm):
 
     population: int = size(None, least=2)
     """By default 4 + 3 ln(dim)."""
-    step: Coefficient = number(0.18, low=1e-15, high=WIDEST)
+    step: Coefficient = number(0.18, low=1e-15, high=defaults.CMAES_WIDEST_STEP)
     """The first standard deviation, as a share of each gene's range."""
     learning_rate: Coefficient = number(1.0, low=0, high=4)
     """A factor on the usual rates at which the covariance is learned."""
@@ -185,7 +181,7 @@ class CMAES(Algorithm):
         expected = 1 - 1 / (4 * dim) + 1 / (21 * dim**2)
         scaling = jnp.exp(jnp.minimum(rates.step * (jnp.sqrt(length) / expected - 1), 1))
         deviations = jnp.sqrt(jnp.sum(factor**2, axis=1))
-        scaling = jnp.minimum(scaling, WIDEST / deviations)
+        scaling = jnp.minimum(scaling, defaults.CMAES_WIDEST_STEP / deviations)
         mean, is_reversed = mirrored(mean, space)
         factor = factor * materialize(jnp.where(is_reversed, -scaling, scaling))[:, None]
         return Gaussian(mean=mean, factor=factor, step_path=step_path, shape_path=shape_path)
@@ -194,7 +190,8 @@ class CMAES(Algorithm):
         # A wide distribution would settle on a wall, half way between a funnel and its mirror
         # image. So samples lose places for overshooting, which a narrow one hardly does.
         behind = overshoot(state.gaussian.mean + space.width * state.steps, space)
-        places = ranks + OVERSHOOT_PENALTY * self.population * jnp.sum(behind**2, axis=1)
+        penalty = defaults.CMAES_OVERSHOOT_PENALTY * self.population
+        places = ranks + penalty * jnp.sum(behind**2, axis=1)
         return take(jnp.asarray(rank_weights(self.population), real()), ordering.ranks(places))
 
     def _rates(self, dim: int, span: jax.Array) -> Rates:

@@ -9,18 +9,12 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 
-from jaxheur.algorithms.restarts import TOLERANCE, Watch
+from jaxheur.algorithms import defaults
+from jaxheur.algorithms.restarts import Watch
 from jaxheur.core import draws
 from jaxheur.core.algorithm import Context
 from jaxheur.core.precision import real
 from jaxheur.core.struct import Struct
-
-MOST_SPAN = 1024
-NARROWEST = 0.05
-"""The least share of the usual first step with which a local attempt starts."""
-FLAT_UPDATES = 5
-UPDATES_PER_GENE = 10
-"""About how many updates an attempt needs to converge."""
 
 
 class Regime(Struct):
@@ -55,14 +49,14 @@ class Regime(Struct):
     def span(self, context: Context) -> jax.Array:
         """How many generations make one update. It shrinks, to converge within the budget."""
         left = context.generation * (1 - context.progress) / jnp.maximum(context.progress, 1e-9)
-        affordable = left / (UPDATES_PER_GENE * context.space.dim)
+        affordable = left / (defaults.CMAES_UPDATES_PER_GENE * context.space.dim)
         return jnp.clip(affordable, 1, jnp.where(self.is_local, 1, self.global_span))
 
     def after(self, cost: jax.Array, ranks: jax.Array, local_share: Any, dim: int) -> Self:
         """The regime after one more generation."""
         least, poor = (jnp.where(ranks == r, cost, 0).sum() for r in (0, len(cost) * 3 // 4))
-        watch = self.watch.after(least, TOLERANCE)
-        # On their way to the record, costs are spread over about 10 / dim of what they lag it by.
+        watch = self.watch.after(least, defaults.RESTART_TOLERANCE)
+        # An attempt that can still catch up has costs spread over about 10 / dim of its gap.
         promises = (watch.idle == 0) | watch.gains(least, poor, 1 / (dim + 10))
         return self.replace(
             owed=self.owed + local_share - self.is_local,
@@ -72,17 +66,19 @@ class Regime(Struct):
 
     def is_spent(self, span: jax.Array, population: int, dim: int) -> jax.Array:
         """Whether the attempt has converged or stalled."""
-        patience = 40 + 7 * dim**1.5 / population
-        return (self.flat >= FLAT_UPDATES * span) | (self.watch.idle >= patience * span)
+        converged = self.flat >= defaults.CMAES_FLAT_UPDATES * span
+        return converged | (self.watch.idle >= defaults.cmaes_patience(dim, population) * span)
 
     def following(self, key: jax.Array, growth: Any) -> tuple[Self, jax.Array]:
         """The next attempt's regime, and the share of the usual first step that it starts with."""
         is_local = self.owed > 0
+        grown = self.global_span * jnp.where(is_local, 1, growth)
         regime = self.replace(
             is_local=is_local,
-            global_span=jnp.minimum(self.global_span * jnp.where(is_local, 1, growth), MOST_SPAN),
+            global_span=jnp.minimum(grown, defaults.CMAES_MOST_SPAN),
             watch=self.watch.anew(),
             flat=jnp.zeros_like(self.flat),
             restarts=self.restarts + 1,
         )
-        return regime, jnp.where(is_local, NARROWEST ** draws.coefficient(key), 1)
+        narrowed = defaults.CMAES_NARROWEST_RESTART ** draws.coefficient(key)
+        return regime, jnp.where(is_local, narrowed, 1)

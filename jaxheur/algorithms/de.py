@@ -15,6 +15,7 @@ from typing import ClassVar
 import jax
 import jax.numpy as jnp
 
+from jaxheur.algorithms import defaults
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Algorithm, Context
 from jaxheur.core.domain import Domain
@@ -46,7 +47,7 @@ class DE(Algorithm):
     'rand/1'
     """
 
-    usual_population: ClassVar[int] = 40
+    usual_population: ClassVar[int] = defaults.POPULATION["de"]
 
     population: int = size(None, least=3)
     strategy: str = option("current-to-pbest/1", "rand/1", "best/1")

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import jax
 import jax.numpy as jnp
 
-from jaxheur.algorithms.ga_defaults import usual_operators
+from jaxheur.algorithms import defaults
 from jaxheur.algorithms.restarts import Restarts
 from jaxheur.core import draws
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
@@ -37,6 +37,7 @@ class GA(Algorithm):
     Roulette()
     """
 
+    usual_population: ClassVar[int] = defaults.POPULATION["ga"]
     _stays_finite: ClassVar[bool] = True
 
     selection: Selection = part(Selection, None)
@@ -59,7 +60,7 @@ class GA(Algorithm):
         return super().configure(spec)._with_operators(spec, default)
 
     def _with_operators(self, spec: RunSpec, default_population: int) -> Self:
-        usual, space = usual_operators(spec, self.population, default_population), spec.space
+        usual, space = defaults.ga(spec, self.population, default_population), spec.space
         ga = self.replace(
             selection=Selection.fitted(self.selection or usual.selection, space),
             crossover=Crossover.fitted(self.crossover or usual.crossover, space),

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import jax
 import jax.numpy as jnp
 
+from jaxheur.algorithms import defaults
 from jaxheur.algorithms.ga import GA, GAState
 from jaxheur.core import draws
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
@@ -15,8 +16,6 @@ from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, size, static
 from jaxheur.operators.local_search import tally
 from jaxheur.operators.survival import Population, checked_quota, quota
-
-USUAL_ISLANDS = 4
 
 
 class Islands(GA):
@@ -29,9 +28,9 @@ class Islands(GA):
     5
     """
 
-    usual_population: ClassVar[int] = 100
+    usual_population: ClassVar[int] = defaults.POPULATION["islands"]
 
-    islands: int = size(USUAL_ISLANDS, least=2)
+    islands: int = size(defaults.ISLANDS, least=2)
     interval: Coefficient = number(20.0, low=1)
     migrants: float = static(1)
     """How many leave each island: a count, or below 1 a share of its parents."""
@@ -53,7 +52,7 @@ class Islands(GA):
                 f"Islands.population={self.population} is shared evenly, so make it a multiple of "
                 f"islands={self.islands}."
             )
-        island = sized._island()._with_operators(spec, max(total // USUAL_ISLANDS, 1))
+        island = sized._island()._with_operators(spec, max(total // defaults.ISLANDS, 1))
         return sized.replace(**island.settings() | {"population": sized.population})
 
     def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> GAState:

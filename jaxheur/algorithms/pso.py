@@ -7,26 +7,21 @@ with r1 and r2 uniform on (0, 1) for each particle and dimension, and gbest the 
 particle's neighbourhood. On bits, x is 1 with probability sigmoid(v) (Kennedy and Eberhart 1997).
 """
 
-import math
 from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
+from jaxheur.algorithms import defaults
 from jaxheur.algorithms.restarts import Restarts
 from jaxheur.algorithms.swarm import Particles, PSOState
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import take
-from jaxheur.core.schedules import Coefficient, Linear
+from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, option, part, size
-from jaxheur.operators import Global, RandomInformants, Topology
-from jaxheur.spaces.random_keys import RandomKeys
-
-LONG_RUN = 200
-"""Runs of this many generations use a local topology, which converges later and better."""
+from jaxheur.operators import Topology
 
 
 class PSO(Particles):
@@ -36,7 +31,7 @@ class PSO(Particles):
     Ring(radius=1)
     """
 
-    usual_population: ClassVar[int] = 64
+    usual_population: ClassVar[int] = defaults.POPULATION["pso"]
 
     cognitive: Coefficient = number(None, low=0)
     social: Coefficient = number(None, low=0)
@@ -63,40 +58,16 @@ class PSO(Particles):
         affordable = Algorithm.configure(self.replace(population=None), spec).population
         population = min(affordable, self._population(spec))
         # The budget is measured with the default population, so a given one changes nothing else.
-        defaults = self._defaults(spec, spec.generations_of(population))
+        usual = self._defaults(spec, spec.generations_of(population))
         if self.constriction:
-            defaults |= {"inertia": None, "cognitive": 2.05, "social": 2.05}
-        return self._filled(population=population, **defaults)
+            usual |= defaults.PSO_CONSTRICTED
+        return self._filled(population=population, **usual)
 
     def _population(self, spec: RunSpec) -> int:
-        return max(32, (spec.evaluations or 0) // (64 * max(spec.space.dim, 10)))
+        return defaults.pso_population(spec)
 
-    def _defaults(self, spec: RunSpec, generations: float) -> dict[str, Any]:
-        dim = spec.space.dim
-        # A limit that shrinks with the root of the dimension bounds the length of a step.
-        limit = 0.5 if spec.constrained else 0.45 / math.sqrt(dim)
-        inertia: Coefficient
-        topology: Topology = Global()
-        if spec.space.kind == "binary":
-            # A particle that has settled still flips about one bit a generation.
-            inertia, cognitive, social, limit = 1.0, 4.0, 4.0, math.log(dim + 1)
-        elif _has_plateaus(spec.space, generations):
-            inertia, cognitive, social, limit = 0.5, 1.7, 1.7, 0.4
-            topology = RandomInformants(3)
-        elif generations < LONG_RUN:
-            inertia, cognitive, social = float(np.interp(dim, (10, 30), (0.42, 0.6))), 1.7, 1.7
-        elif spec.constrained:
-            # Calmer, so that it keeps up with the tightening tolerance of equalities.
-            inertia, cognitive, social, topology = 0.4, 0.9, 1.6, RandomInformants(4)
-        else:
-            inertia, cognitive, social, topology = Linear(0.75, 0.25), 0.8, 1.6, RandomInformants(3)
-        return {
-            "inertia": inertia,
-            "cognitive": cognitive,
-            "social": social,
-            "max_velocity": limit,
-            "topology": topology,
-        }
+    def _defaults(self, spec: RunSpec, generations: float) -> dict[str, object]:
+        return defaults.pso(spec, generations)._asdict()
 
     def ask(self, key: jax.Array, state: PSOState, context: Context) -> tuple[jax.Array, PSOState]:
         weight_key, topology_key, move_key = draws.split(key, 3)
@@ -116,7 +87,7 @@ class PSO(Particles):
     def _pull(
         self, key: jax.Array, state: Any, to_pbest: jax.Array, to_gbest: jax.Array, space: Domain
     ) -> jax.Array:
-        # Drawing is the dearest part of a generation, and finer weights find no better points.
+        # Random draws cost the most in a generation, and finer weights find no better points.
         r1, r2 = draws.coarse_pair(key, state.x.shape)
         return self.cognitive * r1 * to_pbest + self.social * r2 * to_gbest
 
@@ -128,13 +99,6 @@ class PSO(Particles):
         groups = groups.reshape(-1, members)
         leaders = ordering.argmin(groups) + jnp.arange(0, groups.size, members)
         return take(state.best_x, jnp.repeat(leaders, members)[: self.population])
-
-
-def _has_plateaus(space: Domain, generations: float) -> bool:
-    """Whether random keys give level ground, on which a hasty swarm would soon come to rest."""
-    if not isinstance(space, RandomKeys):
-        return False
-    return space.base.kind != "permutation" or 5 * space.dim <= generations < LONG_RUN
 
 
 def constriction(phi: Any) -> jax.Array:

@@ -5,6 +5,7 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 
+from jaxheur.algorithms import defaults
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.batching import when
@@ -12,8 +13,6 @@ from jaxheur.core.domain import Domain
 from jaxheur.core.layout import take
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, part
-
-TOLERANCE = 0.05
 
 
 class Watch(Struct):
@@ -71,7 +70,7 @@ class Restarts(Algorithm):
     algorithm: Algorithm = part(Algorithm, "pso")
     stall: Coefficient = number(None, low=1)
     """Restart after this many generations without a gain. By default 40 + 20 dim / population."""
-    tolerance: Coefficient = number(TOLERANCE, low=0, high=1)
+    tolerance: Coefficient = number(defaults.RESTART_TOLERANCE, low=0, high=1)
     """An attempt that trails an earlier one only gains by closing this share of the gap."""
 
     def __post_init__(self) -> None:
@@ -106,7 +105,7 @@ class Restarts(Algorithm):
 
     def configure(self, spec: RunSpec) -> Self:
         algorithm = self.algorithm.configure(spec)
-        usual = 40 + 20 * spec.space.dim // algorithm.population
+        usual = defaults.restart_stall(spec.space.dim, algorithm.population)
         return self.replace(algorithm=algorithm, stall=usual if self.stall is None else self.stall)
 
     def start(self, key: jax.Array, context: Context) -> jax.Array:

@@ -12,6 +12,7 @@ from typing import ClassVar, Self
 import jax
 import jax.numpy as jnp
 
+from jaxheur.algorithms import defaults
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.batching import choose, when
@@ -19,20 +20,12 @@ from jaxheur.core.domain import Domain
 from jaxheur.core.fitness import Fitness
 from jaxheur.core.layout import LONG_ROW, by_gene, materialize, take
 from jaxheur.core.precision import real
-from jaxheur.core.schedules import Coefficient, Exponential
+from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, part, size
-from jaxheur.operators import BitFlip, Breeder, Inversion, Mutation
+from jaxheur.operators import Mutation
 from jaxheur.operators.base import NUMERIC
 
-CALIBRATION_MOVES = 100
 SMALLEST_STEP = 1e-30
-
-# For each kind of space: the move, the start acceptance, and the share of heat left at the end.
-_USUAL = {
-    **dict.fromkeys(NUMERIC, (Breeder(rate=1.0, scale=1.0, octaves=8.0), 0.01, 1e-12)),
-    "binary": (BitFlip(), 0.1, 0.05),
-    "permutation": (Inversion(), 0.1, 0.08),
-}
 
 
 class Calibration(Struct):
@@ -68,7 +61,7 @@ class SA(Algorithm):
     `SA(population=1)` is the textbook algorithm, and `SA(population=8, chains=8)` is eight of it.
     """
 
-    usual_population: ClassVar[int] = 4
+    usual_population: ClassVar[int] = defaults.POPULATION["sa"]
 
     chains: int = size(1)
     mutation: Mutation = part(Mutation, None)
@@ -87,7 +80,7 @@ class SA(Algorithm):
     def configure(self, spec: RunSpec) -> Self:
         if self.start_temperature is not None and self.start_acceptance is not None:
             raise ValueError("SA takes start_temperature or start_acceptance; drop one of them.")
-        move, acceptance, end = _USUAL[spec.space.kind]
+        move, acceptance, cooling = defaults.SA[spec.space.kind]
         population = self.population or self.chains * super().configure(spec).population
         if population % self.chains:
             raise ValueError(
@@ -97,7 +90,7 @@ class SA(Algorithm):
         return self.replace(
             population=population,
             mutation=Mutation.fitted(self.mutation or move, spec.space),
-            cooling=Exponential(1.0, end) if self.cooling is None else self.cooling,
+            cooling=cooling if self.cooling is None else self.cooling,
             start_acceptance=acceptance if unset else self.start_acceptance,
         )
 
@@ -124,7 +117,7 @@ class SA(Algorithm):
     ) -> SAState:
         current, calibration = self._for_proposals(state.cost), state.calibration
         if self.start_temperature is None:
-            unsettled = calibration.moves < CALIBRATION_MOVES
+            unsettled = calibration.moves < defaults.SA_CALIBRATION_MOVES
             calibration = when(
                 unsettled, lambda: state.calibration.including(current, cost), calibration
             )

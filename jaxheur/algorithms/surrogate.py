@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jaxheur.algorithms import defaults
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec, latin_hypercube
 from jaxheur.core.domain import Domain
@@ -23,9 +24,8 @@ from jaxheur.core.struct import number, size
 from jaxheur.operators.survival import Population
 from jaxheur.spaces import Space
 
-MODELS_TRIED = 4
-USUAL_LENGTH, USUAL_NOISE, LEAST_NOISE = 0.8, 0.02, 1e-3
-WIDEST_STEP, NARROWEST_STEP = 0.3, 0.003
+LEAST_NOISE = 1e-3
+"""Keeps the covariance invertible where points coincide."""
 
 
 class Archive(Population):
@@ -39,7 +39,7 @@ class Archive(Population):
 class SurrogateSearch(Algorithm):
     """Spends milliseconds a generation on choosing well, which pays if evaluations are slow."""
 
-    usual_population: ClassVar[int] = 16
+    usual_population: ClassVar[int] = defaults.POPULATION["surrogate_search"]
 
     memory: int = size(128, least=2)
     """How many of the best points the model is fitted to."""
@@ -58,7 +58,7 @@ class SurrogateSearch(Algorithm):
     def configure(self, spec: RunSpec) -> Self:
         if self.population is not None or spec.evaluations is None:
             return super().configure(spec)
-        fitting = max(math.isqrt(spec.evaluations) // 2, min(4, spec.evaluations))
+        fitting = defaults.surrogate_population(spec.evaluations)
         return self.replace(population=min(self.usual_population, fitting))
 
     def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Archive:
@@ -140,7 +140,8 @@ def _offspring(key: jax.Array, state: Archive, space: Domain, count: int) -> jax
         state.x[(share[:, 0] * state.count).astype(jnp.int32)]
         for share in (first**6, second**3, third**3)
     )
-    width = space.width * WIDEST_STEP * (NARROWEST_STEP / WIDEST_STEP) ** scale
+    widest, narrowest = defaults.SURROGATE_STEPS
+    width = space.width * widest * (narrowest / widest) ** scale
     noise = width * draws.normal(step_key, parent.shape)
     step = jnp.where(kind < 0.25, (ahead - behind) * scale, noise)
     moved = parent + jnp.where(space.unordered, 0, step)
@@ -179,7 +180,7 @@ def _kernel(model: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.
     gaps = (a[:, :, None] - b[:, None, :]) ** 2
     if space.unordered.any():
         gaps = jnp.where(space.unordered[:, None, None], 4 * (gaps > 1e-6), gaps)
-    weights = jnp.exp(-2 * model[:-1]) * (5 * 4 / USUAL_LENGTH**2 / space.dim)
+    weights = jnp.exp(-2 * model[:-1]) * (5 * 4 / defaults.SURROGATE_LENGTH**2 / space.dim)
     distance = jnp.sqrt((gaps * weights[:, None, None]).sum(axis=0))
     return (1 + distance + distance**2 / 3) * jnp.exp(-distance)
 
@@ -209,7 +210,7 @@ def _refitted(
     """The likeliest of the model and some mutants, its whitener and the whitened targets."""
 
     def fit(model: jax.Array) -> tuple[jax.Array, ...]:
-        noise = LEAST_NOISE + USUAL_NOISE * jnp.exp(2 * model[-1])
+        noise = LEAST_NOISE + defaults.SURROGATE_NOISE * jnp.exp(2 * model[-1])
         covariance = _kernel(model, seen, seen, space) + noise * jnp.eye(len(known), dtype=real())
         whitener = _whitener(covariance, known.sum())
         whitened = whitener @ targets
@@ -217,7 +218,8 @@ def _refitted(
         surprise = misfit - jnp.log(jnp.diag(whitener)).sum(where=known) + model @ model / 2
         return jnp.where(jnp.isnan(surprise), jnp.inf, surprise), model, whitener, whitened
 
-    steps = draws.normal(key, (MODELS_TRIED, len(model))) * (np.arange(MODELS_TRIED) > 0)[:, None]
+    tried = defaults.SURROGATE_MODELS_TRIED
+    steps = draws.normal(key, (tried, len(model))) * (np.arange(tried) > 0)[:, None]
     surprise, *fitted = lax.map(fit, model + steps * (0.8 / math.sqrt(len(model))))
     best = ordering.argmin(surprise)
     return fitted[0][best], fitted[1][best], fitted[2][best]

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxheur.algorithms import defaults
 from jaxheur.core import draws
 from jaxheur.core.algorithm import Algorithm, Context
 from jaxheur.core.domain import Domain
@@ -14,9 +15,6 @@ from jaxheur.core.layout import materialize
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, part
 from jaxheur.operators import Boundary, Clip
-
-STIRRING = (0.3, 1e-5)
-"""The strongest and the weakest push that a swarm gets when its costs change, in ranges."""
 
 
 class PSOState(Struct):
@@ -94,7 +92,7 @@ class Particles(Algorithm):
         # A swarm that has converged is at rest, and would never follow an optimum that has moved.
         # How far it has moved is unknown, so the particles are pushed at every scale.
         has_moved = ~jnp.isclose(cost, state.best_cost, rtol=1e-6, atol=0).all()
-        shares = np.geomspace(*STIRRING, len(x), dtype=x.dtype)[:, None]
+        shares = np.geomspace(*defaults.PSO_WARM_PUSH, len(x), dtype=x.dtype)[:, None]
         push = _push(key, has_moved * shares * context.space.width, x.shape)
         return state.replace(velocity=state.velocity + push, best_x=x, best_cost=cost)
 
