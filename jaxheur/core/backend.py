@@ -4,16 +4,18 @@ import contextlib
 import contextvars
 import functools
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 from jax._src.xla_bridge import make_cpu_client  # jax.devices("cpu") would start the GPU too.
 
+Device: TypeAlias = Any
+"""A `jax.Device`, for which JAX ships no type."""
+
 _target: contextvars.ContextVar[str | None] = contextvars.ContextVar("target", default=None)
 
 
-def devices() -> list[Any]:
+def devices() -> list[Device]:
     """The device that `jax.default_device` names, or else all local ones."""
     chosen = jax.default_device.value
     return jax.local_devices(backend=chosen) if isinstance(chosen, str | None) else [chosen]
@@ -40,21 +42,24 @@ def targeting(kind: str) -> Iterator[None]:
         _target.reset(token)
 
 
-def on_host() -> AbstractContextManager[Any]:
+@contextlib.contextmanager
+def on_host() -> Iterator[None]:
     """Work on the CPU, and leave any accelerator to the user's own code."""
-    return jax.default_device(_host_device())
+    with jax.default_device(_host_device()):
+        yield
 
 
 @functools.cache
-def _host_device() -> Any:
+def _host_device() -> Device:
     return make_cpu_client().local_devices()[0]
 
 
-def exact_products() -> AbstractContextManager[Any]:
+@contextlib.contextmanager
+def exact_products() -> Iterator[None]:
     """Trace matrix products in full precision, unless the user has chosen another.
 
     A GPU's default for float32 keeps 10 bits, which would blur a narrow valley.
     """
-    if on_cpu() or jax.default_matmul_precision.value is not None:
-        return contextlib.nullcontext()
-    return jax.default_matmul_precision("highest")
+    chosen = jax.default_matmul_precision.value
+    with jax.default_matmul_precision(chosen or (None if on_cpu() else "highest")):
+        yield

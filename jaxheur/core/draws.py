@@ -15,15 +15,13 @@ from jax import lax
 from jaxheur.core import backend
 from jaxheur.core.layout import by_gene, by_run, materialize
 from jaxheur.core.precision import real
+from jaxheur.core.types import Array, ArrayLike, Shape
 
 ROUNDS = 13
-DIRECT = True
 LANES = 16
 """The words in a 512-bit vector."""
 _ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24)
 _WORD = np.uint32
-
-Shape = tuple[int, ...]
 
 
 def threefry(key: Any, counter: Any, rounds: int = ROUNDS) -> tuple[jax.Array, jax.Array]:
@@ -42,7 +40,8 @@ def threefry(key: Any, counter: Any, rounds: int = ROUNDS) -> tuple[jax.Array, j
 
 
 def _key(first: jax.Array, second: jax.Array) -> jax.Array:
-    return jax.random.wrap_key_data(jnp.stack([first, second]), impl="threefry2x32")
+    key: jax.Array = jax.random.wrap_key_data(jnp.stack([first, second]), impl="threefry2x32")
+    return key
 
 
 def root(words: jax.Array) -> jax.Array:
@@ -50,7 +49,7 @@ def root(words: jax.Array) -> jax.Array:
     return _key(*threefry(words, (_WORD(0), _WORD(0)), rounds=20))
 
 
-def fold(key: jax.Array, index: Any) -> jax.Array:
+def fold(key: jax.Array, index: ArrayLike) -> jax.Array:
     """The key of substream `index`.
 
     Threefry gives unrelated streams for any two distinct keys, so keys only have to be distinct.
@@ -95,7 +94,7 @@ def bits(key: jax.Array, shape: Shape = (), width: int = 32) -> jax.Array:
     rows, *rest = (shape[::-1] if flip else shape) or (1,)
     per_word, length = 32 // width if rest else 1, math.prod(rest)
     word_rows = -(-rows // per_word)
-    if not backend.on_cpu() and DIRECT:
+    if not backend.on_cpu():
         # The same bits, each computed where it is used. Memory is dearer than arithmetic here.
         flat = (length, rows) if flip else (rows, length)
         row, column = (lax.broadcasted_iota(_WORD, flat, axis) for axis in (int(flip), 1 - flip))
@@ -139,12 +138,12 @@ def coin(key: jax.Array, shape: Shape = ()) -> jax.Array:
     return bits(key, shape, 1) == 1
 
 
-def bernoulli(key: jax.Array, probability: Any, shape: Shape = ()) -> jax.Array:
+def bernoulli(key: jax.Array, probability: Array | float, shape: Shape = ()) -> jax.Array:
     """True with `probability`, which is resolved to 2**-31."""
     return _fraction(bits(key, shape) >> _WORD(1), 31) * (1 - 2.0**-24) < probability
 
 
-def integers(key: jax.Array, count: Any, shape: Shape = ()) -> jax.Array:
+def integers(key: jax.Array, count: ArrayLike, shape: Shape = ()) -> jax.Array:
     """Uniform on 0, ..., count - 1, for a count up to 2**24."""
     if isinstance(count, int) and count <= 256:  # 16 bits are then even to 0.4%.
         return (bits(key, shape, 16) * _WORD(count) >> _WORD(16)).astype(jnp.int32)

@@ -9,7 +9,7 @@ import contextlib
 import contextvars
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +18,7 @@ from jax.experimental.layout import Layout, with_layout_constraint
 
 from jaxheur.core import backend
 from jaxheur.core.checks import is_key
+from jaxheur.core.types import ArrayLike
 
 T = TypeVar("T")
 
@@ -78,7 +79,7 @@ def materialize(array: jax.Array) -> jax.Array:
     return lax.optimization_barrier(_laid_out(array)) if backend.on_cpu() else array
 
 
-def gather(array: jax.Array, index: Any) -> jax.Array:
+def gather(array: jax.Array, index: ArrayLike | tuple[ArrayLike, ...]) -> jax.Array:
     """`array[index]` without bounds checks, which XLA is free to fuse with its uses."""
     return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 

@@ -4,8 +4,8 @@ import dataclasses
 import re
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping
+from typing import Generic, TypeVar, cast
 
 import jax
 import numpy as np
@@ -15,7 +15,10 @@ from jaxheur.core.checks import at_top_level
 from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.struct import all_built_in, structs
 from jaxheur.core.tracing import Function
+from jaxheur.core.types import PyTree
 from jaxheur.engine import generation, memory
+from jaxheur.engine.generation import RunState
+from jaxheur.engine.record import Summary
 from jaxheur.engine.setup import Setup
 
 MOST_PROGRAMS = 256
@@ -24,19 +27,23 @@ MOST_LOADED = 64
 LONGEST_PLAIN_SUM = 1024
 LONGEST_PLAIN_GENOME = 16_384
 SHARED_OUT_FROM = 2**17
-GPU_OPTIONS: dict[str, Any] = {}
+GPU_OPTIONS = {"xla_gpu_exclude_nondeterministic_ops": True}
+"""Or sums by atomics, and kernels that are picked by timing, would vary from run to run."""
+
+T = TypeVar("T")
+Options = Mapping[str, bool | int | str]
 
 
-def signature(tree: Any) -> Hashable:
+def signature(tree: PyTree) -> Hashable:
     """A pytree's structure and its leaves' shapes and types."""
     leaves, structure = jax.tree.flatten(tree)
     return structure, tuple((leaf.shape, leaf.dtype) for leaf in leaves)
 
 
-def trace_code(setup: Setup, warm: Any = None) -> Function:
+def trace_code(setup: Setup, warm: PyTree = None) -> Function:
     """A start and a step, traced afresh: all the code that a run of `setup` executes."""
 
-    def two_generations(setup: Setup, words: jax.Array, warm: Any) -> Any:
+    def two_generations(setup: Setup, words: jax.Array, warm: PyTree) -> tuple[RunState, Summary]:
         if setup.objective is None:
             x, _ = generation.propose_first(setup, words, warm)
             outcome = Evaluation(x[:, 0] * setup.tolerance)
@@ -50,7 +57,7 @@ def trace_code(setup: Setup, warm: Any = None) -> Function:
     return Function.trace(two_generations, setup, np.zeros(2, np.uint32), warm)
 
 
-def program_key(setup: Setup, warm: Any = None) -> Hashable:
+def program_key(setup: Setup, warm: PyTree = None) -> Hashable:
     """What a program for `setup` depends on. A user's classes can change, so they are traced."""
     code = trace_code(setup, warm) if _has_users_classes(setup) else None
     return backend.platform(), signature((setup, warm)), code and (code.graph, code.fingerprint)
@@ -65,9 +72,9 @@ class Cache:
 
     def __init__(self, size: int) -> None:
         self._size, self._lock = size, threading.RLock()
-        self._values: OrderedDict[Hashable, Any] = OrderedDict()
+        self._values: OrderedDict[Hashable, object] = OrderedDict()
 
-    def __call__(self, key: Hashable, make: Callable[[], Any]) -> Any:
+    def __call__(self, key: Hashable, make: Callable[[], T]) -> T:
         """What `make()` gave for this key before, or gives now."""
         with self._lock:
             if key not in self._values:
@@ -75,7 +82,7 @@ class Cache:
                 if len(self._values) > self._size:
                     self._values.popitem(last=False)
             self._values.move_to_end(key)
-            return self._values[key]
+            return cast(T, self._values[key])
 
 
 cached = Cache(MOST_PROGRAMS)
@@ -84,34 +91,34 @@ _refused_options: set[str] = set()
 """Options that this XLA does not take. They are internal to it, and any release may rename one."""
 
 
-class Program:
+class Program(Generic[T]):
     """`function` for runs of `setup`. Its machine code may be dropped, and is then made again."""
 
-    def __init__(self, function: Callable[..., Any], setup: Setup) -> None:
+    def __init__(self, function: Callable[..., T], setup: Setup) -> None:
         self._function, self._name = function, type(setup.algorithm).__name__
         self._is_whole = at_top_level()
-        self._options = compiler_options(setup) if self._is_whole else {}
+        self._options = _compiler_options(setup) if self._is_whole else {}
 
-    def jit(self) -> Any:
+    def jit(self) -> jax.stages.Wrapped:
         """The function jitted, with nothing shared with an earlier `jit` of it."""
 
-        def program(*arguments: Any) -> Any:
+        def program(*arguments: PyTree) -> T:
             with backend.exact_products():
                 return self._function(*arguments)
 
         options = {k: v for k, v in self._options.items() if k not in _refused_options}
         return jax.jit(program, compiler_options=options or None)
 
-    def __call__(self, *arguments: Any, variant: Hashable = None) -> Any:
+    def __call__(self, *arguments: PyTree, variant: Hashable = None) -> T:
         """Each `variant` of the arguments is compiled once, and refused if it cannot fit."""
         loaded = _loaded((self, variant), lambda: _Loaded(self.jit(), not self._is_whole))
         with loaded.lock:  # Or each thread would compile its own copy.
             if not loaded.is_checked:
                 memory.require_program(self._name, self._compile(loaded, arguments))
                 loaded.is_checked = True
-        return loaded.jitted(*arguments)
+        return cast(T, loaded.jitted(*arguments))
 
-    def _compile(self, loaded: "_Loaded", arguments: tuple[Any, ...]) -> jax.stages.Compiled:
+    def _compile(self, loaded: "_Loaded", arguments: tuple[object, ...]) -> jax.stages.Compiled:
         """Compile, leaving out each option that XLA refuses by name."""
         suspects = set(self._options)
         while True:
@@ -127,18 +134,17 @@ class Program:
 
 @dataclasses.dataclass
 class _Loaded:
-    jitted: Any
+    jitted: jax.stages.Wrapped
     is_checked: bool
-    lock: Any = dataclasses.field(default_factory=threading.Lock)
+    lock: threading.Lock = dataclasses.field(default_factory=threading.Lock)
 
 
-def compiler_options(setup: Setup) -> dict[str, Any]:
-    """XLA's options for the programs of `setup`."""
+def _compiler_options(setup: Setup) -> Options:
     return _cpu_options(setup) if backend.on_cpu() else GPU_OPTIONS
 
 
-def _cpu_options(setup: Setup) -> dict[str, Any]:
-    options: dict[str, Any] = {}
+def _cpu_options(setup: Setup) -> Options:
+    options: dict[str, int | str] = {}
     # A small run is quickest on one thread. A large one must not be compiled as one serial kernel.
     small = memory.elements_in_run(setup) < SHARED_OUT_FROM
     skipped = ["cpu-parallel-task-assigner" if small else "small-while-loop-hoisting"]

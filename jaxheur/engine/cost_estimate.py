@@ -1,7 +1,8 @@
 """An estimate of what a traced computation needs, from its jaxpr alone."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from jax.extend import core
 
@@ -42,12 +43,12 @@ class CostEstimate(NamedTuple):
 
 
 @per_jaxpr
-def _of_jaxpr(jaxpr: Any) -> CostEstimate:
+def _of_jaxpr(jaxpr: core.Jaxpr) -> CostEstimate:
     work, *sizes = zip(CostEstimate(1, 1, 1, 1, 1), *map(_of_equation, jaxpr.eqns), strict=True)
     return CostEstimate(sum(work), *map(max, sizes))
 
 
-def _of_equation(equation: Any) -> CostEstimate:
+def _of_equation(equation: core.JaxprEqn) -> CostEstimate:
     name, made = equation.primitive.name, _elements(equation.outvars)
     unfused = made if name.startswith(_UNFUSED) else 0
     if inner := [_of_jaxpr(jaxpr) for jaxpr in core.jaxprs_in_params(equation.params)]:
@@ -62,10 +63,14 @@ def _of_equation(equation: Any) -> CostEstimate:
         depth = reduced // max(made, 1)
     elif name == "dot_general":
         (contracted, _), _ = equation.params["dimension_numbers"]
-        depth = math.prod(equation.invars[0].aval.shape[axis] for axis in contracted)
+        depth = math.prod(_shape(equation.invars[0])[axis] for axis in contracted)
         reduced = made * depth // 4
     return CostEstimate(_WEIGHTS.get(name, 1) * max(made, reduced), made, unfused, reduced, depth)
 
 
-def _elements(atoms: Any) -> int:
-    return max((math.prod(getattr(atom.aval, "shape", ())) for atom in atoms), default=0)
+def _elements(atoms: Iterable[core.Var | core.Literal]) -> int:
+    return max((math.prod(_shape(atom)) for atom in atoms), default=0)
+
+
+def _shape(atom: core.Var | core.Literal) -> tuple[int, ...]:
+    return getattr(atom.aval, "shape", ())

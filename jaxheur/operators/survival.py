@@ -99,9 +99,8 @@ class Plus(Survival, kw_only=False):
         count = quota(self.parents or size, size)
         if count <= size:
             return population.best(count)
-        return Population(
-            jnp.resize(population.x, (count, dim)), jnp.resize(population.cost, (count,))
-        )
+        vacant = jnp.full(count - size, jnp.inf, population.cost.dtype)
+        return population.joined(Population(jnp.resize(population.x, (count - size, dim)), vacant))
 
     def __call__(self, parents: Population, children: Population) -> Population:
         return children.joined(parents).best(len(parents.x))

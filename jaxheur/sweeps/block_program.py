@@ -1,7 +1,7 @@
 """The compiled program that advances a block of runs."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +10,7 @@ from jax import lax
 
 from jaxheur.core import backend
 from jaxheur.core.layout import SHORT_LOOP, laid_out, runs_innermost
+from jaxheur.core.types import PyTree
 from jaxheur.engine import compiling, generation
 from jaxheur.engine.cost_estimate import CostEstimate
 from jaxheur.engine.generation import RunState
@@ -24,12 +25,12 @@ from jaxheur.engine.snapshots import snapshot
 class Inputs(NamedTuple):
     """What differs from run to run. Every array has a leading axis of runs."""
 
-    words: Any
-    numbers: list[Any]
+    words: PyTree
+    numbers: list[np.ndarray]
     """The algorithm's leaves: all of them, so that any grid of numbers runs the same program."""
-    args: list[Any] | None
-    hints: dict[str, Any]
-    x0: Any
+    args: list[np.ndarray] | None
+    hints: dict[str, np.ndarray]
+    x0: np.ndarray | None
 
     def put_into(self, shared: Setup) -> Setup:
         """The setup of one run, whose inputs have no leading axis."""
@@ -62,12 +63,22 @@ class BlockProgram:
 
     def blank(self, block: int) -> RunState:
         """A stand-in for the state of runs that have not started."""
-        return jax.tree.map(lambda s: np.zeros((block, *s.shape), s.dtype), self.run_shapes)
+        runs: RunState = jax.tree.map(
+            lambda s: np.zeros((block, *s.shape), s.dtype), self.run_shapes
+        )
+        return runs
 
-    def __call__(self, device: Any, *arguments: Any) -> tuple[RunState, Summary, Snapshot]:
-        _, inputs, _, _, window = arguments
+    def __call__(
+        self,
+        device: backend.Device,
+        shared: Setup,
+        inputs: Inputs,
+        runs: RunState | None,
+        done: np.int32,
+        window: Window,
+    ) -> tuple[RunState, Summary, Snapshot]:
         variant = device, len(inputs.words), len(window.generations), jax.tree.structure(inputs)
-        return self.compiled(*arguments, variant=variant)
+        return self.compiled(shared, inputs, runs, done, window, variant=variant)
 
 
 def advance_block(

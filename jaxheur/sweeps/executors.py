@@ -8,10 +8,11 @@ import queue
 import threading
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 from jaxheur.core import backend
 from jaxheur.core.checks import whole
+from jaxheur.store.journal import Journal
 from jaxheur.sweeps.block_program import Inputs
 from jaxheur.sweeps.job import Job
 from jaxheur.sweeps.work import Progress, work
@@ -22,24 +23,33 @@ THREADS_PER_ACCELERATOR = 3
 """So that the device works on one task while the host prepares or records another."""
 CGROUP = Path("/sys/fs/cgroup")
 
+T = TypeVar("T")
+Future: TypeAlias = Any
+"""Of a `Progress`: one of `concurrent.futures`, or of Dask."""
+
 
 class Executor(Protocol):
     @property
     def workers(self) -> int:
         """How many tasks it runs at once."""
 
-    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
         """The result of a call that is made where tasks run."""
 
     def submit(
-        self, job: Job, block: int, inputs: Inputs, progress: Progress | None, journal: Any
-    ) -> Any:
+        self,
+        job: Job,
+        block: int,
+        inputs: Inputs,
+        progress: Progress | None,
+        journal: Journal | None,
+    ) -> Future:
         """A future of the runs' `Progress` after one slice of work."""
 
-    def finished(self, futures: Collection[Any], timeout: float) -> Collection[Any]:
+    def finished(self, futures: Collection[Future], timeout: float) -> Collection[Future]:
         """Those of the futures that are done, as soon as one is or the time is up."""
 
-    def close(self, futures: Collection[Any]) -> None:
+    def close(self, futures: Collection[Future]) -> None:
         """Abandon what is still running."""
 
 
@@ -57,7 +67,7 @@ def cores() -> int:
     return count
 
 
-def executor_for(executor: Any, jobs: Iterable[Job]) -> Executor:
+def executor_for(executor: object, jobs: Iterable[Job]) -> Executor:
     """The executor that an `executor=` argument stands for."""
     if executor is None and any(job.hosted for job in jobs):
         executor = 1  # A user's function need not be safe in threads; it has n_jobs= for that.
@@ -81,29 +91,33 @@ class Threads:
         self.workers = workers or max(len(devices), usual)
         self._pool = concurrent.futures.ThreadPoolExecutor(self.workers, "jaxheur")
         self._cancelled = threading.Event()
-        self._free: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._free: queue.SimpleQueue[backend.Device] = queue.SimpleQueue()
         for index in range(self.workers):
             self._free.put(devices[index % len(devices)])
 
-    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
         return self._pool.submit(function, *arguments).result()
 
     def submit(
-        self, job: Job, block: int, inputs: Inputs, progress: Progress | None, journal: Any
-    ) -> Any:
-        return self._pool.submit(self._work, job, block, inputs, progress, journal=journal)
+        self,
+        job: Job,
+        block: int,
+        inputs: Inputs,
+        progress: Progress | None,
+        journal: Journal | None,
+    ) -> Future:
+        def on_a_free_device() -> Progress:
+            device, cancelled = self._free.get(), self._cancelled.is_set
+            try:
+                return work(job, block, inputs, progress, SLICE_SECONDS, device, cancelled, journal)
+            finally:
+                self._free.put(device)
 
-    def _work(self, *task: Any, **options: Any) -> Progress:
-        device = self._free.get()
-        try:
-            options |= {"seconds": SLICE_SECONDS, "cancelled": self._cancelled.is_set}
-            return work(*task, device=device, **options)  # type: ignore[misc]
-        finally:
-            self._free.put(device)
+        return self._pool.submit(on_a_free_device)
 
-    def finished(self, futures: Collection[Any], timeout: float) -> Collection[Any]:
+    def finished(self, futures: Collection[Future], timeout: float) -> Collection[Future]:
         return concurrent.futures.wait(futures, timeout, concurrent.futures.FIRST_COMPLETED).done
 
-    def close(self, futures: Collection[Any]) -> None:
+    def close(self, futures: Collection[Future]) -> None:
         self._cancelled.set()
         self._pool.shutdown(cancel_futures=True)

@@ -14,7 +14,7 @@ from jaxheur.sweeps.work import SNAPSHOTS_PER_ROUND
 
 
 def lower_block(
-    problem: Problem, algorithm: Algorithm, *, device: Any, **options: Any
+    problem: Problem, algorithm: Algorithm, *, device: backend.Device, **options: Any
 ) -> jax.stages.Lowered:
     """The program that `sweep(problem, algorithm, **options)` would run on each block.
 
@@ -33,5 +33,5 @@ def lower_block(
                 lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype, sharding=sharding),
                 (job.setup, inputs, job.program.blank(group.block), *span),
             )
-            traced = job.program.compiled.jit().trace(*shapes)
+            traced: jax.stages.Traced = job.program.compiled.jit().trace(*shapes)
             return traced.lower(lowering_platforms=(device,) if is_name else None)

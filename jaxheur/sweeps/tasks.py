@@ -4,15 +4,15 @@ import collections
 import dataclasses
 import math
 from collections.abc import Callable, Generator, Iterable
-from typing import Any
 
 import numpy as np
 
 from jaxheur.engine import memory
 from jaxheur.engine.compiling import MOST_LOADED
 from jaxheur.store.catalogue import Part, Rows
+from jaxheur.store.journal import Journal
 from jaxheur.sweeps.blocks import seconds_per_generation
-from jaxheur.sweeps.executors import Executor
+from jaxheur.sweeps.executors import Executor, Future
 from jaxheur.sweeps.plan import Group
 from jaxheur.sweeps.work import Progress
 
@@ -29,7 +29,7 @@ class Task:
     group: Group
     rows: Rows
     progress: Progress | None = None
-    journal: Any = None
+    journal: Journal | None = None
     """For a stored run of a Python objective, which has a task to itself."""
     earlier: Part | None = None
     """The stored result of a run whose failed evaluations are tried again."""
@@ -89,7 +89,7 @@ def execute(
     """Run the tasks. Yields each whenever it comes back, finished or to be checkpointed."""
     waiting = collections.deque(tasks)
     runs_done = sum(task.runs_done for task in waiting)
-    running: dict[Any, Task] = {}
+    running: dict[Future, Task] = {}
 
     def fill() -> None:
         # Few at a time, so that memory does not grow with the sweep.

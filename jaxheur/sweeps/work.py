@@ -8,28 +8,32 @@ import dataclasses
 import functools
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar, cast
 
 import jax
 import numpy as np
 
 from jaxheur.core import backend, precision
+from jaxheur.core.backend import Device
 from jaxheur.core.status import Status
+from jaxheur.core.types import Array, PyTree
 from jaxheur.engine.driver import ROUND_SECONDS, Pace, rounds
 from jaxheur.engine.generation import RunState
 from jaxheur.engine.history import Snapshot
 from jaxheur.engine.record import Summary
+from jaxheur.store.journal import Journal
 from jaxheur.sweeps.block_program import BlockProgram, Inputs
 from jaxheur.sweeps.blocks import seconds_per_generation
 from jaxheur.sweeps.job import Job
 
 SNAPSHOTS_PER_ROUND = 32
+T = TypeVar("T")
 
 
 class Progress(NamedTuple):
     """Runs part of the way through. The unfinished ones have all done the same generations."""
 
-    done: Any
+    done: int
     live: np.ndarray
     """Which runs are unfinished."""
     state: RunState | None
@@ -39,7 +43,7 @@ class Progress(NamedTuple):
 
     @classmethod
     def fresh(cls, job: Job, count: int) -> Self:
-        def zeros(*shape: int) -> Any:
+        def zeros(*shape: int) -> Callable[[jax.ShapeDtypeStruct], np.ndarray]:
             return lambda like: np.zeros((count, *shape, *like.shape), like.dtype)
 
         history = jax.tree.map(zeros(len(job.save_at)), job.program.snapshot_shapes)
@@ -50,7 +54,7 @@ class Progress(NamedTuple):
     def from_arrays(cls, job: Job, arrays: list[np.ndarray]) -> Self:
         """The inverse of `jax.tree.leaves`."""
         like = cls.fresh(job, 0)._replace(state=job.program.run_shapes)
-        return jax.tree.unflatten(jax.tree.structure(like), arrays)
+        return cast(Self, jax.tree.unflatten(jax.tree.structure(like), arrays))
 
 
 @dataclasses.dataclass
@@ -66,9 +70,9 @@ def work(
     inputs: Inputs,
     progress: Progress | None,
     seconds: float,
-    device: Any = None,
+    device: Device = None,
     cancelled: Callable[[], bool] = lambda: False,
-    journal: Any = None,
+    journal: Journal | None = None,
     keep_state: bool = False,
 ) -> Progress:
     """Advance the runs until they have finished, or for about `seconds`.
@@ -81,7 +85,11 @@ def work(
 
         summary, history, state = run_hosted(job, inputs, journal, cancelled)
         return Progress(
-            job.setup.generations, np.zeros(0, int), state if keep_state else None, summary, history
+            int(job.setup.generations),
+            np.zeros(0, int),
+            state if keep_state else None,
+            summary,
+            history,
         )
     device = device or backend.devices()[0]
     with precision.using(job.precision), jax.default_device(device):
@@ -99,7 +107,7 @@ class _Pool:
     """A `Runner` of runs that are at the same generation, packed into blocks."""
 
     def __init__(
-        self, job: Job, size: int, inputs: Inputs, start: Progress, device: Any, keep_state: bool
+        self, job: Job, size: int, inputs: Inputs, start: Progress, device: Device, keep_state: bool
     ) -> None:
         self.job, self.size, self.inputs, self.device = job, size, inputs, device
         self.keep_state = keep_state
@@ -128,7 +136,7 @@ class _Pool:
             most = min(most, max(self.done // 3, min(max(last // 20, 10), 100)))
         window = job.save_at.window(self.done, min(self.done + most, last), SNAPSHOTS_PER_ROUND)
         until, span = int(window.generations[-1]), (np.int32(self.done), window)
-        results: list[Any] = []
+        results: list[list[PyTree]] = []
         for block in self.blocks:
             state, *result = job.program(self.device, self.shared, block.inputs, block.state, *span)
             block.state = state if until < last or self.keep_state else None
@@ -161,8 +169,8 @@ class _Pool:
         state = self._states(slots) if len(self.live) or self.keep_state else None
         return Progress(self.done, self.live, state, self.summary, self.history)
 
-    def _states(self, slots: Any) -> RunState:
-        return _joined([block.state for block in self.blocks], slots)
+    def _states(self, slots: slice | np.ndarray) -> RunState:
+        return cast(RunState, _joined([block.state for block in self.blocks], slots))
 
     def _pack(self, state: RunState | None) -> None:
         """Put the live runs in as few blocks as hold them, and pad the last with copies."""
@@ -177,22 +185,22 @@ class _Pool:
         self._slots = np.arange(len(self.live))
 
 
-def _is_small(array: Any) -> bool:
+def _is_small(array: object) -> bool:
     return isinstance(array, np.ndarray) and array.size <= 1024
 
 
 @functools.lru_cache(maxsize=2)
-def _blank(code: BlockProgram, size: int, device: Any) -> RunState:
-    return jax.device_put(code.blank(size), device)
+def _blank(program: BlockProgram, size: int, device: Device) -> RunState:
+    return cast(RunState, jax.device_put(program.blank(size), device))
 
 
-def _blocks_of(tree: Any, rows: np.ndarray) -> list[Any]:
+def _blocks_of(tree: T, rows: np.ndarray) -> list[T]:
     leaves, structure = jax.tree.flatten(jax.tree.map(lambda leaf: leaf[rows], tree))
     return [jax.tree.unflatten(structure, block) for block in zip(*leaves, strict=True)]
 
 
-def _joined(trees: list[Any], rows: Any) -> Any:
-    def joined(*leaves: Any) -> np.ndarray:
+def _joined(trees: list[PyTree], rows: slice | np.ndarray) -> PyTree:
+    def joined(*leaves: Array) -> np.ndarray:
         arrays = [*map(np.asarray, leaves)]
         return (np.concatenate(arrays) if arrays[1:] else arrays[0])[rows]
 
