@@ -40,7 +40,7 @@ def _data(function: Function) -> Iterator[Any]:
 
 
 def _is_ordinary(number: Any) -> bool:
-    return bool(1 / SENTINEL < abs(number) < SENTINEL)
+    return 1 / SENTINEL < float(abs(number)) < SENTINEL
 
 
 def _originals(problem: Problem, rounded: Function) -> Iterator[np.ndarray]:

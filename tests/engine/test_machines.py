@@ -29,7 +29,7 @@ def test_an_option_that_xla_refuses_is_left_out_and_the_others_are_kept(monkeypa
     assert not strange.keys() & used[-1].keys()
     with compilations() as compiled:
         assert solve(lambda x: jnp.prod(jnp.cosh(x - 1))) < 1.1
-    assert len(used) == len(compiled) == 1
+    assert len(used) == len(compiled) == 2  # The start and the loop, each at its first try.
 
 
 @pytest.mark.parametrize(
