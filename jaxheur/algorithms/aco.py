@@ -1,6 +1,6 @@
 """Ant colony optimisation: ants build candidates from a shared memory, which the best reinforce."""
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +10,7 @@ from jaxheur.core import draws
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.domain import Domain
 from jaxheur.core.struct import Struct, part
+from jaxheur.core.types import Key, PyTree
 from jaxheur.operators import Colony, Continuous, LocalSearch, MaxMin
 from jaxheur.operators.local_search import tally
 
@@ -17,11 +18,11 @@ from jaxheur.operators.local_search import tally
 class ACOState(Struct):
     """The colony's trails or archive, and the work that local search has done."""
 
-    memory: Any
+    memory: PyTree
     work: jax.Array
 
 
-class ACO(Algorithm):
+class ACO(Algorithm[ACOState]):
     """An ant colony of `population` ants: `MaxMin` on permutations, and `Continuous` elsewhere.
 
     >>> ACO(colony="ant_system", local_search="two_opt").local_search
@@ -49,14 +50,14 @@ class ACO(Algorithm):
             local_search=self.local_search and self.local_search.fitted_to(spec),
         )
 
-    def start(self, key: jax.Array, context: Context) -> jax.Array:
+    def start(self, key: Key, context: Context) -> jax.Array:
         x = self.colony.scout(key, self.population, context)
         return super().start(key, context) if x is None else x
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> ACOState:
+    def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> ACOState:
         return ACOState(memory=self.colony.first(key, x, cost, context), work=jnp.int32(0))
 
-    def ask(self, key: jax.Array, state: ACOState, context: Context) -> tuple[jax.Array, ACOState]:
+    def ask(self, key: Key, state: ACOState, context: Context) -> tuple[jax.Array, ACOState]:
         build_key, search_key = draws.split(key)
         x = self.colony.construct(build_key, state.memory, self.population, context)
         if self.local_search is None:
@@ -65,15 +66,15 @@ class ACO(Algorithm):
         return x, state.replace(work=tally(state.work, work))
 
     def tell(
-        self, key: jax.Array, state: ACOState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: ACOState, x: jax.Array, cost: jax.Array, context: Context
     ) -> ACOState:
         return state.replace(memory=self.colony.learn(key, state.memory, x, cost, context))
 
-    def remembered(self, key: jax.Array, state: ACOState, context: Context) -> jax.Array:
+    def remembered(self, key: Key, state: ACOState, context: Context) -> jax.Array:
         return self.colony.recalled(key, state.memory, self.population, context)
 
     def rescore(
-        self, key: jax.Array, state: ACOState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: ACOState, x: jax.Array, cost: jax.Array, context: Context
     ) -> ACOState:
         return ACOState(
             memory=self.colony.rescored(key, state.memory, x, cost, context),

@@ -25,11 +25,12 @@ from jaxheur.core.domain import Domain
 from jaxheur.core.layout import materialize
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, part, size
+from jaxheur.core.types import Key
 from jaxheur.operators.base import NUMERIC
 from jaxheur.operators.survival import Population
 
 
-class MultiParentGA(Algorithm):
+class MultiParentGA(Algorithm[jax.Array]):
     """One attempt of `GA.adaptive()`. Its state is the parents, the youngest and best first."""
 
     usual_population: ClassVar[int] = defaults.POPULATION["multi_parent_ga"]
@@ -65,13 +66,11 @@ class MultiParentGA(Algorithm):
             expansion=expansion if self.expansion is None else self.expansion,
         )
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> jax.Array:
+    def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> jax.Array:
         # Random points fill the places of older parents. They are never evaluated.
         return self.tell(key, context.space.sample(key, self.parents), x, cost, context)
 
-    def ask(
-        self, key: jax.Array, state: jax.Array, context: Context
-    ) -> tuple[jax.Array, jax.Array]:
+    def ask(self, key: Key, state: jax.Array, context: Context) -> tuple[jax.Array, jax.Array]:
         merits = np.arange(self.survivors, 0, -1)
         weights = jnp.asarray(merits / merits.sum(), state.dtype)
         # Measured from a parent, so that rounding is relative to the spread.
@@ -86,17 +85,17 @@ class MultiParentGA(Algorithm):
         return inside + (inside - children), state
 
     def tell(
-        self, key: jax.Array, state: jax.Array, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: jax.Array, x: jax.Array, cost: jax.Array, context: Context
     ) -> jax.Array:
         youngest = Population(x, cost).best(self.survivors).x
         return jnp.concatenate([youngest, state[: self.parents - self.survivors]])
 
-    def remembered(self, key: jax.Array, state: jax.Array, context: Context) -> jax.Array:
+    def remembered(self, key: Key, state: jax.Array, context: Context) -> jax.Array:
         """No cost is kept, so none goes stale: this is a new generation, with the best parent."""
         return self.ask(key, state, context)[0].at[0].set(state[0])
 
     def rescore(
-        self, key: jax.Array, state: jax.Array, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: jax.Array, x: jax.Array, cost: jax.Array, context: Context
     ) -> jax.Array:
         return self.tell(key, state, x, cost, context)
 

@@ -10,10 +10,9 @@ askew. Here they are drawn along the principal axes of the swarm's pbests, the c
 so the swarm speeds up while it gains, and contracts when it does not.
 """
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxheur.algorithms import defaults
 from jaxheur.algorithms.pso import PSO
@@ -26,6 +25,7 @@ from jaxheur.core.domain import Domain
 from jaxheur.core.layout import product
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, part
+from jaxheur.core.types import Key
 
 
 class Axes(Struct):
@@ -43,7 +43,7 @@ class EigenPSOState(PSOState):
     axes: Axes | None
 
 
-class EigenPSO(PSO):
+class EigenPSO(PSO[EigenPSOState]):
     """One attempt of `AdaptivePSO`: the swarm without the restarts."""
 
     gain: Coefficient = number(None, low=0)
@@ -60,9 +60,7 @@ class EigenPSO(PSO):
             return defaults.PSO_ROTATED._asdict() | rate | {"gain": defaults.PSO_ROTATED_GAIN}
         return super()._defaults(spec, generations) | rate | {"gain": 0}
 
-    def init(
-        self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context
-    ) -> EigenPSOState:
+    def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> EigenPSOState:
         space, axes = context.space, None
         if _rotates(space):
             identity = jnp.eye(space.dim, dtype=x.dtype)
@@ -75,7 +73,12 @@ class EigenPSO(PSO):
         return self.inertia + self.gain * state.success
 
     def _pull(
-        self, key: jax.Array, state: Any, to_pbest: jax.Array, to_gbest: jax.Array, space: Domain
+        self,
+        key: Key,
+        state: EigenPSOState,
+        to_pbest: jax.Array,
+        to_gbest: jax.Array,
+        space: Domain,
     ) -> jax.Array:
         if state.axes is None:
             return super()._pull(key, state, to_pbest, to_gbest, space)
@@ -84,7 +87,7 @@ class EigenPSO(PSO):
         return product(super()._pull(key, state, own, social, space), basis.T) * space.width
 
     def tell(
-        self, key: jax.Array, state: EigenPSOState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: EigenPSOState, x: jax.Array, cost: jax.Array, context: Context
     ) -> EigenPSOState:
         improved = (cost < state.best_cost).mean(dtype=x.dtype)
         state = super().tell(key, state, x, cost, context)
@@ -125,4 +128,4 @@ def _rotates(space: Domain) -> bool:
 
 
 def _normalised(matrix: jax.Array) -> jax.Array:
-    return matrix * jax.lax.rsqrt((matrix**2).sum() + jnp.finfo(matrix.dtype).tiny)
+    return matrix * jax.lax.rsqrt((matrix**2).sum() + np.finfo(matrix.dtype).tiny)

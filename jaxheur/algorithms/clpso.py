@@ -20,6 +20,7 @@ from jaxheur.core.algorithm import Context, RunSpec
 from jaxheur.core.layout import materialize, take
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
+from jaxheur.core.types import Key
 
 
 class CLPSOState(PSOState):
@@ -29,7 +30,7 @@ class CLPSOState(PSOState):
     failures: jax.Array
 
 
-class CLPSO(Particles):
+class CLPSO(Particles[CLPSOState]):
     """A swarm for functions with many local minima, best where the variables are independent."""
 
     usual_population: ClassVar[int] = defaults.POPULATION["clpso"]
@@ -41,7 +42,7 @@ class CLPSO(Particles):
     def configure(self, spec: RunSpec) -> Self:
         return super().configure(spec)._filled(**defaults.CLPSO)
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> CLPSOState:
+    def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> CLPSOState:
         start_key, choose_key = draws.split(key)
         return CLPSOState(
             **super().init(start_key, x, cost, context).settings(),
@@ -49,9 +50,7 @@ class CLPSO(Particles):
             failures=jnp.zeros(len(x), jnp.int32),
         )
 
-    def ask(
-        self, key: jax.Array, state: CLPSOState, context: Context
-    ) -> tuple[jax.Array, CLPSOState]:
+    def ask(self, key: Key, state: CLPSOState, context: Context) -> tuple[jax.Array, CLPSOState]:
         weight_key, move_key = draws.split(key)
         exemplar = jnp.take_along_axis(state.best_x, state.teachers, 0, mode="promise_in_bounds")
         r = draws.coefficient(weight_key, state.x.shape)
@@ -60,7 +59,7 @@ class CLPSO(Particles):
         return self._fly(move_key, state, velocity, context.space)
 
     def tell(
-        self, key: jax.Array, state: CLPSOState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: CLPSOState, x: jax.Array, cost: jax.Array, context: Context
     ) -> CLPSOState:
         failures = jnp.where(cost < state.best_cost, 0, state.failures + 1)
         state = super().tell(key, state, x, cost, context)
@@ -74,16 +73,16 @@ class CLPSO(Particles):
 
 def learning_probabilities(count: int) -> np.ndarray:
     """How often each particle learns a gene from another: from 0.05 for the first to 0.5."""
-    return 0.05 + 0.45 * np.expm1(np.linspace(0, 10, count)) / np.expm1(10)
+    return np.asarray(0.05 + 0.45 * np.expm1(np.linspace(0, 10, count)) / np.expm1(10))
 
 
-def teachers(key: jax.Array, cost: jax.Array, dim: int) -> jax.Array:
+def teachers(key: Key, cost: jax.Array, dim: int) -> jax.Array:
     """For each particle and gene, whose pbest it learns from. At least one is another's."""
     first_key, second_key, learn_key, force_key = draws.split(key, 4)
     count = len(cost)
     own = jnp.arange(count, dtype=jnp.int32)[:, None]
 
-    def another(key: jax.Array) -> jax.Array:
+    def another(key: Key) -> jax.Array:
         index = draws.integers(key, max(count - 1, 1), (count, dim))
         return jnp.minimum(index + (index >= own), count - 1)
 

@@ -15,7 +15,7 @@ population `span` times as large is spread over `span` generations.
 """
 
 import math
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -32,6 +32,7 @@ from jaxheur.core.layout import materialize, product, take
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, option, size
+from jaxheur.core.types import Key
 
 
 class Gaussian(Struct):
@@ -45,7 +46,7 @@ class Gaussian(Struct):
     shape_path: jax.Array
 
     @classmethod
-    def round(cls, mean: jax.Array, step: Any) -> Self:
+    def round(cls, mean: jax.Array, step: jax.Array) -> Self:
         factor, still = step * jnp.eye(len(mean), dtype=mean.dtype), jnp.zeros_like(mean)
         return cls(mean=mean, factor=factor, step_path=still, shape_path=still)
 
@@ -63,17 +64,17 @@ class CMAESState(Struct):
 class Rates(NamedTuple):
     """The rates of one generation: Hansen's defaults, shared out over the span of an update."""
 
-    mean: Any
-    step_path: Any
-    shape_path: Any
-    step: Any
-    rank_one: Any
-    rank_mu: Any
-    negative: Any
+    mean: jax.Array
+    step_path: jax.Array
+    shape_path: jax.Array
+    step: jax.Array
+    rank_one: jax.Array
+    rank_mu: jax.Array
+    negative: jax.Array
     """What the negative weights add up to, in size."""
 
 
-class CMAES(Algorithm):
+class CMAES(Algorithm[CMAESState]):
     """CMA-ES. It starts at the best of its first population, which may be `x0`.
 
     >>> CMAES(step=0.01, restarts=False).step
@@ -100,14 +101,12 @@ class CMAES(Algorithm):
         fitting = min(usual, max(spec.evaluations or usual, 2))
         return self.replace(population=self.population or fitting)
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> CMAESState:
+    def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> CMAESState:
         mean = unfolded(take(x, ordering.argmin(cost)), context.space)
         gaussian, blank = Gaussian.round(mean, self.step), jnp.zeros_like(x)
         return CMAESState(gaussian=gaussian, z=blank, steps=blank, regime=Regime.first())
 
-    def ask(
-        self, key: jax.Array, state: CMAESState, context: Context
-    ) -> tuple[jax.Array, CMAESState]:
+    def ask(self, key: Key, state: CMAESState, context: Context) -> tuple[jax.Array, CMAESState]:
         space, gaussian = context.space, state.gaussian
         # Drawn flat, since short rows would leave the normal's inversion to scalar code.
         z = materialize(materialize(draws.normal(key, (state.z.size,))).reshape(space.dim, -1).T)
@@ -115,7 +114,7 @@ class CMAES(Algorithm):
         return folded(gaussian.mean + space.width * steps, space), state.replace(z=z, steps=steps)
 
     def tell(
-        self, key: jax.Array, state: CMAESState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: CMAESState, x: jax.Array, cost: jax.Array, context: Context
     ) -> CMAESState:
         space, ranks, span = context.space, ordering.ranks(cost), state.regime.span(context)
         gaussian = self._adapted(state, ranks, self._rates(space.dim, span), space)
@@ -133,12 +132,12 @@ class CMAES(Algorithm):
         return state.replace(gaussian=gaussian, regime=regime)
 
     def adopt(
-        self, key: jax.Array, state: CMAESState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: CMAESState, x: jax.Array, cost: jax.Array, context: Context
     ) -> CMAESState:
         """Points that it did not sample count as samples of limited length (Hansen 2011)."""
         space, gaussian = context.space, state.gaussian
         sampled = folded(gaussian.mean + space.width * state.steps, space)
-        rounding = 4 * jnp.finfo(x.dtype).eps * jnp.maximum(-space.lower, space.upper)
+        rounding = 4 * np.finfo(x.dtype).eps * jnp.maximum(-space.lower, space.upper)
         is_foreign = (jnp.abs(x - sampled) > rounding).any(axis=1, keepdims=True)
         steps = (unfolded(x, space) - gaussian.mean) / space.unit
         z = jnp.linalg.solve(gaussian.factor, jnp.where(space.width > 0, steps, state.steps).T).T
@@ -214,7 +213,7 @@ class CMAES(Algorithm):
         )
 
     def rescore(
-        self, key: jax.Array, state: CMAESState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: CMAESState, x: jax.Array, cost: jax.Array, context: Context
     ) -> CMAESState:
         # The distribution holds no costs. A warm start is a new run, with no restarts behind it.
         regime = when(context.generation == 0, Regime.first, state.regime.unwatched())
@@ -227,7 +226,8 @@ class CMAES(Algorithm):
 def rank_weights(population: int) -> np.ndarray:
     """The weight of each rank. The positive ones add up to 1, and the negative ones to -1."""
     weights = np.log((population + 1) / 2 / np.arange(1, population + 1))
-    return weights / np.where(weights > 0, weights[weights > 0].sum(), -weights[weights < 0].sum())
+    totals = np.where(weights > 0, weights[weights > 0].sum(), -weights[weights < 0].sum())
+    return np.asarray(weights / totals)
 
 
 def _parents(population: int) -> float:

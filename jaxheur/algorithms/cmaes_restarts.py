@@ -4,7 +4,7 @@ Global attempts have ever larger populations, which see a funnel through its rip
 keep the first size and take smaller steps, which suits landscapes with no funnel.
 """
 
-from typing import Any, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +15,7 @@ from jaxheur.core import draws
 from jaxheur.core.algorithm import Context
 from jaxheur.core.precision import real
 from jaxheur.core.struct import Struct
+from jaxheur.core.types import Key
 
 
 class Regime(Struct):
@@ -52,7 +53,7 @@ class Regime(Struct):
         affordable = left / (defaults.CMAES_UPDATES_PER_GENE * context.space.dim)
         return jnp.clip(affordable, 1, jnp.where(self.is_local, 1, self.global_span))
 
-    def after(self, cost: jax.Array, ranks: jax.Array, local_share: Any, dim: int) -> Self:
+    def after(self, cost: jax.Array, ranks: jax.Array, local_share: jax.Array, dim: int) -> Self:
         """The regime after one more generation."""
         least, poor = (jnp.where(ranks == r, cost, 0).sum() for r in (0, len(cost) * 3 // 4))
         watch = self.watch.after(least, defaults.RESTART_TOLERANCE)
@@ -69,7 +70,7 @@ class Regime(Struct):
         converged = self.flat >= defaults.CMAES_FLAT_UPDATES * span
         return converged | (self.watch.idle >= defaults.cmaes_patience(dim, population) * span)
 
-    def following(self, key: jax.Array, growth: Any) -> tuple[Self, jax.Array]:
+    def following(self, key: Key, growth: jax.Array) -> tuple[Self, jax.Array]:
         """The next attempt's regime, and the share of the usual first step that it starts with."""
         is_local = self.owed > 0
         grown = self.global_span * jnp.where(is_local, 1, growth)

@@ -23,6 +23,7 @@ from jaxheur.core.layout import materialize, take
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, option, size
+from jaxheur.core.types import Key
 
 SPREAD = 0.1
 
@@ -40,7 +41,7 @@ class DEState(Struct):
     """The pair of each trial: (2, population)."""
 
 
-class DE(Algorithm):
+class DE(Algorithm[DEState]):
     """Differential evolution.
 
     >>> DE(strategy="rand/1", weight=0.5, crossover_rate=0.9).strategy
@@ -63,12 +64,12 @@ class DE(Algorithm):
     def encoding(self, space: Domain) -> Domain:
         return space.relaxed()
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> DEState:
+    def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> DEState:
         history = jnp.full((2, self.memory), 0.5, real())
         tried = jnp.zeros((2, self.population), real())
         return DEState(x=x, cost=cost, archive=x, history=history, tried=tried)
 
-    def ask(self, key: jax.Array, state: DEState, context: Context) -> tuple[jax.Array, DEState]:
+    def ask(self, key: Key, state: DEState, context: Context) -> tuple[jax.Array, DEState]:
         tune_key, mutate_key, crossover_key, force_key = draws.split(key, 4)
         space, x = context.space, state.x
         weight, rate = tried = self._pairs(tune_key, state.history)
@@ -80,7 +81,7 @@ class DE(Algorithm):
         mutants = jnp.where(inside == mutants, mutants, x / 2 + inside / 2)
         return jnp.where(crossed, mutants, x), state.replace(tried=tried)
 
-    def _pairs(self, key: jax.Array, history: jax.Array) -> jax.Array:
+    def _pairs(self, key: Key, history: jax.Array) -> jax.Array:
         """F and the crossover rate for each trial."""
         picking, *spreading = draws.split(key, 4)
         count = (self.population,)
@@ -92,7 +93,7 @@ class DE(Algorithm):
         pairs = (weight, self.weight), (rate, self.crossover_rate)
         return materialize(jnp.stack([a if b is None else jnp.full_like(a, b) for a, b in pairs]))
 
-    def _mutants(self, key: jax.Array, state: DEState, weight: jax.Array) -> jax.Array:
+    def _mutants(self, key: Key, state: DEState, weight: jax.Array) -> jax.Array:
         mate_key, leader_key, recall_key = draws.split(key, 3)
         x, count = state.x, self.population
         first, second, third = others(mate_key, count)
@@ -106,7 +107,7 @@ class DE(Algorithm):
         return x + weight * (take(x, pbest) - x + take(x, first) - past)
 
     def tell(
-        self, key: jax.Array, state: DEState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: DEState, x: jax.Array, cost: jax.Array, context: Context
     ) -> DEState:
         improved, kept = cost < state.cost, cost <= state.cost
         moved = jnp.sqrt(jnp.sum(((x - state.x) / context.space.unit) ** 2, axis=1))
@@ -121,16 +122,16 @@ class DE(Algorithm):
             history=jnp.where(total > 0, history, state.history),
         )
 
-    def remembered(self, key: jax.Array, state: DEState, context: Context) -> jax.Array:
+    def remembered(self, key: Key, state: DEState, context: Context) -> jax.Array:
         return state.x
 
     def rescore(
-        self, key: jax.Array, state: DEState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: DEState, x: jax.Array, cost: jax.Array, context: Context
     ) -> DEState:
         return state.replace(x=x, cost=cost)
 
 
-def others(key: jax.Array, count: int) -> tuple[jax.Array, ...]:
+def others(key: Key, count: int) -> tuple[jax.Array, ...]:
     """For each of `count` members, three distinct others. Among three, the last is itself."""
     first, second, third = (
         1 + draws.integers(stream, max(count - 1 - taken, 1), (count,))

@@ -1,9 +1,10 @@
 """The genetic algorithm (Holland 1975): select, cross, mutate, survive."""
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxheur.algorithms import defaults
 from jaxheur.algorithms.restarts import Restarts
@@ -12,6 +13,7 @@ from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.batching import when
 from jaxheur.core.layout import take
 from jaxheur.core.struct import part
+from jaxheur.core.types import Key
 from jaxheur.operators.crossover import Crossover
 from jaxheur.operators.local_search import LocalSearch, tally
 from jaxheur.operators.mutation import Mutation
@@ -30,7 +32,7 @@ class GAState(Population):
     """What the local search has done so far, if there is one."""
 
 
-class GA(Algorithm):
+class GA(Algorithm[GAState]):
     """A genetic algorithm. Operators that are left out are chosen to suit the run.
 
     >>> GA(population=30, selection="roulette").selection
@@ -48,7 +50,7 @@ class GA(Algorithm):
     """Improves every child before it is evaluated, which makes this a memetic algorithm."""
 
     @staticmethod
-    def adaptive(**settings: Any) -> Algorithm:
+    def adaptive(**settings: object) -> Algorithm:
         """A GA for rotated and ill-conditioned landscapes, which adapts its scale and restarts.
 
         It takes the settings of `MultiParentGA` and of `Restarts`.
@@ -71,14 +73,14 @@ class GA(Algorithm):
         ga.survival.check(ga.population)
         return ga
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> GAState:
+    def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> GAState:
         first = self.survival.first(Population(x, cost))
         if (vacant := len(first.x) - len(x)) > 0:
             first = _awaiting(Population(x, cost), context.space.sample(key, vacant))
         work = None if self.local_search is None else jnp.zeros((), jnp.int32)
         return GAState(first.x, first.cost, work=work)
 
-    def ask(self, key: jax.Array, state: GAState, context: Context) -> tuple[jax.Array, GAState]:
+    def ask(self, key: Key, state: GAState, context: Context) -> tuple[jax.Array, GAState]:
         select_key, pair_key, crossover_key, mutate_key, local_search_key = draws.split(key, 5)
         # Each parent mates with both its neighbours, so it has two children, as in the textbook,
         # and one gather serves for both parents.
@@ -103,7 +105,7 @@ class GA(Algorithm):
         return improved, state.replace(work=tally(state.work, work))
 
     def tell(
-        self, key: jax.Array, state: GAState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: GAState, x: jax.Array, cost: jax.Array, context: Context
     ) -> GAState:
         children = Population(x, cost)
         if len(state.x) > len(x):
@@ -116,12 +118,12 @@ class GA(Algorithm):
             survivors = self.survival(state, children)
         return state.replace(x=survivors.x, cost=survivors.cost)
 
-    def remembered(self, key: jax.Array, state: GAState, context: Context) -> jax.Array:
+    def remembered(self, key: Key, state: GAState, context: Context) -> jax.Array:
         kept = state.best(self.population) if len(state.x) > self.population else state
         return jnp.resize(kept.x, (self.population, context.space.dim))
 
     def rescore(
-        self, key: jax.Array, state: GAState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: GAState, x: jax.Array, cost: jax.Array, context: Context
     ) -> GAState:
         # Fewer parents than children were repeated, and their copies must not crowd them out.
         is_copy = jnp.arange(len(x)) >= len(state.x)
@@ -139,7 +141,7 @@ class GA(Algorithm):
 
 def _evaluated(population: Population) -> Population:
     """The population with a finite cost for its failures, which must not be evaluated again."""
-    worst = jnp.finfo(population.cost.dtype).max
+    worst = np.finfo(population.cost.dtype).max
     return Population(population.x, jnp.minimum(population.cost, worst))
 
 

@@ -1,7 +1,7 @@
 """Grid search: every combination of evenly spaced values."""
 
 import math
-from typing import Any, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +15,7 @@ from jaxheur.core.checks import is_traced, whole
 from jaxheur.core.domain import Domain
 from jaxheur.core.precision import real
 from jaxheur.core.struct import static
+from jaxheur.core.types import Key
 from jaxheur.spaces import Space
 
 LAST_INDEX = 2**31 - 1
@@ -53,7 +54,7 @@ class GridSearch(BlindSearch):
             points = np.where(space.unordered, distinct, np.minimum(self.points, distinct))
         return sized.replace(points=points)
 
-    def draw(self, key: jax.Array, context: Context) -> jax.Array:
+    def draw(self, key: Key, context: Context) -> jax.Array:
         space, points = context.space, np.array(self.points)
         first = context.generation.astype(jnp.uint32) * np.uint32(self.population)
         digits = _digits(first + lax.iota(np.uint32, self.population), points)
@@ -70,7 +71,7 @@ class GridSearch(BlindSearch):
         return jnp.where(counted, space.genes(space.least + steps), x)
 
 
-def _checked_count(count: Any) -> int:
+def _checked_count(count: object) -> int:
     return whole("GridSearch.points", count, most=LAST_INDEX)
 
 

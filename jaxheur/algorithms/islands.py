@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -14,8 +14,11 @@ from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.batching import when
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, size, static
+from jaxheur.core.types import Key
 from jaxheur.operators.local_search import tally
 from jaxheur.operators.survival import Population, checked_quota, quota
+
+T = TypeVar("T")
 
 
 class Islands(GA):
@@ -40,7 +43,7 @@ class Islands(GA):
         self._set(migrants=checked_quota("Islands.migrants", self.migrants, least=0))
 
     @staticmethod
-    def adaptive(**settings: Any) -> Algorithm:
+    def adaptive(**settings: object) -> Algorithm:
         raise ValueError("The adaptive GA has no islands. Use GA.adaptive() or Islands().")
 
     def configure(self, spec: RunSpec) -> Self:
@@ -55,26 +58,26 @@ class Islands(GA):
         island = sized._island()._with_operators(spec, max(total // defaults.ISLANDS, 1))
         return sized.replace(**island.settings() | {"population": sized.population})
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> GAState:
+    def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> GAState:
         return self._each(GA.init, key, context, *self._shared_out(x, cost))
 
-    def ask(self, key: jax.Array, state: GAState, context: Context) -> tuple[jax.Array, GAState]:
+    def ask(self, key: Key, state: GAState, context: Context) -> tuple[jax.Array, GAState]:
         x, state = self._each(GA.ask, key, context, state)
         return x.reshape(self.population, -1), state
 
     def tell(
-        self, key: jax.Array, state: GAState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: GAState, x: jax.Array, cost: jax.Array, context: Context
     ) -> GAState:
         state = self._each(GA.tell, key, context, state, *self._shared_out(x, cost))
         if self.migrants == 0:
             return state
         return when(context.generation % self.interval < 1, lambda: self._migrated(state), state)
 
-    def remembered(self, key: jax.Array, state: GAState, context: Context) -> jax.Array:
+    def remembered(self, key: Key, state: GAState, context: Context) -> jax.Array:
         return self._each(GA.remembered, key, context, state).reshape(self.population, -1)
 
     def rescore(
-        self, key: jax.Array, state: GAState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: GAState, x: jax.Array, cost: jax.Array, context: Context
     ) -> GAState:
         return self._each(GA.rescore, key, context, state, *self._shared_out(x, cost))
 
@@ -97,7 +100,7 @@ class Islands(GA):
     def _shared_out(self, *arrays: jax.Array) -> list[jax.Array]:
         return [array.reshape(self.islands, -1, *array.shape[1:]) for array in arrays]
 
-    def _each(self, method: Callable[..., Any], key: jax.Array, context: Context, *own: Any) -> Any:
+    def _each(self, method: Callable[..., T], key: Key, context: Context, *own: object) -> T:
         """A method of the GA, called for every island with its own key and arguments."""
         island = self._island()
         return jax.vmap(lambda index, *own: method(island, draws.fold(key, index), *own, context))(

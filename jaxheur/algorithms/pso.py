@@ -7,24 +7,25 @@ with r1 and r2 uniform on (0, 1) for each particle and dimension, and gbest the 
 particle's neighbourhood. On bits, x is 1 with probability sigmoid(v) (Kennedy and Eberhart 1997).
 """
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
 
 from jaxheur.algorithms import defaults
 from jaxheur.algorithms.restarts import Restarts
-from jaxheur.algorithms.swarm import Particles, PSOState
+from jaxheur.algorithms.swarm import Particles, PSOState, SwarmState
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import take
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, option, part, size
+from jaxheur.core.types import ArrayLike, Key
 from jaxheur.operators import Topology
 
 
-class PSO(Particles):
+class PSO(Particles[SwarmState]):
     """A particle swarm. Settings that are left out are chosen to suit the space and the budget.
 
     >>> PSO(population=30, topology="ring").topology
@@ -47,7 +48,7 @@ class PSO(Particles):
             raise ValueError("PSO: constriction=True takes the place of inertia. Leave one out.")
 
     @staticmethod
-    def adaptive(**settings: Any) -> Algorithm:
+    def adaptive(**settings: object) -> Algorithm:
         """A swarm that learns the landscape's axes and restarts. See `AdaptivePSO`."""
         return Restarts.members()["adaptive_pso"].of(**settings)  # By name: it builds on PSO.
 
@@ -69,7 +70,7 @@ class PSO(Particles):
     def _defaults(self, spec: RunSpec, generations: float) -> dict[str, object]:
         return defaults.pso(spec, generations)._asdict()
 
-    def ask(self, key: jax.Array, state: PSOState, context: Context) -> tuple[jax.Array, PSOState]:
+    def ask(self, key: Key, state: SwarmState, context: Context) -> tuple[jax.Array, SwarmState]:
         weight_key, topology_key, move_key = draws.split(key, 3)
         pbest = self._pbest(state)
         gbest = take(state.best_x, self.topology(topology_key, state.best_cost))
@@ -81,11 +82,11 @@ class PSO(Particles):
             velocity = self._inertia(state) * momentum + pull
         return self._fly(move_key, state, velocity, context.space)
 
-    def _inertia(self, state: Any) -> jax.Array:
+    def _inertia(self, state: SwarmState) -> jax.Array:
         return self.inertia
 
     def _pull(
-        self, key: jax.Array, state: Any, to_pbest: jax.Array, to_gbest: jax.Array, space: Domain
+        self, key: Key, state: SwarmState, to_pbest: jax.Array, to_gbest: jax.Array, space: Domain
     ) -> jax.Array:
         # Random draws cost the most in a generation, and finer weights find no better points.
         r1, r2 = draws.coarse_pair(key, state.x.shape)
@@ -101,7 +102,7 @@ class PSO(Particles):
         return take(state.best_x, jnp.repeat(leaders, members)[: self.population])
 
 
-def constriction(phi: Any) -> jax.Array:
+def constriction(phi: ArrayLike) -> jax.Array:
     """Clerc and Kennedy's factor for cognitive + social = phi. Up to 4 it is 1."""
     phi = jnp.maximum(phi, 4)
     return 2 / (phi - 2 + jnp.sqrt(phi * (phi - 4)))

@@ -5,28 +5,27 @@ import abc
 import jax
 
 from jaxheur.core.algorithm import Algorithm, Context
+from jaxheur.core.types import Key
 
 
-class BlindSearch(Algorithm):
+class BlindSearch(Algorithm[tuple[()]]):
     """A search that learns nothing from its evaluations, and so has no state."""
 
     @abc.abstractmethod
-    def draw(self, key: jax.Array, context: Context) -> jax.Array:
+    def draw(self, key: Key, context: Context) -> jax.Array:
         """The genomes of any generation."""
 
-    def start(self, key: jax.Array, context: Context) -> jax.Array:
+    def start(self, key: Key, context: Context) -> jax.Array:
         return self.draw(key, context)
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> tuple[()]:
+    def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> tuple[()]:
         return ()
 
-    def ask(
-        self, key: jax.Array, state: tuple[()], context: Context
-    ) -> tuple[jax.Array, tuple[()]]:
+    def ask(self, key: Key, state: tuple[()], context: Context) -> tuple[jax.Array, tuple[()]]:
         return self.draw(key, context), state
 
     def tell(
-        self, key: jax.Array, state: tuple[()], x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: tuple[()], x: jax.Array, cost: jax.Array, context: Context
     ) -> tuple[()]:
         return state
 
@@ -34,5 +33,5 @@ class BlindSearch(Algorithm):
 class RandomSearch(BlindSearch):
     """Every candidate is drawn uniformly from the space."""
 
-    def draw(self, key: jax.Array, context: Context) -> jax.Array:
+    def draw(self, key: Key, context: Context) -> jax.Array:
         return context.space.sample(key, self.population)

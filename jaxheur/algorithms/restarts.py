@@ -1,9 +1,10 @@
 """Restarts for any algorithm, inside the compiled loop and within the one budget."""
 
-from typing import Any, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxheur.algorithms import defaults
 from jaxheur.core import draws, ordering
@@ -13,6 +14,7 @@ from jaxheur.core.domain import Domain
 from jaxheur.core.layout import take
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, part
+from jaxheur.core.types import Key, PyTree
 
 
 class Watch(Struct):
@@ -32,14 +34,16 @@ class Watch(Struct):
         """The watch before another attempt's first generation."""
         return self.first(jnp.full_like(self.level, jnp.inf)).replace(record=self.record)
 
-    def gains(self, cost: jax.Array, level: jax.Array, tolerance: Any) -> jax.Array:
+    def gains(self, cost: jax.Array, level: jax.Array, tolerance: jax.Array | float) -> jax.Array:
         """Whether `cost` beats `level` by more than rounding and a share of its lag."""
         is_finite = jnp.isfinite(self.record) & jnp.isfinite(cost)
         own, best = jnp.where(is_finite, cost, 0), jnp.where(is_finite, self.record, 0)
-        rounding = 2 * jnp.finfo(own.dtype).eps * jnp.abs(own)
+        rounding: jax.Array = 2 * np.finfo(own.dtype).eps * jnp.abs(own)
         return cost + (tolerance * jnp.maximum(own - best, 0) + rounding) < level
 
-    def after(self, least: jax.Array, tolerance: Any, begins: Any = False) -> Self:
+    def after(
+        self, least: jax.Array, tolerance: jax.Array | float, begins: jax.Array | bool = False
+    ) -> Self:
         """The watch after a generation whose least cost is `least`, and which may begin anew."""
         gains = begins | self.gains(least, self.level, tolerance)
         return self.replace(
@@ -52,13 +56,13 @@ class Watch(Struct):
 class RestartsState(Struct):
     """The wrapped algorithm's state since its last restart."""
 
-    search: Any
+    search: PyTree
     watch: Watch
     earlier: dict[str, jax.Array]
     """The counts of the attempts before it."""
 
 
-class Restarts(Algorithm):
+class Restarts(Algorithm[RestartsState]):
     """Starts `algorithm` again from a new population whenever it stalls.
 
     The result is the best of all attempts. Schedules span the whole budget, and do not restart.
@@ -88,12 +92,12 @@ class Restarts(Algorithm):
             self._set(population=population, algorithm=algorithm)
 
     @classmethod
-    def of(cls, **settings: Any) -> Self:
+    def of(cls, **settings: object) -> Self:
         """From the settings of the restarts and of the class's own algorithm, side by side."""
         outer = {name: settings.pop(name) for name in ("stall", "tolerance") if name in settings}
-        return cls(algorithm=cls().algorithm.replace(**settings), **outer)
+        return cls(algorithm=cls().algorithm.replace(**settings)).replace(**outer)
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, **changes: object) -> Self:
         """A copy with some fields changed. A new population, at either level, goes to both."""
         algorithm = Algorithm.build(changes.get("algorithm", self.algorithm), "Restarts.algorithm")
         population = changes.get("population", algorithm.population or self.population)
@@ -108,19 +112,17 @@ class Restarts(Algorithm):
         usual = defaults.restart_stall(spec.space.dim, algorithm.population)
         return self.replace(algorithm=algorithm, stall=usual if self.stall is None else self.stall)
 
-    def start(self, key: jax.Array, context: Context) -> jax.Array:
+    def start(self, key: Key, context: Context) -> jax.Array:
         return self.algorithm.start(key, context)
 
-    def init(
-        self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context
-    ) -> RestartsState:
+    def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> RestartsState:
         search = jax.tree.map(jnp.asarray, self.algorithm.init(key, x, cost, context))
         counts = {"restarts": jnp.zeros((), jnp.int32), **self.algorithm.counts(search)}
         earlier = jax.tree.map(jnp.zeros_like, counts)
         return RestartsState(search=search, watch=Watch.first(_least(cost)), earlier=earlier)
 
     def ask(
-        self, key: jax.Array, state: RestartsState, context: Context
+        self, key: Key, state: RestartsState, context: Context
     ) -> tuple[jax.Array, RestartsState]:
         x, search = self.algorithm.ask(key, state.search, context)
 
@@ -130,29 +132,29 @@ class Restarts(Algorithm):
         return when(self._stalled(state), fresh, x), state.replace(search=search)
 
     def tell(
-        self, key: jax.Array, state: RestartsState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: RestartsState, x: jax.Array, cost: jax.Array, context: Context
     ) -> RestartsState:
         search = self.algorithm.tell(key, state.search, x, cost, context)
         return self._watched(key, state, search, x, cost, context)
 
     def adopt(
-        self, key: jax.Array, state: RestartsState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: RestartsState, x: jax.Array, cost: jax.Array, context: Context
     ) -> RestartsState:
         search = self.algorithm.adopt(key, state.search, x, cost, context)
         return self._watched(key, state, search, x, cost, context)
 
     def _watched(
         self,
-        key: jax.Array,
+        key: Key,
         state: RestartsState,
-        told: Any,
+        told: object,
         x: jax.Array,
         cost: jax.Array,
         context: Context,
     ) -> RestartsState:
         """The attempt with its algorithm's `told` state, or a new one if it had stalled."""
 
-        def anew() -> tuple[Any, dict[str, jax.Array]]:
+        def anew() -> tuple[object, dict[str, jax.Array]]:
             counts = self.counts(state)
             search = self.algorithm.init(_restarting(key), x, cost, context)
             return search, counts | {"restarts": counts["restarts"] + 1}
@@ -166,11 +168,11 @@ class Restarts(Algorithm):
         # Both halves of a generation see the same state and schedule, so they agree.
         return state.watch.idle >= self.stall
 
-    def remembered(self, key: jax.Array, state: RestartsState, context: Context) -> jax.Array:
+    def remembered(self, key: Key, state: RestartsState, context: Context) -> jax.Array:
         return self.algorithm.remembered(key, state.search, context)
 
     def rescore(
-        self, key: jax.Array, state: RestartsState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: RestartsState, x: jax.Array, cost: jax.Array, context: Context
     ) -> RestartsState:
         search = self.algorithm.rescore(key, state.search, x, cost, context)
         same_run = context.generation > 0
@@ -186,6 +188,6 @@ def _least(cost: jax.Array) -> jax.Array:
     return take(cost, ordering.argmin(cost))
 
 
-def _restarting(key: jax.Array) -> jax.Array:
+def _restarting(key: Key) -> jax.Array:
     """A stream apart from those into which the wrapped algorithm splits `key`."""
     return draws.fold(key, 2**30)

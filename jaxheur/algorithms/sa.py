@@ -11,6 +11,7 @@ from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxheur.algorithms import defaults
 from jaxheur.core import draws, ordering
@@ -22,6 +23,7 @@ from jaxheur.core.layout import LONG_ROW, by_gene, materialize, take
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, part, size
+from jaxheur.core.types import Key
 from jaxheur.operators import Mutation
 from jaxheur.operators.base import NUMERIC
 
@@ -54,7 +56,7 @@ class SAState(Struct):
     calibration: Calibration
 
 
-class SA(Algorithm):
+class SA(Algorithm[SAState]):
     """Simulated annealing. `population` is the number of proposals a generation, over all chains.
 
     Each proposal takes its own Metropolis test, and a chain goes to the best that passes.
@@ -94,7 +96,7 @@ class SA(Algorithm):
             start_acceptance=acceptance if unset else self.start_acceptance,
         )
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> SAState:
+    def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> SAState:
         best = self._best_of_each(cost)
         steps = jnp.ones((self.chains, context.space.dim), cost.dtype)
         return SAState(
@@ -104,7 +106,7 @@ class SA(Algorithm):
             calibration=Calibration(moves=jnp.int32(0), mean_log=jnp.zeros((), cost.dtype)),
         )
 
-    def ask(self, key: jax.Array, state: SAState, context: Context) -> tuple[jax.Array, SAState]:
+    def ask(self, key: Key, state: SAState, context: Context) -> tuple[jax.Array, SAState]:
         x = self._for_proposals(state.x)
         moved = self.mutation(key, x, context.space)
         if state.step is None:
@@ -113,7 +115,7 @@ class SA(Algorithm):
         return jnp.where(context.space.unordered, moved, shortened), state
 
     def tell(
-        self, key: jax.Array, state: SAState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: SAState, x: jax.Array, cost: jax.Array, context: Context
     ) -> SAState:
         current, calibration = self._for_proposals(state.cost), state.calibration
         if self.start_temperature is None:
@@ -124,7 +126,7 @@ class SA(Algorithm):
         allowance = -self._temperature(calibration) * jnp.log1p(-draws.uniform(key, cost.shape))
         accepted = materialize((cost <= current) | (cost - current < allowance))
         # A level move comes last, or moves that change nothing would crowd out the uphill ones.
-        merit = jnp.where(cost == current, jnp.finfo(cost.dtype).max, cost)
+        merit = jnp.where(cost == current, np.finfo(cost.dtype).max, cost)
         merit = materialize(jnp.where(accepted, merit, jnp.inf))
         best = self._best_of_each(merit)
         goes = take(accepted, best)
@@ -152,7 +154,7 @@ class SA(Algorithm):
         tried, passed = _count(moved, jnp.ones_like(accepted)), _count(moved, accepted)
         excess = (passed - self.step_acceptance * tried) / (tried + 1)
         # A step too short to change its gene would never be tried again.
-        resolution = 8 * jnp.finfo(x.dtype).eps * jnp.abs(state.x)
+        resolution = 8 * np.finfo(x.dtype).eps * jnp.abs(state.x)
         least = jnp.maximum(resolution / space.unit, SMALLEST_STEP)
         return jnp.clip(state.step * jnp.exp(self.step_rate * excess), least, 1)
 
@@ -166,14 +168,14 @@ class SA(Algorithm):
         firsts = jnp.arange(0, self.population, self.population // self.chains, dtype=jnp.int32)
         return firsts + ordering.argmin(self._by_chain(cost))
 
-    def remembered(self, key: jax.Array, state: SAState, context: Context) -> jax.Array:
+    def remembered(self, key: Key, state: SAState, context: Context) -> jax.Array:
         """Each chain's point, with proposals in the spare places."""
         own = jnp.arange(self.population) % (self.population // self.chains) == 0
         proposals, _ = self.ask(key, state, context)
         return jnp.where(own[:, None], self._for_proposals(state.x), proposals)
 
     def rescore(
-        self, key: jax.Array, state: SAState, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: SAState, x: jax.Array, cost: jax.Array, context: Context
     ) -> SAState:
         fresh = self.init(key, x, cost, context)
         # A warm start may face another landscape, so it calibrates anew.

@@ -7,7 +7,8 @@ that a generation spreads out (Desautels et al. 2014).
 """
 
 import math
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -21,11 +22,14 @@ from jaxheur.core.domain import Domain
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, size
+from jaxheur.core.types import Key
 from jaxheur.operators.survival import Population
 from jaxheur.spaces import Space
 
 LEAST_NOISE = 1e-3
 """Keeps the covariance invertible where points coincide."""
+
+_Picking = tuple[jax.Array, jax.Array, jax.Array]
 
 
 class Archive(Population):
@@ -36,7 +40,7 @@ class Archive(Population):
     """The logarithms of each gene's length scale and of the noise, relative to the usual ones."""
 
 
-class SurrogateSearch(Algorithm):
+class SurrogateSearch(Algorithm[Archive]):
     """Spends milliseconds a generation on choosing well, which pays if evaluations are slow."""
 
     usual_population: ClassVar[int] = defaults.POPULATION["surrogate_search"]
@@ -61,7 +65,7 @@ class SurrogateSearch(Algorithm):
         fitting = defaults.surrogate_population(spec.evaluations)
         return self.replace(population=min(self.usual_population, fitting))
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Archive:
+    def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> Archive:
         empty = Archive(
             x=jnp.broadcast_to(x[0], (self.memory, x.shape[1])),
             cost=jnp.full(self.memory, jnp.inf, cost.dtype),
@@ -70,7 +74,7 @@ class SurrogateSearch(Algorithm):
         )
         return self.tell(key, empty, x, cost, context)
 
-    def ask(self, key: jax.Array, state: Archive, context: Context) -> tuple[jax.Array, Archive]:
+    def ask(self, key: Key, state: Archive, context: Context) -> tuple[jax.Array, Archive]:
         fit_key, breed_key, spread_key = draws.split(key, 3)
         space, known = context.space, jnp.arange(self.memory) < state.count
         pool = _offspring(breed_key, state, space, max(self.pool, 2 * self.population))
@@ -96,15 +100,15 @@ class SurrogateSearch(Algorithm):
     def _picks(
         self,
         mean: jax.Array,
-        weight: Any,
+        weight: jax.Array,
         explained: jax.Array,
         repeats: jax.Array,
         values: jax.Array,
-        kernel_with: Any,
+        kernel_with: Callable[[jax.Array], jax.Array],
     ) -> jax.Array:
         """One offspring after another, each as if those before it had been evaluated."""
 
-        def pick(carry: Any, slot: jax.Array) -> tuple[Any, jax.Array]:
+        def pick(carry: _Picking, slot: jax.Array) -> tuple[_Picking, jax.Array]:
             variance, repeats, updates = carry
             bound = jnp.nan_to_num(mean - weight * jnp.sqrt(jnp.maximum(variance, 0)))
             best = ordering.argmin(jnp.where(repeats, jnp.inf, bound))
@@ -121,18 +125,18 @@ class SurrogateSearch(Algorithm):
         return lax.scan(pick, start, jnp.arange(self.population))[1]
 
     def tell(
-        self, key: jax.Array, state: Archive, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, state: Archive, x: jax.Array, cost: jax.Array, context: Context
     ) -> Archive:
         # The newest come first, so that they win ties, also with the archive's empty places.
         kept = Population(x, cost).joined(state).best(self.memory)
         count = jnp.minimum(state.count + self.population, self.memory)
         return state.replace(x=kept.x, cost=kept.cost, count=count)
 
-    def remembered(self, key: jax.Array, state: Archive, context: Context) -> jax.Array:
+    def remembered(self, key: Key, state: Archive, context: Context) -> jax.Array:
         return jnp.resize(state.x, (self.population, context.space.dim))
 
 
-def _offspring(key: jax.Array, state: Archive, space: Domain, count: int) -> jax.Array:
+def _offspring(key: Key, state: Archive, space: Domain, count: int) -> jax.Array:
     """Good points, moved by noise of any scale or along the line between two, or partly redrawn."""
     choose_key, step_key, redraw_key, sample_key = draws.split(key, 4)
     first, second, third, scale, kind = draws.coefficient(choose_key, (5, count, 1))
@@ -155,7 +159,9 @@ def _equal(a: jax.Array, b: jax.Array) -> jax.Array:
     return (a.T[:, :, None] == b.T[:, None, :]).all(axis=0)
 
 
-def _features(archive: jax.Array, known: jax.Array, space: Domain) -> Any:
+def _features(
+    archive: jax.Array, known: jax.Array, space: Domain
+) -> Callable[[jax.Array], jax.Array]:
     """A function from genomes to (dim, count) coordinates, in units of the archive's spread."""
     unit = space.unit
     spread = unit * jnp.maximum(((archive - archive[0]) / unit).std(0, where=known[:, None]), 1e-6)
@@ -196,11 +202,12 @@ def _whitener(covariance: jax.Array, count: jax.Array) -> jax.Array:
         new = (jnp.arange(len(inverse)) == row) - shared @ inverse
         return inverse.at[row].set(new * lax.rsqrt(covariance[row, row] - shared @ shared))
 
-    return lax.fori_loop(0, count, add_row, jnp.zeros_like(covariance))
+    whitener: jax.Array = lax.fori_loop(0, count, add_row, jnp.zeros_like(covariance))
+    return whitener
 
 
 def _refitted(
-    key: jax.Array,
+    key: Key,
     model: jax.Array,
     seen: jax.Array,
     known: jax.Array,

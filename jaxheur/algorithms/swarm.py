@@ -1,11 +1,12 @@
 """What all particle swarms share: how particles start, fly and remember."""
 
 import math
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from typing_extensions import TypeVar
 
 from jaxheur.algorithms import defaults
 from jaxheur.core import draws
@@ -13,7 +14,8 @@ from jaxheur.core.algorithm import Algorithm, Context
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import materialize
 from jaxheur.core.schedules import Coefficient
-from jaxheur.core.struct import Struct, number, part
+from jaxheur.core.struct import Rules, Struct, number, part
+from jaxheur.core.types import Key, Shape
 from jaxheur.operators import Boundary, Clip
 
 
@@ -26,7 +28,10 @@ class PSOState(Struct):
     best_cost: jax.Array
 
 
-class Particles(Algorithm):
+SwarmState = TypeVar("SwarmState", bound=PSOState, default=PSOState)
+
+
+class Particles(Algorithm[SwarmState]):
     """A swarm without its velocity rule, which `ask` supplies."""
 
     _stays_finite: ClassVar[bool] = True
@@ -38,19 +43,20 @@ class Particles(Algorithm):
     """The speed limit, as a share of each gene's range. `math.inf` is no limit."""
     boundary: Boundary = part(Boundary, Clip(velocity=-0.5))
 
-    def _checked(self, name: str, value: Any, rules: dict[str, Any]) -> Any:
+    def _checked(self, name: str, value: object, rules: Rules) -> object:
         unlimited = name == "max_velocity" and isinstance(value, float) and value == math.inf
         return value if unlimited else super()._checked(name, value, rules)
 
-    def _filled(self, **defaults: Any) -> Self:
-        return self.replace(**defaults | self.settings())
+    def _filled(self, **usual: object) -> Self:
+        return self.replace(**usual | self.settings())
 
     def encoding(self, space: Domain) -> Domain:
         return space.relaxed()
 
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> PSOState:
+    def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> SwarmState:
+        """A plain `PSOState`. A subclass with more in its state adds to it."""
         velocity = _push(key, self.start_velocity * context.space.width, x.shape)
-        return PSOState(x=x, velocity=velocity, best_x=x, best_cost=cost)
+        return cast(SwarmState, PSOState(x=x, velocity=velocity, best_x=x, best_cost=cost))
 
     def _momentum(self, state: PSOState, space: Domain) -> jax.Array:
         if space.kind == "binary":
@@ -58,11 +64,11 @@ class Particles(Algorithm):
         return self.boundary.momentum(state.x, state.velocity, space)
 
     def _fly(
-        self, key: jax.Array, state: Any, velocity: jax.Array, space: Domain
-    ) -> tuple[jax.Array, Any]:
+        self, key: Key, state: SwarmState, velocity: jax.Array, space: Domain
+    ) -> tuple[jax.Array, SwarmState]:
         """The next positions at this velocity, and the state with what is left of it."""
         # Even with no limit the velocity must not overflow, or it could never shrink again.
-        most = jnp.finfo(velocity.dtype).max
+        most = np.finfo(velocity.dtype).max
         limit = jnp.minimum(jnp.minimum(self.max_velocity, most) * space.width, most)
         velocity = materialize(
             jnp.where(velocity > -limit, jnp.where(velocity < limit, velocity, limit), -limit)
@@ -74,8 +80,8 @@ class Particles(Algorithm):
         return x, state.replace(velocity=velocity)
 
     def tell(
-        self, key: jax.Array, state: Any, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Any:
+        self, key: Key, state: SwarmState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> SwarmState:
         improved = cost < state.best_cost
         return state.replace(
             x=x,
@@ -83,12 +89,12 @@ class Particles(Algorithm):
             best_cost=jnp.where(improved, cost, state.best_cost),
         )
 
-    def remembered(self, key: jax.Array, state: Any, context: Context) -> jax.Array:
+    def remembered(self, key: Key, state: SwarmState, context: Context) -> jax.Array:
         return state.best_x
 
     def rescore(
-        self, key: jax.Array, state: Any, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Any:
+        self, key: Key, state: SwarmState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> SwarmState:
         # A swarm that has converged is at rest, and would never follow an optimum that has moved.
         # How far it has moved is unknown, so the particles are pushed at every scale.
         has_moved = ~jnp.isclose(cost, state.best_cost, rtol=1e-6, atol=0).all()
@@ -97,5 +103,5 @@ class Particles(Algorithm):
         return state.replace(velocity=state.velocity + push, best_x=x, best_cost=cost)
 
 
-def _push(key: jax.Array, reach: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+def _push(key: Key, reach: jax.Array, shape: Shape) -> jax.Array:
     return reach * (2 * draws.coefficient(key, shape) - 1)

@@ -3,19 +3,23 @@
 import abc
 import dataclasses
 import math
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Generic, Self
 
 import jax
+from typing_extensions import TypeVar
 
 from jaxheur.core import draws, ordering
 from jaxheur.core.domain import Domain
 from jaxheur.core.struct import Named, Struct, size
+from jaxheur.core.types import Key, PyTree
+
+State = TypeVar("State", default=PyTree)
 
 LARGEST_STRATIFIED = 16
 """Up to this population, independent draws would often leave much of a gene's range empty."""
 
 
-def latin_hypercube(key: jax.Array, space: Domain, count: int) -> jax.Array:
+def latin_hypercube(key: Key, space: Domain, count: int) -> jax.Array:
     """Uniform genomes that have, for each gene, one in each of `count` equal parts of its range."""
     ordering_key, place_key = draws.split(key)
     parts = ordering.ranks(draws.bits(ordering_key, (space.dim, count))).T
@@ -31,7 +35,7 @@ class Context(Struct):
     """The share of the budget's updates that is done: 0 at the first `ask`, 1 at the last."""
     generation: jax.Array
     """How many generations have been evaluated."""
-    hints: dict[str, Any]
+    hints: dict[str, PyTree]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,12 +54,13 @@ class RunSpec:
         return self.generations or (self.evaluations or math.inf) / population
 
 
-class Algorithm(Named):
+class Algorithm(Named, Generic[State]):
     """An optimiser, written for one run. Define `init`, `ask` and `tell`.
 
     It minimises and never calls the objective. Genomes are (population, dim) arrays. Costs have
     direction and constraints folded in, are +inf for a failed evaluation, never NaN, and can be
     compared across generations. The state is any pytree of arrays whose shapes do not change.
+    For type checkers, name its type, as in `class Mine(Algorithm[MyState])`.
     """
 
     population: int = size(None)
@@ -63,20 +68,20 @@ class Algorithm(Named):
 
     usual_population: ClassVar[int] = 50
     _stays_finite: ClassVar[bool] = False
-    """Whether its built-in parts propose NaN only if a setting is NaN. It saves a search for it."""
+    """Whether its built-in parts propose NaN only if a setting is NaN, so genes need no check."""
 
     @abc.abstractmethod
-    def init(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Any:
+    def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> State:
         """The state after the first population has been evaluated."""
 
     @abc.abstractmethod
-    def ask(self, key: jax.Array, state: Any, context: Context) -> tuple[jax.Array, Any]:
+    def ask(self, key: Key, state: State, context: Context) -> tuple[jax.Array, State]:
         """The next genomes, and the state. The engine repairs those that leave the space."""
 
     @abc.abstractmethod
     def tell(
-        self, key: jax.Array, state: Any, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Any:
+        self, key: Key, state: State, x: jax.Array, cost: jax.Array, context: Context
+    ) -> State:
         """The state after the repaired genomes `x` have been evaluated."""
 
     def encoding(self, space: Domain) -> Domain:
@@ -92,13 +97,13 @@ class Algorithm(Named):
         fitting = max(math.isqrt(spec.evaluations), min(4, spec.evaluations))
         return self.replace(population=min(self.usual_population, fitting))
 
-    def start(self, key: jax.Array, context: Context) -> jax.Array:
+    def start(self, key: Key, context: Context) -> jax.Array:
         """The first population: uniform, and a Latin hypercube if it is small."""
         if 1 < self.population <= LARGEST_STRATIFIED and context.space.kind != "permutation":
             return latin_hypercube(key, context.space, self.population)
         return context.space.sample(key, self.population)
 
-    def remembered(self, key: jax.Array, state: Any, context: Context) -> jax.Array:
+    def remembered(self, key: Key, state: State, context: Context) -> jax.Array:
         """One population of the points whose costs the state relies on.
 
         They are evaluated again when costs go stale: at a warm start, and as the tolerance of
@@ -107,17 +112,17 @@ class Algorithm(Named):
         return self.ask(key, state, context)[0]
 
     def rescore(
-        self, key: jax.Array, state: Any, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Any:
+        self, key: Key, state: State, x: jax.Array, cost: jax.Array, context: Context
+    ) -> State:
         """The state with the fresh costs of the `remembered` points, and no stale ones."""
         return self.init(key, x, cost, context)
 
     def adopt(
-        self, key: jax.Array, state: Any, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Any:
+        self, key: Key, state: State, x: jax.Array, cost: jax.Array, context: Context
+    ) -> State:
         """`tell`, where stored evaluations have taken the place of some proposals."""
         return self.tell(key, state, x, cost, context)
 
-    def counts(self, state: Any) -> dict[str, jax.Array]:
+    def counts(self, state: State) -> dict[str, jax.Array]:
         """Work done besides evaluations, such as local search. Results and tables report it."""
         return {}

@@ -1,7 +1,7 @@
 """Control flow that still saves time under `vmap`, where `cond` would run both branches."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -18,13 +18,14 @@ def any_run(flag: jax.Array) -> jax.Array:
 
 
 @any_run.def_vmap
-def _any_run_batched(size: int, batched: Any, flags: jax.Array) -> tuple[jax.Array, bool]:
+def _any_run_batched(size: int, batched: object, flags: jax.Array) -> tuple[jax.Array, bool]:
     return any_run(flags), False
 
 
 def choose(flag: jax.Array, chosen: T, otherwise: T) -> T:
     """`jnp.where` over pytrees."""
-    return jax.tree.map(lambda a, b: a if a is b else jnp.where(flag, a, b), chosen, otherwise)
+    tree: T = jax.tree.map(lambda a, b: a if a is b else jnp.where(flag, a, b), chosen, otherwise)
+    return tree
 
 
 def when(flag: jax.Array, compute: Callable[[], T], otherwise: T) -> T:
@@ -36,4 +37,5 @@ def when(flag: jax.Array, compute: Callable[[], T], otherwise: T) -> T:
     def skipped(kept: T) -> T:  # A new function each time, since JAX would reuse another layout's.
         return laid_out(kept)
 
-    return laid_out(jax.lax.cond(any_run(flag), computed, skipped, laid_out(otherwise)))
+    tree: T = jax.lax.cond(any_run(flag), computed, skipped, laid_out(otherwise))
+    return laid_out(tree)

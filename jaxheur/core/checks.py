@@ -1,4 +1,4 @@
-"""Checks of arguments, with messages that name the argument and the mend."""
+"""Checks of arguments, with messages that name the argument and the fix."""
 
 import decimal
 import difflib
@@ -7,16 +7,17 @@ import inspect
 import math
 import numbers
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.extend import core
 
 T = TypeVar("T")
 
 
-def is_traced(tree: Any) -> bool:
+def is_traced(tree: object) -> bool:
     """Whether any leaf is a tracer, whose value cannot be checked."""
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
 
@@ -28,15 +29,16 @@ def at_top_level() -> bool:
         return bool(current == core.get_opaque_trace_state())
 
 
-def plain(value: Any) -> Any:
+def plain(value: T) -> T | float:
     """`value`, as a float if it is a number that NumPy has no type for."""
-    is_huge = isinstance(value, int) and abs(value) >= 2**63
-    if is_huge or isinstance(value, fractions.Fraction | decimal.Decimal):
-        return float(decimal.Decimal(value) if is_huge else value)  # A Decimal overflows to inf.
+    if isinstance(value, int) and abs(value) >= 2**63:
+        return float(decimal.Decimal(value))  # A Decimal overflows to inf, where an int raises.
+    if isinstance(value, fractions.Fraction | decimal.Decimal):
+        return float(value)
     return value
 
 
-def refuse_masked(name: str, tree: Any) -> None:
+def refuse_masked(name: str, tree: object) -> None:
     """Raise if an array has masked entries, whose fill values JAX would take for data."""
     if any(map(np.ma.is_masked, jax.tree.leaves(tree))):
         raise ValueError(
@@ -45,12 +47,10 @@ def refuse_masked(name: str, tree: Any) -> None:
         )
 
 
-def is_key(array: Any) -> bool:
+def is_key(array: object) -> bool:
     """Whether this is a typed JAX key, or the shape of one."""
     dtype = getattr(array, "dtype", None)
-    return not isinstance(dtype, np.dtype | None) and jax.dtypes.issubdtype(
-        dtype, jax.dtypes.prng_key
-    )
+    return not isinstance(dtype, np.dtype | None) and jnp.issubdtype(dtype, jax.dtypes.prng_key)
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> ValueError:
@@ -61,7 +61,7 @@ def unknown(what: str, name: object, known: Iterable[str]) -> ValueError:
     return ValueError(f"Unknown {what} {name!r}.{guess} Known: {', '.join(names) or 'none'}.")
 
 
-def called_with(maker: Callable[..., T], settings: Mapping[str, Any]) -> T:
+def called_with(maker: Callable[..., T], settings: Mapping[str, object]) -> T:
     """`maker(**settings)` for settings from a file, whose case is free. Names a wrong one."""
     signature = inspect.signature(maker).parameters.values()
     named = {p.name: p for p in signature if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
@@ -77,7 +77,7 @@ def called_with(maker: Callable[..., T], settings: Mapping[str, Any]) -> T:
     return maker(**arguments)
 
 
-def whole(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
+def whole(name: str, value: object, least: int = 1, most: float = math.inf) -> int:
     """`value` as an int. Takes 1e5, since that is how people type large counts."""
     if isinstance(value, np.ndarray | jax.Array) and value.ndim == 0 and not is_traced(value):
         value = value.item()
@@ -85,13 +85,15 @@ def whole(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0:
         raise ValueError(f"{name} must be a whole number, got {value!r}.")
     within(name, value, least, most)
-    return int(value)  # type: ignore[call-overload]
+    return int(cast(float, value))
 
 
-def within(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> None:
+def within(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> None:
     """Raise unless `value` is finite and in [low, high]."""
-    is_plain = type(value) in (int, float) and abs(value) < 2**63
-    if (is_plain and low <= value <= high) or is_traced(value):
+    if isinstance(value, int | float) and not isinstance(value, bool):  # NumPy is slow on these.
+        if abs(value) < 2**63 and low <= value <= high:
+            return
+    elif is_traced(value):
         return
     array = np.asarray(plain(value))
     if array.dtype.kind not in "fiu":

@@ -4,7 +4,7 @@ A point has three forms. Its *genome* is the vector that algorithms vary. Its *v
 vector in the user's units, which is what is stored. The *candidate* is what the objective takes.
 """
 
-from typing import Any, ClassVar
+from typing import ClassVar, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +12,9 @@ import numpy as np
 
 from jaxheur.core import draws
 from jaxheur.core.struct import Struct
+from jaxheur.core.types import Array, Key, PyTree
+
+SameArray = TypeVar("SameArray", bound=Array)
 
 MOST_GENES = 10_000_000
 
@@ -22,16 +25,16 @@ class Domain(Struct):
     kind: ClassVar[str]
     """What operators fit: "real", "mixed", "binary" or "permutation"."""
 
-    lower: Any
-    upper: Any
+    lower: Array
+    upper: Array
 
     @property
     def dim(self) -> int:
         """The length of a genome."""
-        return self.lower.shape[-1]
+        return int(self.lower.shape[-1])
 
     @property
-    def width(self) -> Any:
+    def width(self) -> Array:
         """The range of each gene."""
         return self.upper - self.lower
 
@@ -50,23 +53,23 @@ class Domain(Struct):
         """Which genes are choices, which must not be blended or nudged."""
         return np.zeros(self.dim, bool)
 
-    def sample(self, key: jax.Array, count: int) -> jax.Array:
+    def sample(self, key: Key, count: int) -> jax.Array:
         """`count` genomes, uniformly."""
         return self.repair(self.lower + self.width * draws.uniform(key, (count, self.dim)))
 
-    def repair(self, x: jax.Array) -> jax.Array:
+    def repair(self, x: Array) -> jax.Array:
         """The nearest valid genomes. NaN becomes the lower bound."""
         return jnp.where(x > self.lower, jnp.where(x < self.upper, x, self.upper), self.lower)
 
-    def values(self, x: Any) -> Any:
+    def values(self, x: SameArray) -> SameArray:
         """Genomes in the user's units. NumPy arrays are decoded by NumPy, in their precision."""
         return x
 
-    def candidate(self, values: Any) -> Any:
+    def candidate(self, values: Array) -> PyTree:
         """What the objective takes. Leading axes of `values` are kept."""
         return values
 
-    def encode(self, candidate: Any) -> Any:
+    def encode(self, candidate: object) -> Array:
         """The genomes of one candidate or several, as (count, dim).
 
         Raises if a concrete candidate is outside the space.

@@ -23,7 +23,7 @@ class Evaluation(NamedTuple):
 CONSTRAINTS = ("inequality", "equality")
 
 
-def as_evaluation(returned: Any) -> Evaluation:
+def as_evaluation(returned: object) -> Evaluation:
     """What an objective returned, with a dict as its `info`."""
     evaluation = returned if isinstance(returned, Evaluation) else Evaluation(returned)
     info = {} if evaluation.info is None else evaluation.info

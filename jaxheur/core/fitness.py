@@ -1,9 +1,10 @@
 """How good candidates are: their values and violations, and one number that sorts them."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 
 class Fitness(NamedTuple):
@@ -42,12 +43,12 @@ class Fitness(NamedTuple):
         """What a cost says. It lacks an infeasible point's value, which is then +inf."""
         ceiling, unit, _ = _scale(cost)
         infeasible = (cost > ceiling) & (cost < jnp.inf)
-        limits = jnp.finfo(cost.dtype)
+        limits = np.finfo(cost.dtype)
         violation = jnp.clip((cost / unit) ** 8, limits.tiny, limits.max / 16)
         return cls(jnp.where(infeasible, jnp.inf, cost), jnp.where(infeasible, violation, 0))
 
 
-def _scale(like: Any) -> tuple[float, float, float]:
+def _scale(like: jax.Array) -> tuple[float, float, float]:
     """The highest cost of a value, the cost of a violation of 1, and the highest of all."""
-    exponents = jnp.finfo(like.dtype).maxexp
+    exponents = np.finfo(like.dtype).maxexp
     return 2.0 ** (exponents * 3 // 4), 2.0 ** (exponents * 7 // 8), 2.0 ** (exponents - 1)

@@ -9,14 +9,16 @@ import gc
 import itertools
 import weakref
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 from jax._src.util import clear_all_caches as clear_traces  # Unlike clear_caches, keeps programs.
+from jax.extend import core
 
 from jaxheur.core import backend, jaxprs
 from jaxheur.core.precision import real
+from jaxheur.core.types import PyTree
 
 _trace_number = jax.make_user_context()
 _numbers = itertools.count()
@@ -24,11 +26,11 @@ _lasting_errors: set[str] = set()
 
 
 class _Trace(NamedTuple):
-    closed: Any
-    shapes: Any
+    closed: core.ClosedJaxpr
+    shapes: PyTree
     conversions: list[weakref.ref[np.ndarray]]
 
-    def held(self) -> list[np.dtype[Any]]:
+    def held(self) -> list[np.dtype[np.generic]]:
         """The types of the converted arrays that something else keeps alive."""
         return [array.dtype for ref in self.conversions if (array := ref()) is not None]
 
@@ -38,7 +40,9 @@ class _Trace(NamedTuple):
         return any(kind.kind != "c" and kind.itemsize == other_size for kind in self.held())
 
 
-def fresh_trace(function: Callable[..., Any], *examples: Any) -> tuple[Any, Any]:
+def fresh_trace(
+    function: Callable[..., object], *examples: object
+) -> tuple[core.ClosedJaxpr, PyTree]:
     """Its closed jaxpr, which holds copies of the NumPy arrays, and the shapes that it returns."""
     try:
         trace = _traced(function, examples)
@@ -66,12 +70,12 @@ def _forget_programs() -> None:
     gc.collect()
 
 
-def _traced(function: Callable[..., Any], examples: tuple[Any, ...]) -> _Trace:
-    def traced() -> tuple[Any, Any]:
+def _traced(function: Callable[..., object], examples: tuple[object, ...]) -> _Trace:
+    def traced() -> tuple[core.ClosedJaxpr, object]:
         with backend.exact_products():
             return jax.make_jaxpr(lambda *a: function(*a), return_shape=True)(*examples)
 
-    def copied(constant: Any) -> Any:
+    def copied(constant: object) -> object:
         if not isinstance(constant, np.ndarray):
             return constant
         conversions.append(weakref.ref(constant))

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 import numpy as np
 
 from jaxheur.core import backend
 from jaxheur.core.checks import at_top_level, is_key, unknown
+from jaxheur.core.types import Array, ArrayLike, PyTree
 
 T = TypeVar("T")
 
@@ -23,16 +24,17 @@ class RoundingError(ValueError):
     """float32 would spoil bounds or data."""
 
 
-def real() -> np.dtype[Any]:
+def real() -> np.dtype[np.floating]:
     """The working floating-point type."""
     return jax.dtypes.canonicalize_dtype(np.float64)
 
 
-def using(precision: str) -> AbstractContextManager[Any]:
+def using(precision: str) -> AbstractContextManager[object]:
     """Work in `precision`. The setting is per thread, so every task must enter it."""
     if precision not in PRECISIONS:
         raise unknown("precision", precision, PRECISIONS)
-    return jax.enable_x64(precision == "float64")
+    setting: AbstractContextManager[object] = jax.enable_x64(precision == "float64")
+    return setting
 
 
 def fitting(asked: str | None, attempt: Callable[[], T]) -> tuple[str, T]:
@@ -67,7 +69,7 @@ def fitting(asked: str | None, attempt: Callable[[], T]) -> tuple[str, T]:
     raise failure
 
 
-def check_rounding(name: str, error: Any, extent: Any, size: Any) -> None:
+def check_rounding(name: str, error: ArrayLike, extent: ArrayLike, size: ArrayLike) -> None:
     """Raise if float32 would move numbers of this `size` by too much of their `extent`."""
     # Numbers that differ only by float64's own rounding are one number.
     extent = np.where(extent > 1e-13 * size, extent, size)
@@ -83,7 +85,7 @@ def check_rounding(name: str, error: Any, extent: Any, size: Any) -> None:
         )
 
 
-def check_data(name: str, tree: Any) -> None:
+def check_data(name: str, tree: object) -> None:
     """Raise if the working precision would spoil an array, or one of its columns."""
     for leaf in jax.tree.leaves(tree) if real() == np.float32 else ():
         if isinstance(leaf, jax.core.Tracer) or is_key(leaf):
@@ -101,13 +103,13 @@ def check_data(name: str, tree: Any) -> None:
                 check_rounding(name, np.fmax.reduce(error, axis), most - least, size)
 
 
-def arrays(tree: Any) -> Any:
+def arrays(tree: PyTree) -> PyTree:
     """`tree` with every leaf an array of a definite type, the floats in the working precision.
 
     What is not JAX's already stays in NumPy, so it is still concrete inside a user's `jit`.
     """
 
-    def convert(leaf: Any) -> Any:
+    def convert(leaf: object) -> Array:
         array = leaf if isinstance(leaf, jax.Array) else np.asarray(leaf)
         if is_key(array):
             return array

@@ -3,18 +3,32 @@
 An optax schedule can be passed as it is: it is called with the number of updates made so far.
 """
 
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Protocol, TypeVar
 
 import jax
 import jax.numpy as jnp
 
 from jaxheur.core.struct import Schedule, number
 from jaxheur.core.tracing import Function
+from jaxheur.core.types import ArrayLike
 
 __all__ = ["Cosine", "Exponential", "LateLinear", "Linear", "Schedule"]
 
-Coefficient = Any
-"""A number, a `Schedule`, or an optax schedule."""
+T = TypeVar("T")
+
+
+class Coefficient(Protocol):
+    """The type of a field that takes a number, a `Schedule` or an optax schedule.
+
+    Inside a run it reads as the current value, since the engine applies `at` first.
+    """
+
+    def __get__(self, owner: object, kind: type | None = None) -> jax.Array: ...
+
+    def __set__(
+        self, owner: object, value: ArrayLike | Callable[..., object] | Mapping[str, object] | None
+    ) -> None: ...
 
 
 class Linear(Schedule, kw_only=False):
@@ -54,7 +68,7 @@ class Cosine(Schedule, kw_only=False):
     def __call__(self, progress: jax.Array, step: jax.Array) -> jax.Array:
         import optax  # Slow to import, and no default needs it.
 
-        remaining = optax.cosine_decay_schedule(1.0, decay_steps=1)(progress)
+        remaining: jax.Array = optax.cosine_decay_schedule(1.0, decay_steps=1)(progress)
         return self.end + (self.start - self.end) * remaining
 
 
@@ -62,25 +76,28 @@ class _ByStep(Schedule):
     function: Function
 
     def __call__(self, progress: jax.Array, step: jax.Array) -> jax.Array:
-        return self.function(step).astype(progress.dtype)
+        value: jax.Array = self.function(step)
+        return value.astype(progress.dtype)
 
 
-def traced(tree: Any) -> Any:
+def traced(tree: T) -> T:
     """`tree` with each plain function of the step, such as optax's schedules, as a `Schedule`."""
     step = jax.ShapeDtypeStruct((), jnp.int32)
 
-    def trace(leaf: Any) -> Any:
+    def trace(leaf: object) -> object:
         return _ByStep(function=Function.trace(leaf, step)) if callable(leaf) else leaf
 
-    return jax.tree.map(trace, tree)
+    changed: T = jax.tree.map(trace, tree)
+    return changed
 
 
-def at(tree: Any, progress: jax.Array, step: jax.Array) -> Any:
+def at(tree: T, progress: jax.Array, step: jax.Array) -> T:
     """`tree` with each schedule replaced by its current value."""
 
-    def is_schedule(node: Any) -> bool:
+    def is_schedule(node: object) -> bool:
         return isinstance(node, Schedule)
 
-    return jax.tree.map(
+    current: T = jax.tree.map(
         lambda node: node(progress, step) if is_schedule(node) else node, tree, is_leaf=is_schedule
     )
+    return current

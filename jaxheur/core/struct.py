@@ -6,49 +6,54 @@ import inspect
 import math
 import operator
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import jax
 
 from jaxheur.core.checks import called_with, plain, unknown, whole, within
 
+Rules = dict[str, Any]
+"""What `static`, `size`, `option`, `number` or `part` says about a field."""
 
-def static(default: Any = dataclasses.MISSING) -> Any:
+
+def static(default: object = dataclasses.MISSING) -> Any:
     """A field that shapes the program, such as a size. Each value of it compiles anew."""
     return dataclasses.field(default=default, metadata={"static": True})
 
 
-def size(default: Any = dataclasses.MISSING, least: int = 1) -> Any:
+def size(default: object = dataclasses.MISSING, least: int = 1) -> Any:
     """A static whole number of at least `least`, or None."""
     return dataclasses.field(default=default, metadata={"static": True, "least": least})
 
 
-def option(*allowed: Any) -> Any:
+def option(*allowed: object) -> Any:
     """A static field that holds one of these values; by default the first."""
     return dataclasses.field(default=allowed[0], metadata={"static": True, "allowed": allowed})
 
 
 def number(
-    default: Any = dataclasses.MISSING, low: float = -math.inf, high: float = math.inf
+    default: object = dataclasses.MISSING, low: float = -math.inf, high: float = math.inf
 ) -> Any:
     """A number in [low, high], a schedule, or None. Any value runs the same compiled program."""
     return dataclasses.field(default=default, metadata={"range": (low, high)})
 
 
-def part(family: type["Named"], default: Any = dataclasses.MISSING) -> Any:
+def part(family: type["Named"], default: object = dataclasses.MISSING) -> Any:
     """A member of `family`, given as itself, by name, or as a dict with a `type`; or None."""
     return dataclasses.field(default=default, metadata={"family": family})
 
 
-@dataclass_transform(kw_only_default=True, frozen_default=True)
+# Not declared frozen, or mypy would give an inherited `Coefficient` its constructor's type.
+@dataclass_transform(kw_only_default=True, eq_default=False)
 class Struct:
     """Subclasses become frozen, keyword-only dataclasses and are registered as pytrees."""
 
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
-    _rules: ClassVar[dict[str, dict[str, Any]]] = {}
+    _rules: ClassVar[dict[str, Rules]] = {}
 
     def __init_subclass__(cls, kw_only: bool = True) -> None:
+        super().__init_subclass__()
         has_init = "__init__" in vars(cls)
         dataclasses.dataclass(
             frozen=True, kw_only=kw_only, eq=False, repr=False, init=not has_init
@@ -65,7 +70,7 @@ class Struct:
             if (value := getattr(self, name)) is not None:
                 self._set(**{name: self._checked(name, value, rules)})
 
-    def _checked(self, name: str, value: Any, rules: dict[str, Any]) -> Any:
+    def _checked(self, name: str, value: object, rules: Rules) -> object:
         label = f"{type(self).__name__}.{name}"
         if "least" in rules:
             return whole(label, value, rules["least"])
@@ -90,11 +95,11 @@ class Struct:
             float(value) if type(value) is int and not (is_count or rules.get("static")) else value
         )
 
-    def _set(self, **values: Any) -> None:
+    def _set(self, **values: object) -> None:
         """Assign fields while the instance is being built."""
         vars(self).update(values)
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, **changes: object) -> Self:
         """A copy with some fields changed, checked like a new one."""
         if strange := changes.keys() - self._rules.keys():
             raise unknown(f"{type(self).__name__} setting", min(strange), self._rules)
@@ -119,14 +124,16 @@ def _register(cls: type[Struct]) -> None:
 
     names, children_of, statics_of = fixed + moving, _getter(moving), _getter(["__class__", *fixed])
 
-    def flatten(node: Struct) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    def flatten(node: Struct) -> tuple[tuple[object, ...], tuple[object, ...]]:
         # The class is part of the key: JAX 0.10 can take two look-alike classes for each other.
         return children_of(node), statics_of(node)
 
-    def flatten_with_keys(node: Struct) -> tuple[list[Any], tuple[Any, ...]]:
+    def flatten_with_keys(
+        node: Struct,
+    ) -> tuple[list[tuple[jax.tree_util.GetAttrKey, object]], tuple[object, ...]]:
         return list(zip(keys, children_of(node), strict=True)), statics_of(node)
 
-    def unflatten(statics: tuple[Any, ...], children: Any) -> Struct:
+    def unflatten(statics: tuple[object, ...], children: Iterable[object]) -> Struct:
         # Skips __init__, since JAX rebuilds trees from tracers and placeholders.
         node = object.__new__(cls)
         vars(node).update(zip(names, (*statics[1:], *children), strict=True))
@@ -135,7 +142,7 @@ def _register(cls: type[Struct]) -> None:
     jax.tree_util.register_pytree_with_keys(cls, flatten_with_keys, unflatten, flatten)
 
 
-def _getter(names: list[str]) -> Callable[[Any], tuple[Any, ...]]:
+def _getter(names: list[str]) -> Callable[[Struct], tuple[object, ...]]:
     """These attributes as a tuple. Every call of a compiled program flattens its arguments."""
     if len(names) > 1:
         return operator.attrgetter(*names)
@@ -147,7 +154,7 @@ def is_built_in(cls: type) -> bool:
     return cls.__module__.startswith("jaxheur.")
 
 
-def structs(tree: Any) -> Iterator[Struct]:
+def structs(tree: object) -> Iterator[Struct]:
     """Every Struct in a pytree, outermost first."""
     for node in jax.tree.leaves(tree, is_leaf=lambda node: isinstance(node, Struct)):
         if isinstance(node, Struct):
@@ -155,7 +162,7 @@ def structs(tree: Any) -> Iterator[Struct]:
             yield from structs([getattr(node, name) for name in node._rules])
 
 
-def all_built_in(tree: Any) -> bool:
+def all_built_in(tree: object) -> bool:
     """Whether every Struct in a pytree is of one of jaxheur's own classes."""
     return all(is_built_in(type(node)) for node in structs(tree))
 
@@ -181,7 +188,7 @@ class Named(Struct, abc.ABC):
         return found
 
     @classmethod
-    def build(cls, value: Any, label: str) -> Self:
+    def build(cls, value: object, label: str) -> Self:
         """A member, from itself, its name, or a dict of its `type` and its settings."""
         if isinstance(value, cls):
             return value

@@ -12,7 +12,7 @@ import inspect
 import re
 import weakref
 from collections.abc import Callable, Iterator
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import jax
 import numpy as np
@@ -23,14 +23,15 @@ from jaxheur.core.checks import is_key
 from jaxheur.core.fresh_trace import fresh_trace
 from jaxheur.core.precision import real
 from jaxheur.core.struct import Struct, static
+from jaxheur.core.types import PyTree
 
 T = TypeVar("T")
 
 _ARITHMETIC = frozenset({"add", "sub", "mul", "div", "min", "max", "lt", "le", "gt", "ge"})
-"""Operations that gain little from a known operand. A power, for one, gains much."""
+"""Operations that are as fast with a variable operand as with a literal, unlike a power."""
 
 
-def digest(tree: Any) -> str:
+def digest(tree: object) -> str:
     """A hash of the shapes, types and contents of a pytree's arrays."""
     hashed = hashlib.sha256()
     for leaf in jax.tree.leaves(tree):
@@ -41,7 +42,7 @@ def digest(tree: Any) -> str:
 
 
 @functools.lru_cache(maxsize=1024)
-def _form(dtype: Any, shape: tuple[int, ...]) -> str:
+def _form(dtype: object, shape: tuple[int, ...]) -> str:
     """NumPy is slow to name a type, and this is asked for each variable of each trace."""
     return f"{dtype}{shape}"
 
@@ -56,7 +57,7 @@ def source_digest(function: Any) -> str:
     return hashlib.sha256(source.encode()).hexdigest()[:24]
 
 
-def without_addresses(value: Any) -> str:
+def without_addresses(value: object) -> str:
     """`repr(value)`, less what differs from one process to the next."""
     return re.sub(r"0x[0-9a-f]{6,}", "", repr(value))
 
@@ -67,11 +68,11 @@ class Graph:
 
     jaxpr: Any = dataclasses.field(compare=False, repr=False)
     digest: str
-    callbacks: tuple[Any, ...]
+    callbacks: tuple[object, ...]
     """Host functions that it calls. They are opaque, so they count by identity."""
 
     @classmethod
-    def of(cls, jaxpr: Any) -> Self:
+    def of(cls, jaxpr: core.Jaxpr) -> Self:
         text, callbacks = _identity(jaxpr)
         if callbacks and real() == np.float64:
             jaxpr = host_calls.in_words(jaxpr)
@@ -83,11 +84,11 @@ class Graph:
         return _primitives(self.jaxpr)
 
 
-def per_jaxpr(function: Callable[[Any], T]) -> Callable[[Any], T]:
+def per_jaxpr(function: Callable[[core.Jaxpr], T]) -> Callable[[core.Jaxpr], T]:
     """Remember results while their jaxpr lives. JAX reuses those of a user's jitted helpers."""
-    known: weakref.WeakKeyDictionary[Any, T] = weakref.WeakKeyDictionary()
+    known: weakref.WeakKeyDictionary[core.Jaxpr, T] = weakref.WeakKeyDictionary()
 
-    def remembering(jaxpr: Any) -> T:
+    def remembering(jaxpr: core.Jaxpr) -> T:
         if jaxpr not in known:
             known[jaxpr] = function(jaxpr)
         return known[jaxpr]
@@ -96,29 +97,29 @@ def per_jaxpr(function: Callable[[Any], T]) -> Callable[[Any], T]:
 
 
 @per_jaxpr
-def _identity(jaxpr: Any) -> tuple[str, tuple[Any, ...]]:
-    callbacks: list[Any] = []
+def _identity(jaxpr: core.Jaxpr) -> tuple[str, tuple[object, ...]]:
+    callbacks: list[object] = []
     text = "\n".join(_words(jaxpr, callbacks))
     return hashlib.sha256(text.encode()).hexdigest()[:24], tuple(callbacks)
 
 
 @per_jaxpr
-def _primitives(jaxpr: Any) -> frozenset[str]:
+def _primitives(jaxpr: core.Jaxpr) -> frozenset[str]:
     own = frozenset(equation.primitive.name for equation in jaxpr.eqns)
     return own.union(*map(_primitives, core.subjaxprs(jaxpr)))
 
 
-def _words(jaxpr: Any, callbacks: list[Any]) -> Iterator[str]:
-    numbers: dict[Any, int] = {}
+def _words(jaxpr: core.Jaxpr, callbacks: list[object]) -> Iterator[str]:
+    numbers: dict[core.Var, int] = {}
 
     def name(atom: Any) -> str:
         if isinstance(atom, core.Literal):
             return digest(atom.val)
         return f"{numbers.setdefault(atom, len(numbers))}:{_form(atom.aval.dtype, atom.aval.shape)}"
 
-    def setting(value: Any) -> Iterator[str]:
+    def setting(value: object) -> Iterator[str]:
         if isinstance(value, core.ClosedJaxpr | core.Jaxpr):
-            text, inner_callbacks = _identity(getattr(value, "jaxpr", value))
+            text, inner_callbacks = _identity(cast(core.Jaxpr, getattr(value, "jaxpr", value)))
             callbacks.extend(inner_callbacks)
             yield text + digest(getattr(value, "consts", []))
         elif isinstance(value, np.ndarray | jax.Array):
@@ -145,13 +146,13 @@ def _words(jaxpr: Any, callbacks: list[Any]) -> Iterator[str]:
     yield from map(name, jaxpr.outvars)
 
 
-def _opened(jaxpr: Any, most: int) -> tuple[list[Any], dict[Any, np.ndarray]]:
+def _opened(jaxpr: core.Jaxpr, most: int) -> tuple[list[core.JaxprEqn], dict[core.Var, np.ndarray]]:
     """The equations with variables in place of literals, and the value of each such variable.
 
     What does not depend on the inputs keeps its literals, so that XLA can still fold it.
     """
     equations, varying = list(jaxpr.eqns), set(jaxpr.invars)
-    numbers: dict[Any, np.ndarray] = {}
+    numbers: dict[core.Var, np.ndarray] = {}
     for index, equation in enumerate(equations):
         if len(numbers) == most:
             break
@@ -161,8 +162,10 @@ def _opened(jaxpr: Any, most: int) -> tuple[list[Any], dict[Any, np.ndarray]]:
         operands = list(equation.invars) if equation.primitive.name in _ARITHMETIC else []
         for place, atom in enumerate(operands):
             if isinstance(atom, core.Literal):
-                operands[place] = core.Var(atom.aval)
-                numbers[operands[place]] = np.asarray(atom.val, operands[place].aval.dtype)
+                operands[place] = variable = core.Var(atom.aval)
+                numbers[variable] = np.asarray(
+                    atom.val, cast(jax.core.ShapedArray, atom.aval).dtype
+                )
                 equations[index] = equation.replace(invars=operands)
     return equations, numbers
 
@@ -171,11 +174,13 @@ class Function(Struct):
     """A traced function. The arrays that it closes over are leaves, so they are not compiled in."""
 
     graph: Graph = static()
-    outputs: Any = static()
+    outputs: jax.tree_util.PyTreeDef = static()
     constants: list[Any]
 
     @classmethod
-    def trace(cls, function: Callable[..., Any], *examples: Any, open_literals: int = 0) -> Self:
+    def trace(
+        cls, function: Callable[..., object], *examples: object, open_literals: int = 0
+    ) -> Self:
         """Up to `open_literals` of the numbers in its arithmetic become leaves as well."""
         closed, shapes = fresh_trace(function, *examples)
         jaxpr = closed.jaxpr
@@ -191,14 +196,14 @@ class Function(Struct):
         )
         return cls(graph=Graph.of(bare), outputs=jax.tree.structure(shapes), constants=constants)
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: object) -> PyTree:
         flat = jax.core.eval_jaxpr(
             self.graph.jaxpr, [], *self.constants, *jax.tree.leaves(arguments)
         )
         return jax.tree.unflatten(self.outputs, flat)
 
     @property
-    def shapes(self) -> Any:
+    def shapes(self) -> PyTree:
         """The shapes and types of what it returns."""
         avals = (atom.aval for atom in self.graph.jaxpr.outvars)
         return self.outputs.unflatten(jax.ShapeDtypeStruct(a.shape, a.dtype) for a in avals)

@@ -12,15 +12,15 @@ Key: TypeAlias = jax.Array
 Array: TypeAlias = jax.Array | np.ndarray
 """An array on a device or on the host."""
 
-ArrayLike: TypeAlias = Array | np.generic | float
+ArrayLike: TypeAlias = Array | np.number | np.bool_ | float
 """An array or a scalar. As everywhere in typing, `float` admits `int` and `bool`."""
 
-Numbers: TypeAlias = "ArrayLike | Sequence[Numbers]"
+Numbers: TypeAlias = ArrayLike | Sequence["Numbers"]
 """What `np.asarray` makes numbers of: a scalar, an array, or nested lists of them."""
 
 Shape: TypeAlias = tuple[int, ...]
 
-Json: TypeAlias = "Mapping[str, Json] | Sequence[Json] | str | float | None"
+Json: TypeAlias = Mapping[str, "Json"] | Sequence["Json"] | str | float | None
 """What `json.dumps` takes. Covariant, so a `dict[str, int]` or a `list[str]` fits."""
 
 PyTree: TypeAlias = Any

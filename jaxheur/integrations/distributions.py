@@ -17,7 +17,7 @@ TAIL = 1e-4
 """The probability that is cut off each end of a distribution that may have no bounds."""
 DRAWS = 4096
 
-Pick = tuple[int, tuple[Any, ...]]
+Pick = tuple[int, tuple[float, ...]]
 """A candidate: the number of its dict, and a value on each of that one's axes."""
 
 
@@ -25,17 +25,17 @@ class _Axis(NamedTuple):
     """What is searched for one parameter, and how its value follows from that."""
 
     parameter: Parameter
-    decode: Callable[[Any], Any] = lambda value: value
-    settle: Callable[[Any], Any] = lambda value: value
+    decode: Callable[[Any], object] = lambda value: value
+    settle: Callable[[float], float] = lambda value: value
     """Comes before `decode`, and maps points that give the same value to the same number."""
 
 
 class Distributions:
     """One dict of parameters, or several, of which each candidate uses one."""
 
-    def __init__(self, given: Any, random: np.random.RandomState) -> None:
+    def __init__(self, given: object, random: np.random.RandomState) -> None:
         given = given.parameters if isinstance(given, Space) else given
-        branches = [given] if isinstance(given, Mapping) else given
+        branches: Any = [given] if isinstance(given, Mapping) else given
         is_list = isinstance(branches, list | tuple) and len(branches) > 0
         if not is_list or not all(isinstance(branch, Mapping) for branch in branches):
             raise ValueError(
@@ -62,20 +62,20 @@ class Distributions:
             return None
         return [(n, v) for n, branch in enumerate(ranges) for v in itertools.product(*branch)]
 
-    def pick(self, point: dict[str, Any]) -> Pick:
+    def pick(self, point: Mapping[str, float]) -> Pick:
         """The part of a point of the space that matters."""
-        number = point.get(BRANCH, 0)
+        number = int(point.get(BRANCH, 0))
         axes = self._branches[number].items()
         return number, tuple(axis.settle(point[f"{name} ({number})"]) for name, axis in axes)
 
-    def settings(self, pick: Pick) -> dict[str, Any]:
+    def settings(self, pick: Pick) -> dict[str, object]:
         """The estimator's parameters."""
         number, values = pick
         axes = zip(self._branches[number].items(), values, strict=True)
         return {name: axis.decode(value) for (name, axis), value in axes}
 
 
-def _axis(name: str, given: Any, random: np.random.RandomState) -> _Axis:
+def _axis(name: str, given: object, random: np.random.RandomState) -> _Axis:
     if isinstance(given, Real | Int):
         return _Axis(given)
     if hasattr(given, "ppf") or hasattr(given, "icdf"):
@@ -132,7 +132,7 @@ def _sampled(given: Any, random: np.random.RandomState) -> _Axis:
     if all(isinstance(draw, numbers.Real) for draw in draws):
         draws.sort()
     # Equal draws lie side by side and count as one candidate.
-    first: dict[Any, int] = {}
+    first: dict[str | int, int] = {}
     keys = (repr(d) if isinstance(d, numbers.Real | str | tuple) else id(d) for d in draws)
     places = sorted(first.setdefault(key, place) for place, key in enumerate(keys))
     return _Axis(Real(0, 1), draws.__getitem__, lambda share: places[round(share * (DRAWS - 1))])

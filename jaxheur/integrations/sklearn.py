@@ -25,13 +25,14 @@ from jaxheur.integrations.distributions import Distributions, Pick
 
 Fits = list[dict[str, Any]]
 """What scikit-learn reports of one candidate: scores and times for each split."""
+_Evaluate = Callable[..., dict[str, Fits]]
 
 
-class HeuristicSearchCV(BaseSearchCV):
+class HeuristicSearchCV(BaseSearchCV):  # type: ignore[misc, unused-ignore]  # It has no types.
     """Tunes an estimator by cross-validation, learning from each generation of candidates.
 
     Args:
-        estimator: Any scikit-learn estimator or pipeline.
+        estimator: object scikit-learn estimator or pipeline.
         space: A `jh.Space`; or what `RandomizedSearchCV` takes, a dict of lists and
             distributions, or a list of such dicts. A dict may also hold jaxheur's parameters.
         algorithm: Any jaxheur algorithm. By default `jh.SurrogateSearch()`, or all combinations if
@@ -43,7 +44,7 @@ class HeuristicSearchCV(BaseSearchCV):
     metrics, the search follows the one that `refit` names, or else the first.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, object]] = {
         **BaseSearchCV._parameter_constraints,
         "space": "no_validation",
         "algorithm": [Algorithm, None],
@@ -53,19 +54,19 @@ class HeuristicSearchCV(BaseSearchCV):
 
     def __init__(
         self,
-        estimator: Any,
-        space: Any,
+        estimator: object,
+        space: object,
         *,
         algorithm: Algorithm | None = None,
         n_iter: int = 50,
-        scoring: Any = None,
+        scoring: object = None,
         n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
+        refit: bool | str | Callable[..., int] = True,
+        cv: object = None,
         verbose: int = 0,
         pre_dispatch: int | str = "2*n_jobs",
-        random_state: Any = None,
-        error_score: Any = np.nan,
+        random_state: int | np.random.RandomState | None = None,
+        error_score: float | str = np.nan,
         return_train_score: bool = False,
     ) -> None:
         self.space, self.algorithm = space, algorithm
@@ -82,7 +83,7 @@ class HeuristicSearchCV(BaseSearchCV):
             return_train_score=return_train_score,
         )
 
-    def _run_search(self, evaluate_candidates: Callable[..., Any]) -> None:
+    def _run_search(self, evaluate_candidates: _Evaluate) -> None:
         distributions = Distributions(self.space, check_random_state(self.random_state))
         batches = _Batches(evaluate_candidates, self._checked_cv_orig, self.n_splits_)
         known: dict[Pick, Fits] = {}
@@ -108,8 +109,8 @@ class HeuristicSearchCV(BaseSearchCV):
         batches.results |= super()._format_results(candidates, self.n_splits_, fits)
 
     def _format_results(
-        self, candidate_params: Any, n_splits: int, out: Fits, more_results: Any = None
-    ) -> dict[str, Any]:
+        self, candidate_params: object, n_splits: int, out: Fits, more_results: object = None
+    ) -> dict[str, Fits]:
         """The raw fits. The table is made once, at the end, with what scikit-learn leaves out."""
         return {"fits": out}
 
@@ -117,8 +118,8 @@ class HeuristicSearchCV(BaseSearchCV):
         seed = self.random_state
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        options: dict[str, Any] = {"key": seed, "evaluations": self.n_iter, "maximize": True}
-        return AskTell(distributions.space, self.algorithm, **options)
+        space, algorithm = distributions.space, self.algorithm
+        return AskTell(space, algorithm, key=seed, evaluations=self.n_iter, maximize=True)
 
     def _mean_score(self, fits: Fits) -> float:
         """What steers the search. A failure is the worst, even if `error_score` is a good score."""
@@ -135,19 +136,19 @@ class HeuristicSearchCV(BaseSearchCV):
 class _Batches:
     """Fits batch after batch on the same splits, and goes on if a whole batch fails."""
 
-    def __init__(self, evaluate: Callable[..., Any], cv: Any, n_splits: int) -> None:
+    def __init__(self, evaluate: _Evaluate, cv: Any, n_splits: int) -> None:
         self._evaluate, self._cv, self._n_splits = evaluate, cv, n_splits
-        self._splits: list[Any] | None = None
+        self._splits: list[object] | None = None
         self._errors: list[ValueError] = []
-        self.results: dict[str, Any] = {}
+        self.results: dict[str, Fits] = {}
 
-    def split(self, *data: Any, **metadata: Any) -> Iterator[Any]:
+    def split(self, *data: object, **metadata: object) -> Iterator[object]:
         """Stands in for `cv`, which would shuffle anew for each batch."""
         if self._splits is None:
             self._splits = list(self._cv.split(*data, **metadata))
         return iter(self._splits)
 
-    def fit(self, candidates: list[dict[str, Any]]) -> list[Fits]:
+    def fit(self, candidates: list[dict[str, object]]) -> list[Fits]:
         count = len(candidates) * self._n_splits
         try:
             self.results = self._evaluate(candidates, cv=self)

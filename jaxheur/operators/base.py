@@ -9,6 +9,7 @@ from jaxheur.core import draws
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import materialize
 from jaxheur.core.struct import Named
+from jaxheur.core.types import Key
 
 NUMERIC = ("real", "mixed")
 POSITIONAL = (*NUMERIC, "binary")
@@ -38,7 +39,7 @@ class Operator(Named):
         return operator.configure(space)
 
 
-def two_positions(key: jax.Array, count: int, length: int) -> tuple[jax.Array, jax.Array]:
+def two_positions(key: Key, count: int, length: int) -> tuple[jax.Array, jax.Array]:
     """Two columns of `count` positions below `length`, which differ unless there is only one."""
     first, second = draws.split(key)
     i = draws.integers(first, length, (count,))

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jaxheur.core.domain import Domain
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
+from jaxheur.core.types import Key
 from jaxheur.operators.base import Operator
 
 
@@ -18,11 +19,11 @@ class Boundary(Operator):
     """The velocity of such a gene is multiplied by this: 1 keeps it, 0 stops it, -1 turns it."""
 
     @abc.abstractmethod
-    def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         """A place in the box for each gene. It is used only for those that are outside."""
 
     def confine(
-        self, key: jax.Array, x: jax.Array, velocity: jax.Array, space: Domain
+        self, key: Key, x: jax.Array, velocity: jax.Array, space: Domain
     ) -> tuple[jax.Array, jax.Array]:
         """The positions and velocities of particles that have flown to `x`."""
         inside = (x >= space.lower) & (x <= space.upper)
@@ -40,11 +41,11 @@ class Boundary(Operator):
 class Clip(Boundary):
     """A gene that leaves the box stops at the wall."""
 
-    def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         return space.repair(x)
 
     def confine(
-        self, key: jax.Array, x: jax.Array, velocity: jax.Array, space: Domain
+        self, key: Key, x: jax.Array, velocity: jax.Array, space: Domain
     ) -> tuple[jax.Array, jax.Array]:
         return self(key, x, space), velocity
 
@@ -57,9 +58,9 @@ class Clip(Boundary):
 class Reflect(Boundary):
     """The walls are mirrors: a gene comes back by as much as it went past, and turns round."""
 
-    velocity: Coefficient = -1.0
+    velocity: Coefficient = number(-1.0, low=-1, high=1)
 
-    def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         widths = (x - space.lower) / space.width
         return space.repair(space.lower + space.width * jnp.abs(widths - 2 * jnp.round(widths / 2)))
 
@@ -67,7 +68,7 @@ class Reflect(Boundary):
 class Wrap(Boundary):
     """A gene that leaves by one wall comes in by the other, as an angle does."""
 
-    def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         widths = (x - space.lower) / space.width
         return space.repair(space.lower + space.width * (widths - jnp.floor(widths)))
 
@@ -75,7 +76,7 @@ class Wrap(Boundary):
 class Resample(Boundary):
     """A gene that leaves the box is drawn again, uniformly, and starts from rest."""
 
-    velocity: Coefficient = 0.0
+    velocity: Coefficient = number(0.0, low=-1, high=1)
 
-    def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         return space.sample(key, len(x))

@@ -1,57 +1,58 @@
 """The forms of ant colony optimisation. Ants that build permutations are in `trails.py`."""
 
 import abc
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Generic, Self
 
 import jax
 import jax.numpy as jnp
 
 from jaxheur.core import draws
-from jaxheur.core.algorithm import Context, RunSpec
+from jaxheur.core.algorithm import Context, RunSpec, State
 from jaxheur.core.layout import materialize, take
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, size
+from jaxheur.core.types import Key
 from jaxheur.operators.base import NUMERIC, Operator
 from jaxheur.operators.survival import Population
 
 
-class Colony(Operator):
+class Colony(Operator, Generic[State]):
     """What a colony remembers, how its ants build candidates from that, and how it learns."""
 
     def suited(self, spec: RunSpec, generations: float) -> Self:
         """This colony with its defaults filled in."""
         return self
 
-    def scout(self, key: jax.Array, ants: int, context: Context) -> jax.Array | None:
+    def scout(self, key: Key, ants: int, context: Context) -> jax.Array | None:
         """The first genomes, or None for uniform ones."""
         return None
 
     @abc.abstractmethod
-    def first(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Any:
+    def first(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> State:
         """The memory after the first generation."""
 
     @abc.abstractmethod
-    def construct(self, key: jax.Array, memory: Any, ants: int, context: Context) -> jax.Array:
+    def construct(self, key: Key, memory: State, ants: int, context: Context) -> jax.Array:
         """A genome from each ant."""
 
     @abc.abstractmethod
     def learn(
-        self, key: jax.Array, memory: Any, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Any:
+        self, key: Key, memory: State, x: jax.Array, cost: jax.Array, context: Context
+    ) -> State:
         """The memory after the ants' genomes have been evaluated."""
 
-    def recalled(self, key: jax.Array, memory: Any, ants: int, context: Context) -> jax.Array:
+    def recalled(self, key: Key, memory: State, ants: int, context: Context) -> jax.Array:
         """As many genomes as ants, among them those whose costs the memory relies on."""
         return self.construct(key, memory, ants, context)
 
     def rescored(
-        self, key: jax.Array, memory: Any, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Any:
+        self, key: Key, memory: State, x: jax.Array, cost: jax.Array, context: Context
+    ) -> State:
         """The memory with the fresh costs of the `recalled` genomes, and no stale ones."""
         return self.first(key, x, cost, context)
 
 
-class Continuous(Colony):
+class Continuous(Colony[Population]):
     """ACO-R (Socha and Dorigo 2008). An ant picks a guide from an archive of the k best points,
 
         rank r = 0, ..., k - 1  with weight  exp(-r² / (2 · locality² · k²))
@@ -67,12 +68,10 @@ class Continuous(Colony):
     locality: Coefficient = number(0.1, low=1e-9)
     spread: Coefficient = number(0.85, low=0)
 
-    def first(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Population:
+    def first(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> Population:
         return self._refilled(context.space.sample(key, self.archive), x, cost)
 
-    def construct(
-        self, key: jax.Array, memory: Population, ants: int, context: Context
-    ) -> jax.Array:
+    def construct(self, key: Key, memory: Population, ants: int, context: Context) -> jax.Array:
         choose_key, step_key = draws.split(key)
         rank = jnp.arange(self.archive, dtype=memory.x.dtype)
         weight = materialize(jnp.exp(-0.5 * (rank / (self.locality * self.archive)) ** 2))
@@ -85,18 +84,16 @@ class Continuous(Colony):
         return guide + self.spread * distance * draws.normal(step_key, guide.shape)
 
     def learn(
-        self, key: jax.Array, memory: Population, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, memory: Population, x: jax.Array, cost: jax.Array, context: Context
     ) -> Population:
         # Newcomers win ties, so that the archive drifts across plateaus.
         return Population(x, cost).joined(memory).best(self.archive)
 
-    def recalled(
-        self, key: jax.Array, memory: Population, ants: int, context: Context
-    ) -> jax.Array:
+    def recalled(self, key: Key, memory: Population, ants: int, context: Context) -> jax.Array:
         return jnp.resize(memory.x, (ants, context.space.dim))
 
     def rescored(
-        self, key: jax.Array, memory: Population, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, memory: Population, x: jax.Array, cost: jax.Array, context: Context
     ) -> Population:
         # A warm start needs spread again, since the archive may have shrunk to a point.
         anew = context.space.sample(key, self.archive)

@@ -11,6 +11,7 @@ from jaxheur.core.domain import Domain
 from jaxheur.core.layout import materialize
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
+from jaxheur.core.types import Key
 from jaxheur.operators.base import NUMERIC, POSITIONAL, Operator, two_positions
 
 
@@ -21,7 +22,7 @@ class Crossover(Operator):
     """The probability that a pair crosses; otherwise the child copies `a`. By default all do."""
 
     @abc.abstractmethod
-    def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
         """The child of each row of `a` with the same row of `b`."""
 
 
@@ -30,7 +31,7 @@ class NoCrossover(Crossover):
 
     aliases: ClassVar[tuple[str, ...]] = ("none",)
 
-    def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
         return a
 
 
@@ -38,10 +39,10 @@ class _Exchange(Crossover):
     kinds: ClassVar[tuple[str, ...]] = POSITIONAL
 
     @abc.abstractmethod
-    def from_second(self, key: jax.Array, count: int, gene: jax.Array) -> jax.Array:
+    def from_second(self, key: Key, count: int, gene: jax.Array) -> jax.Array:
         """Which of the genes, numbered by `gene`, each of `count` children takes from `b`."""
 
-    def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
         gene = jnp.arange(space.dim, dtype=jnp.int32)
         return jnp.where(self.from_second(key, len(a), gene), b, a)
 
@@ -49,28 +50,28 @@ class _Exchange(Crossover):
 class Half(_Exchange):
     """The first half of the genes from one parent, and the second half from the other."""
 
-    def from_second(self, key: jax.Array, count: int, gene: jax.Array) -> jax.Array:
+    def from_second(self, key: Key, count: int, gene: jax.Array) -> jax.Array:
         return 2 * gene >= len(gene)
 
 
 class OddEven(_Exchange):
     """Genes from the two parents in turn."""
 
-    def from_second(self, key: jax.Array, count: int, gene: jax.Array) -> jax.Array:
+    def from_second(self, key: Key, count: int, gene: jax.Array) -> jax.Array:
         return gene % 2 == 1
 
 
 class OnePoint(_Exchange):
     """The genes before a random cut from one parent, and the rest from the other."""
 
-    def from_second(self, key: jax.Array, count: int, gene: jax.Array) -> jax.Array:
+    def from_second(self, key: Key, count: int, gene: jax.Array) -> jax.Array:
         return gene > materialize(draws.integers(key, len(gene) - 1, (count,)))[:, None]
 
 
 class TwoPoint(_Exchange):
     """The genes between two random cuts from the other parent. A cut may follow the last gene."""
 
-    def from_second(self, key: jax.Array, count: int, gene: jax.Array) -> jax.Array:
+    def from_second(self, key: Key, count: int, gene: jax.Array) -> jax.Array:
         i, j = two_positions(key, count, len(gene))
         return (gene > i) != (gene > j)
 
@@ -78,7 +79,7 @@ class TwoPoint(_Exchange):
 class Uniform(_Exchange):
     """Each gene from either parent, evenly (Syswerda 1989)."""
 
-    def from_second(self, key: jax.Array, count: int, gene: jax.Array) -> jax.Array:
+    def from_second(self, key: Key, count: int, gene: jax.Array) -> jax.Array:
         return draws.coin(key, (count, len(gene)))
 
 
@@ -98,7 +99,7 @@ class Blend(Crossover):
     line_alpha: Coefficient = number(1.5, low=0)
     """`alpha` for those children."""
 
-    def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
         drawn = draws.coefficient(key, a.shape)
         on_line = jnp.arange(len(a), dtype=jnp.int32) + 0.5 < self.line * len(a)
         shared = (1 + 2 * self.line_alpha) * drawn[:, 0] - self.line_alpha
@@ -120,7 +121,7 @@ class SimulatedBinary(Crossover):
 
     eta: Coefficient = number(2.0, low=0)
 
-    def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
         spread_key, side_key = draws.split(key)
         near_b, gap = draws.coin(side_key, a.shape), jnp.abs(b - a)
         wall = jnp.where(near_b == (b > a), space.upper, space.lower)

@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from jaxheur.core.algorithm import Context
@@ -30,6 +31,6 @@ def is_asymmetric(distances: jax.Array) -> jax.Array:
 def nearest(distances: jax.Array, count: int) -> jax.Array:
     """Each city's candidate list: up to `count` other cities, the nearest first."""
     # Only float32 has a quick top_k on a CPU.
-    closeness = jnp.maximum(-distances.astype(jnp.float32), jnp.finfo(jnp.float32).min)
+    closeness = jnp.maximum(-distances.astype(jnp.float32), np.finfo(np.float32).min)
     others = jnp.where(jnp.eye(len(distances), dtype=bool), -jnp.inf, closeness)
     return lax.top_k(others, min(count, len(distances) - 1))[1]

@@ -2,10 +2,11 @@
 
 import abc
 from collections.abc import Collection
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from jaxheur.core import ordering
@@ -13,11 +14,15 @@ from jaxheur.core.algorithm import Context, RunSpec
 from jaxheur.core.batching import when
 from jaxheur.core.layout import gather
 from jaxheur.core.struct import size
+from jaxheur.core.types import Key
 from jaxheur.operators.base import Operator
 from jaxheur.operators.distances import distances_in, is_asymmetric, nearest
 
 MOST_WORK = 2**31 - 1
 MOST_PASSES_PER_CITY = 20
+
+_Descent = tuple[jax.Array, jax.Array, jax.Array | bool]
+"""Each city's place in the tour, the passes so far, and whether the last one gained."""
 
 
 class LocalSearch(Operator):
@@ -27,14 +32,14 @@ class LocalSearch(Operator):
     """The hints that it reads."""
 
     @abc.abstractmethod
-    def __call__(self, key: jax.Array, x: jax.Array, context: Context) -> tuple[jax.Array, Any]:
+    def __call__(self, key: Key, x: jax.Array, context: Context) -> tuple[jax.Array, jax.Array]:
         """The rows of `x`, improved, and the work that this took, as one int32."""
 
-    def fitted_to(self, spec: RunSpec) -> Self:
+    def fitted_to(self, spec: RunSpec) -> "LocalSearch":
         """This search, configured. Raises if it does not fit the space, or lacks a hint."""
         fitted = LocalSearch.fitted(self, spec.space)
         self._require(spec.hints)
-        return fitted  # type: ignore[return-value]
+        return fitted
 
     def _require(self, hints: Collection[str]) -> None:
         for hint in self.needs:
@@ -72,23 +77,24 @@ class TwoOpt(LocalSearch):
 
     neighbours: int = size(10)
 
-    def __call__(self, key: jax.Array, x: jax.Array, context: Context) -> tuple[jax.Array, Any]:
+    def __call__(self, key: Key, x: jax.Array, context: Context) -> tuple[jax.Array, jax.Array]:
         self._require(context.hints)
         distances = distances_in(context)
         if len(distances) < 3:
             return x, jnp.int32(0)
         near, asymmetric = nearest(distances, self.neighbours).T, is_asymmetric(distances)
 
-        def one_pass(carry: tuple[jax.Array, Any, Any]) -> tuple[jax.Array, Any, Any]:
+        def one_pass(carry: _Descent) -> _Descent:
             place, passes, _ = carry
             moves = _best_moves(place, distances, near, asymmetric)
             return _after(place, moves, asymmetric), passes + 1, moves.gain.max() > 0
 
         def descend(tour: jax.Array) -> tuple[jax.Array, jax.Array]:
+            start: _Descent = _inverse(tour), jnp.int32(0), True
             place, passes, _ = lax.while_loop(
                 lambda carry: carry[2] & (carry[1] < MOST_PASSES_PER_CITY * len(tour)),
                 one_pass,
-                (_inverse(tour), jnp.int32(0), True),
+                start,
             )
             return _inverse(place), passes
 
@@ -150,7 +156,7 @@ def _turning(tour: jax.Array, place: jax.Array, distances: jax.Array, near: jax.
     start = jnp.stack([place, _around(place - 1, len(tour))])[:, None]
     end = jnp.stack([place[near], _around(place[near] - 1, len(tour))])
     turning = gather(before, end) - gather(through, start) + jnp.where(end < start, through[-1], 0)
-    rounding = 4 * jnp.finfo(extra.dtype).eps * jnp.abs(extra).sum()
+    rounding: jax.Array = 4 * np.finfo(extra.dtype).eps * jnp.abs(extra).sum()
     return turning.reshape(-1, len(tour)) + rounding
 
 

@@ -1,7 +1,7 @@
 """Mutation: a random change to each individual. That of permutations is in `permutation.py`."""
 
 import abc
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +11,7 @@ from jaxheur.core.domain import Domain
 from jaxheur.core.layout import materialize
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
+from jaxheur.core.types import Key
 from jaxheur.operators.base import NUMERIC, Operator
 from jaxheur.spaces import Space
 
@@ -19,7 +20,7 @@ class Mutation(Operator):
     """Changes individuals at random. What leaves the space is repaired afterwards."""
 
     @abc.abstractmethod
-    def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         """The rows of `x`, mutated."""
 
 
@@ -28,7 +29,7 @@ class Reset(Mutation):
 
     rate: Coefficient = number(0.15, 0, 1)
 
-    def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         choose_key, draw_key = draws.split(key)
         chosen = draws.bernoulli(choose_key, self.rate, (len(x),))
         return jnp.where(chosen[:, None], space.sample(draw_key, len(x)), x)
@@ -47,7 +48,7 @@ class BitFlip(_PerGene):
 
     kinds: ClassVar[tuple[str, ...]] = ("binary",)
 
-    def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         return jnp.where(draws.bernoulli(key, self.rate, x.shape), 1 - x, x)
 
 
@@ -55,10 +56,10 @@ class _Stepping(_PerGene):
     kinds: ClassVar[tuple[str, ...]] = NUMERIC
 
     @abc.abstractmethod
-    def steps(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+    def steps(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         """A step for each gene, as a share of its range."""
 
-    def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         choose_key, step_key, redraw_key = draws.split(key, 3)
         # Were every small step made whole, a high rate would never let the integers settle.
         insists = draws.bernoulli(choose_key, 1 / space.dim, x.shape)
@@ -71,7 +72,7 @@ class Gaussian(_Stepping):
 
     scale: Coefficient = number(0.1, low=0)
 
-    def steps(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+    def steps(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         return self.scale * draws.normal(key, x.shape)
 
 
@@ -82,7 +83,7 @@ class Polynomial(_Stepping):
 
     eta: Coefficient = number(20.0, low=0)
 
-    def steps(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+    def steps(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         signed = 2 * draws.coefficient(key, x.shape) - 1
         room = jnp.where(signed < 0, x - space.lower, space.upper - x) / space.unit
         # Crossover may have left a gene outside the box.
@@ -104,7 +105,7 @@ class Breeder(Mutation):
     scale: Coefficient = number(0.5, low=0)
     octaves: Coefficient = number(12.0, low=0)
 
-    def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         choose_key, step_key, redraw_key = draws.split(key, 3)
         # One draw decides both whether and where: past the last gene, nothing changes.
         chance = draws.uniform(choose_key, (len(x),))
@@ -117,7 +118,9 @@ class Breeder(Mutation):
         )
 
 
-def nudge(key: jax.Array, x: jax.Array, step: Any, space: Domain, insists: Any = True) -> jax.Array:
+def nudge(
+    key: Key, x: jax.Array, step: jax.Array, space: Domain, insists: jax.Array | bool = True
+) -> jax.Array:
     """`x` moved by `step` times each gene's range.
 
     A choice becomes another option, drawn evenly. Where `insists`, a whole number that the step

@@ -13,6 +13,7 @@ from jaxheur.core.domain import Domain
 from jaxheur.core.layout import materialize, take_in_rows
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, size, static
+from jaxheur.core.types import Key
 from jaxheur.operators.base import running_sum, two_positions
 from jaxheur.operators.crossover import Crossover
 from jaxheur.operators.mutation import Mutation
@@ -25,10 +26,10 @@ class _Move(Mutation):
     """The probability that an individual changes."""
 
     @abc.abstractmethod
-    def moved(self, key: jax.Array, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
+    def moved(self, key: Key, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
         """Each row of `x` after the move from its position `i` to `j`, which are columns."""
 
-    def __call__(self, key: jax.Array, x: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         choose_key, place_key, move_key = draws.split(key, 3)
         i, j = two_positions(place_key, len(x), space.dim)
         chosen = draws.bernoulli(choose_key, self.rate, (len(x),))
@@ -40,7 +41,7 @@ class _Move(Mutation):
 class Swap(_Move):
     """Two items exchange places."""
 
-    def moved(self, key: jax.Array, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
+    def moved(self, key: Key, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
         at = _positions(x)
         return jnp.where(at == i, take_in_rows(x, j), jnp.where(at == j, take_in_rows(x, i), x))
 
@@ -48,7 +49,7 @@ class Swap(_Move):
 class Inversion(_Move):
     """A segment is reversed. On a tour this is a 2-opt move."""
 
-    def moved(self, key: jax.Array, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
+    def moved(self, key: Key, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
         at = _positions(x)
         return take_in_rows(x, jnp.where(_between(at, i, j), i + j - at, at))
 
@@ -56,7 +57,7 @@ class Inversion(_Move):
 class Insertion(_Move):
     """An item is taken out and put back elsewhere."""
 
-    def moved(self, key: jax.Array, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
+    def moved(self, key: Key, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
         at = _positions(x)
         shifted = jnp.where(i < j, jnp.roll(x, -1, axis=1), jnp.roll(x, 1, axis=1))
         return jnp.where(at == j, take_in_rows(x, i), jnp.where(_between(at, i, j), shifted, x))
@@ -69,7 +70,7 @@ class OrOpt(_Move):
     inversions: Coefficient = number(0.0, 0, 1)
     """The share of moves that are an `Inversion` instead. Each escapes the other's local minima."""
 
-    def moved(self, key: jax.Array, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
+    def moved(self, key: Key, x: jax.Array, i: jax.Array, j: jax.Array) -> jax.Array:
         size_key, choose_key = draws.split(key)
         at, span = _positions(x), jnp.abs(i - j) + 1
         length = jnp.minimum(1 + draws.integers(size_key, self.longest, i.shape), span - 1)
@@ -95,7 +96,7 @@ class Order(Crossover):
         super().__post_init__()
         within("Order.share", self.share, 0, 1)
 
-    def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
         count = max(round(self.share * len(a)), 1)
         a, b, copies = materialize(a[:count]), materialize(b[:count]), a[count:]
         i, j = two_positions(key, count, space.dim)
@@ -115,7 +116,7 @@ class PartiallyMapped(Crossover):
     kinds: ClassVar[tuple[str, ...]] = ("permutation",)
     aliases: ClassVar[tuple[str, ...]] = ("pmx",)
 
-    def __call__(self, key: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
+    def __call__(self, key: Key, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
         kept = _between(_positions(a), *two_positions(key, len(a), space.dim))
         replacement = _write(jnp.where(kept, b, a), a)
         # A replacement may be in the segment too. Squaring the map follows every such chain.

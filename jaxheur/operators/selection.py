@@ -1,16 +1,18 @@
 """Selection: which individuals become parents."""
 
 import abc
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxheur.core import draws, ordering
 from jaxheur.core.fitness import Fitness
 from jaxheur.core.layout import gather, materialize, take
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, size
+from jaxheur.core.types import Key
 from jaxheur.operators.base import Operator, two_positions
 
 
@@ -18,7 +20,7 @@ class Selection(Operator):
     """Picks parents. Neighbours in the result mate, so its order must be random."""
 
     @abc.abstractmethod
-    def __call__(self, key: jax.Array, cost: jax.Array, count: int) -> jax.Array:
+    def __call__(self, key: Key, cost: jax.Array, count: int) -> jax.Array:
         """`count` indices into `cost`, with repetition."""
 
 
@@ -27,7 +29,7 @@ class Tournament(Selection, kw_only=False):
 
     size: int = size(2)
 
-    def __call__(self, key: jax.Array, cost: jax.Array, count: int) -> jax.Array:
+    def __call__(self, key: Key, cost: jax.Array, count: int) -> jax.Array:
         return ordering.winners(cost, draws.integers(key, len(cost), (count, self.size)))
 
 
@@ -38,7 +40,7 @@ class Rank(Selection, kw_only=False):
 
     pressure: Coefficient = number(1.8, 1, 2)
 
-    def __call__(self, key: jax.Array, cost: jax.Array, count: int) -> jax.Array:
+    def __call__(self, key: Key, cost: jax.Array, count: int) -> jax.Array:
         # Letting the better of two win with probability pressure / 2 is the same, without a sort.
         draw_key, winner_key = draws.split(key)
         i, j = (column[:, 0] for column in two_positions(draw_key, count, len(cost)))
@@ -52,7 +54,7 @@ class Truncation(Selection, kw_only=False):
 
     fraction: Coefficient = number(0.5, 0, 1)
 
-    def __call__(self, key: jax.Array, cost: jax.Array, count: int) -> jax.Array:
+    def __call__(self, key: Key, cost: jax.Array, count: int) -> jax.Array:
         eligible = jnp.maximum(jnp.round(self.fraction * len(cost)), 1)
         return take(ordering.order(cost), draws.integers(key, eligible, (count,)))
 
@@ -60,7 +62,7 @@ class Truncation(Selection, kw_only=False):
 class Roulette(Selection):
     """Each parent is drawn with a probability proportional to (worst cost - its cost)."""
 
-    def __call__(self, key: jax.Array, cost: jax.Array, count: int) -> jax.Array:
+    def __call__(self, key: Key, cost: jax.Array, count: int) -> jax.Array:
         return spin(margins(cost), draws.uniform(key, (count,)))
 
 
@@ -71,7 +73,7 @@ class StochasticUniversal(Selection):
 
     aliases: ClassVar[tuple[str, ...]] = ("sus",)
 
-    def __call__(self, key: jax.Array, cost: jax.Array, count: int) -> jax.Array:
+    def __call__(self, key: Key, cost: jax.Array, count: int) -> jax.Array:
         spin_key, shuffle_key = draws.split(key)
         shuffled = ordering.ranks(draws.bits(shuffle_key, (count,))).astype(cost.dtype)
         return spin(margins(cost), (shuffled + draws.coefficient(spin_key)) / count)
@@ -84,6 +86,7 @@ def margins(cost: jax.Array) -> jax.Array:
     The violations' scale is the share of candidates that are infeasible, and values lie above it.
     """
     fitness, usable = Fitness.of(cost), cost < jnp.inf
+    assert fitness.violation is not None
     infeasible = usable & ~fitness.feasible
     share = infeasible.mean(dtype=cost.dtype)
     margin = jnp.where(
@@ -94,10 +97,10 @@ def margins(cost: jax.Array) -> jax.Array:
     return jnp.where(margin.max() > 0, margin, usable | ~usable.any())
 
 
-def _below_worst(numbers: Any, among: jax.Array) -> jax.Array:
+def _below_worst(numbers: jax.Array, among: jax.Array) -> jax.Array:
     """How far each number is below the highest of those that count, scaled to [0, 1]."""
     # XLA divides by a reciprocal, which must not underflow.
-    limit = jnp.finfo(numbers.dtype).max / 16
+    limit = np.finfo(numbers.dtype).max / 16
     bounded = jnp.clip(numbers, -limit, limit)
     margin = jnp.where(among, jnp.where(among, bounded, -jnp.inf).max() - bounded, 0)
     return jnp.where(margin.max() > 0, margin / margin.max(), 0)

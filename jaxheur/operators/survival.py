@@ -2,7 +2,7 @@
 
 import abc
 import numbers
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -131,10 +131,11 @@ class Comma(Survival, kw_only=False):
         return self.first(children)
 
 
-def checked_quota(name: str, value: Any, least: int = 1) -> float:
+def checked_quota(name: str, value: object, least: int = 1) -> float:
     """`value` as a share between 0 and 1, or else as a count."""
-    is_share = isinstance(value, numbers.Real) and 0 < float(value) < 1
-    return float(value) if is_share else whole(f"{name}, unless a share below 1,", value, least)
+    if isinstance(value, numbers.Real) and 0 < float(value) < 1:
+        return float(value)
+    return whole(f"{name}, unless a share below 1,", value, least)
 
 
 def quota(value: float, total: int) -> int:

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from jaxheur.core import draws, ordering
 from jaxheur.core.layout import take
 from jaxheur.core.struct import size
+from jaxheur.core.types import Key
 from jaxheur.operators.base import Operator
 
 
@@ -18,7 +19,7 @@ class Topology(Operator):
     """Gives each particle a leader."""
 
     @abc.abstractmethod
-    def __call__(self, key: jax.Array, cost: jax.Array) -> jax.Array:
+    def __call__(self, key: Key, cost: jax.Array) -> jax.Array:
         """The index of each particle's leader, or one index, of shape (1,), for them all."""
 
 
@@ -27,7 +28,7 @@ class Global(Topology):
 
     aliases: ClassVar[tuple[str, ...]] = ("gbest",)
 
-    def __call__(self, key: jax.Array, cost: jax.Array) -> jax.Array:
+    def __call__(self, key: Key, cost: jax.Array) -> jax.Array:
         return ordering.argmin(cost)[None]
 
 
@@ -38,7 +39,7 @@ class Ring(Topology, kw_only=False):
 
     radius: int = size(1)
 
-    def __call__(self, key: jax.Array, cost: jax.Array) -> jax.Array:
+    def __call__(self, key: Key, cost: jax.Array) -> jax.Array:
         return _best_within(cost, range(1, min(self.radius, len(cost) // 2) + 1))
 
 
@@ -49,7 +50,7 @@ class VonNeumann(Topology):
     population fills the grid.
     """
 
-    def __call__(self, key: jax.Array, cost: jax.Array) -> jax.Array:
+    def __call__(self, key: Key, cost: jax.Array) -> jax.Array:
         return _best_within(cost, (1, round(math.sqrt(len(cost)))))
 
 
@@ -60,7 +61,7 @@ class RandomInformants(Topology, kw_only=False):
 
     informants: int = size(3)
 
-    def __call__(self, key: jax.Array, cost: jax.Array) -> jax.Array:
+    def __call__(self, key: Key, cost: jax.Array) -> jax.Array:
         drawn = draws.integers(key, len(cost), (self.informants, len(cost)))
         own = jnp.arange(len(cost), dtype=jnp.int32)
         if self.informants > ordering.LARGEST_UNROLLED:

@@ -12,7 +12,7 @@ where the shares sum to one. So trails lie in [0, 1] whatever the objective's un
 the hyper-cube framework (Blum and Dorigo 2004).
 """
 
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -26,6 +26,7 @@ from jaxheur.core.layout import materialize, take, take_in_rows
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, option, size
+from jaxheur.core.types import ArrayLike, Key
 from jaxheur.operators.colonies import Colony
 from jaxheur.operators.distances import MOST_CITIES, distances_in, is_asymmetric, nearest
 
@@ -33,6 +34,9 @@ FAINTEST = 1e-30
 """Stands in for zero under a logarithm, as between two cities that coincide."""
 WHOLE_SHARE = 2**29
 """A share of 1, in the units in which deposits are counted."""
+
+_Walk = tuple[jax.Array, jax.Array]
+"""Where each ant is, and which cities it has visited."""
 
 
 class Pheromone(NamedTuple):
@@ -47,7 +51,7 @@ class Pheromone(NamedTuple):
     """Generations since the best improved."""
 
 
-class _Trails(Colony):
+class _Trails(Colony[Pheromone]):
     kinds: ClassVar[tuple[str, ...]] = ("permutation",)
 
     alpha: Coefficient = number(1.0, 0, 1000)
@@ -68,34 +72,32 @@ class _Trails(Colony):
         usual = "edges" if "distances" in spec.hints else "positions"
         return self.replace(trails=self.trails or usual)
 
-    def scout(self, key: jax.Array, ants: int, context: Context) -> jax.Array:
+    def scout(self, key: Key, ants: int, context: Context) -> jax.Array:
         return self._walk(key, _level(context), ants, context)
 
-    def first(self, key: jax.Array, x: jax.Array, cost: jax.Array, context: Context) -> Pheromone:
+    def first(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> Pheromone:
         return self._restarted(key, _level(context), x, cost, context)
 
-    def construct(
-        self, key: jax.Array, memory: Pheromone, ants: int, context: Context
-    ) -> jax.Array:
+    def construct(self, key: Key, memory: Pheromone, ants: int, context: Context) -> jax.Array:
         return self._walk(key, memory.trail, ants, context)
 
-    def recalled(self, key: jax.Array, memory: Pheromone, ants: int, context: Context) -> jax.Array:
+    def recalled(self, key: Key, memory: Pheromone, ants: int, context: Context) -> jax.Array:
         return self.construct(key, memory, ants, context).at[-1].set(memory.best_x)
 
     def rescored(
-        self, key: jax.Array, memory: Pheromone, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, memory: Pheromone, x: jax.Array, cost: jax.Array, context: Context
     ) -> Pheromone:
         return self._restarted(key, memory.trail, x, cost, context)
 
     def _restarted(
-        self, key: jax.Array, trail: jax.Array, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, trail: jax.Array, x: jax.Array, cost: jax.Array, context: Context
     ) -> Pheromone:
         return self.learn(key, _unscored(trail, x[0]), x, cost, context)
 
     def _has_distances(self, context: Context) -> bool:
         return self.trails == "edges" and "distances" in context.hints
 
-    def _walk(self, key: jax.Array, trail: jax.Array, ants: int, context: Context) -> jax.Array:
+    def _walk(self, key: Key, trail: jax.Array, ants: int, context: Context) -> jax.Array:
         """A permutation from each ant. Weights are logarithms, so none can overflow or vanish."""
         cities, near = len(trail), None
         weight = self.alpha * jnp.log(jnp.maximum(trail, FAINTEST))
@@ -108,7 +110,7 @@ class _Trails(Colony):
         choice = _AmongAll(weight) if near is None else _AmongNearest.of(weight, near)
         city = lax.iota(jnp.int32, cities)
 
-        def advance(walk: tuple[jax.Array, jax.Array], place: jax.Array) -> tuple[Any, jax.Array]:
+        def advance(walk: _Walk, place: jax.Array) -> tuple[_Walk, jax.Array]:
             here, visited = walk
             row = here if self.trails == "edges" else jnp.full(ants, place)
             there = choice.choose(draws.fold(key, place), row, visited)
@@ -121,7 +123,9 @@ class _Trails(Colony):
         _, rest = lax.scan(advance, (home, home[:, None] == city), city[1:])
         return jnp.concatenate([home[None], rest]).T
 
-    def _laid(self, trail: jax.Array, x: jax.Array, share: Any, context: Context) -> jax.Array:
+    def _laid(
+        self, trail: jax.Array, x: jax.Array, share: ArrayLike, context: Context
+    ) -> jax.Array:
         """The trails after evaporation and the deposits of the rows of `x`."""
         # Whole numbers, since a GPU adds them up in any order, and floats would then vary.
         amount = jnp.broadcast_to(jnp.round(share * WHOLE_SHARE).astype(jnp.int32), x.T.shape).T
@@ -144,7 +148,7 @@ class AntSystem(_Trails):
     evaporation: Coefficient = number(0.5, 0, 1)
 
     def learn(
-        self, key: jax.Array, memory: Pheromone, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, memory: Pheromone, x: jax.Array, cost: jax.Array, context: Context
     ) -> Pheromone:
         memory, leader = _noting_best(memory, x, cost)
         fitness = Fitness.of(cost)
@@ -186,7 +190,7 @@ class MaxMin(_Trails):
         return colony
 
     def learn(
-        self, key: jax.Array, memory: Pheromone, x: jax.Array, cost: jax.Array, context: Context
+        self, key: Key, memory: Pheromone, x: jax.Array, cost: jax.Array, context: Context
     ) -> Pheromone:
         memory, leader = _noting_best(memory, x, cost)
         elite = draws.bernoulli(key, self.elitism * self.evaporation * memory.age)
@@ -212,7 +216,7 @@ def _noting_best(memory: Pheromone, x: jax.Array, cost: jax.Array) -> tuple[Pher
     return choose(better.best_cost < memory.best_cost, better, older), leader
 
 
-def _race(key: jax.Array, weight: jax.Array, closed: jax.Array) -> jax.Array:
+def _race(key: Key, weight: jax.Array, closed: jax.Array) -> jax.Array:
     """An open entry of each row, drawn in proportion to exp(weight), by the Gumbel-max trick."""
     noise = jnp.log(-jnp.log(draws.coefficient(key, weight.shape).astype(weight.dtype)))
     return ordering.argmin(materialize(jnp.where(closed, jnp.inf, noise - weight)))
@@ -221,7 +225,7 @@ def _race(key: jax.Array, weight: jax.Array, closed: jax.Array) -> jax.Array:
 class _AmongAll(NamedTuple):
     weight: jax.Array
 
-    def choose(self, key: jax.Array, row: jax.Array, visited: jax.Array) -> jax.Array:
+    def choose(self, key: Key, row: jax.Array, visited: jax.Array) -> jax.Array:
         return _race(key, take(self.weight, row), visited)
 
 
@@ -234,7 +238,7 @@ class _AmongNearest(NamedTuple):
     def of(cls, weight: jax.Array, near: jax.Array) -> "_AmongNearest":
         return cls(weight, near, jnp.take_along_axis(weight, near, axis=1))
 
-    def choose(self, key: jax.Array, row: jax.Array, visited: jax.Array) -> jax.Array:
+    def choose(self, key: Key, row: jax.Array, visited: jax.Array) -> jax.Array:
         near = take(self.near, row)
         closed = take_in_rows(visited, near)
         drawn = _race(key, take(self.near_weight, row), closed)[:, None]

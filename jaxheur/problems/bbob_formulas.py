@@ -10,13 +10,14 @@ function and instance of a dimension, and runs only the branches that it needs.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jaxheur.core.types import Array
 from jaxheur.problems.classic import SCHWEFEL_DEPTH
 from jaxheur.problems.trigonometry import cos_turns
 
@@ -30,17 +31,17 @@ PEAK_BATCHES = 5
 class Landscape(NamedTuple):
     """One instance of one function. `centre` is its best point."""
 
-    formula: Any
-    centre: Any
-    inner: Any
-    oscillates: Any
-    asymmetry: Any
-    outer: Any
-    penalty: Any
-    optimum: Any
-    peaks: Any
+    formula: int
+    centre: Array
+    inner: Array
+    oscillates: bool
+    asymmetry: float
+    outer: Array
+    penalty: float
+    optimum: float
+    peaks: Array
     """Gallagher's peaks, in batches: the weights of z², z and 1 in minus the log of each."""
-    peak_batches: Any
+    peak_batches: int
 
 
 @jax.jit
@@ -49,7 +50,9 @@ def evaluate(x: jax.Array, landscape: Landscape) -> jax.Array:
     u = _times(landscape.inner, x - landscape.centre)
     u = lax.cond(landscape.oscillates, _oscillated, lambda u: u, u)
     u = lax.cond(landscape.asymmetry > 0, _skewed, lambda u, _: u, u, landscape.asymmetry)
-    value = lax.switch(landscape.formula, FORMULAS, _times(landscape.outer, u), u, landscape)
+    value: jax.Array = lax.switch(
+        landscape.formula, FORMULAS, _times(landscape.outer, u), u, landscape
+    )
     return value + landscape.penalty * _excess(x, BOUND) + landscape.optimum
 
 
@@ -58,7 +61,7 @@ def ramp(dim: int) -> np.ndarray:
     return np.arange(dim) / (dim - 1)
 
 
-def _times(matrix: jax.Array, vector: jax.Array) -> jax.Array:
+def _times(matrix: Array, vector: jax.Array) -> jax.Array:
     return jnp.matmul(vector, matrix.T, precision="highest")
 
 
@@ -72,7 +75,7 @@ def _excess(x: jax.Array, bound: float) -> jax.Array:
 
 def _log_size(x: jax.Array) -> jax.Array:
     """log |x|, finite at 0. Powers go through it, since `pow` is several times dearer."""
-    return jnp.log(jnp.maximum(jnp.abs(x), jnp.finfo(x.dtype).tiny))
+    return jnp.log(jnp.maximum(jnp.abs(x), np.finfo(x.dtype).tiny))
 
 
 def _oscillated(x: jax.Array) -> jax.Array:
@@ -96,19 +99,19 @@ def _valleys(z: jax.Array) -> jax.Array:
     return 100 * (z[:-1] * (z[:-1] + 2) - z[1:]) ** 2 + z[:-1] ** 2
 
 
-def sphere(z: jax.Array, *_: Any) -> jax.Array:
+def sphere(z: jax.Array, *_: object) -> jax.Array:
     return jnp.sum(z**2)
 
 
-def rastrigin(z: jax.Array, *_: Any) -> jax.Array:
+def rastrigin(z: jax.Array, *_: object) -> jax.Array:
     return _ripples(z) + sphere(z)
 
 
-def bueche_rastrigin(z: jax.Array, *_: Any) -> jax.Array:
+def bueche_rastrigin(z: jax.Array, *_: object) -> jax.Array:
     return rastrigin(jnp.where((z > 0) & (np.arange(len(z)) % 2 == 0), 10 * z, z))
 
 
-def slope(z: jax.Array, *_: Any) -> jax.Array:
+def slope(z: jax.Array, *_: object) -> jax.Array:
     return jnp.sum(jnp.maximum(z, 0))
 
 
@@ -121,38 +124,38 @@ def step_ellipsoid(z: jax.Array, u: jax.Array, landscape: Landscape) -> jax.Arra
     return 0.1 * jnp.maximum(jnp.abs(u[0]) / 1e4, sphere(_times(landscape.outer, steps)))
 
 
-def rosenbrock(z: jax.Array, *_: Any) -> jax.Array:
+def rosenbrock(z: jax.Array, *_: object) -> jax.Array:
     return jnp.sum(_valleys(z))
 
 
-def sharp_ridge(z: jax.Array, *_: Any) -> jax.Array:
+def sharp_ridge(z: jax.Array, *_: object) -> jax.Array:
     return z[0] ** 2 + 100 * jnp.sqrt(sphere(z[1:]))
 
 
-def different_powers(z: jax.Array, *_: Any) -> jax.Array:
+def different_powers(z: jax.Array, *_: object) -> jax.Array:
     return jnp.sqrt(jnp.sum(jnp.exp((2 + 4 * ramp(len(z))) * _log_size(z))))
 
 
-def weierstrass(z: jax.Array, *_: Any) -> jax.Array:
-    def octave(total: jax.Array, k: Any) -> tuple[jax.Array, None]:
+def weierstrass(z: jax.Array, *_: object) -> jax.Array:
+    def octave(total: jax.Array, k: jax.Array) -> tuple[jax.Array, None]:
         return total + k[0] * (1 - cos_turns(k[1] * z)), None
 
     octaves = np.array([0.5, 3.0], z.dtype) ** np.arange(12, dtype=z.dtype)[:, None]
     return 10 * jnp.mean(lax.scan(octave, jnp.zeros_like(z), octaves)[0]) ** 3
 
 
-def schaffer(z: jax.Array, *_: Any) -> jax.Array:
+def schaffer(z: jax.Array, *_: object) -> jax.Array:
     squares = z[:-1] ** 2 + z[1:] ** 2
     wave = _sin_turns(50 / math.tau * jnp.exp(0.1 * _log_size(squares)))
     return jnp.mean(jnp.sqrt(jnp.sqrt(squares)) * (1 + wave**2)) ** 2
 
 
-def griewank_rosenbrock(z: jax.Array, *_: Any) -> jax.Array:
+def griewank_rosenbrock(z: jax.Array, *_: object) -> jax.Array:
     s = _valleys(z)
     return 10 * jnp.mean(s / 4000 + (1 - cos_turns(s / math.tau)))
 
 
-def schwefel(z: jax.Array, *_: Any) -> jax.Array:
+def schwefel(z: jax.Array, *_: object) -> jax.Array:
     z = 100 * (z + SCHWEFEL_CENTRE)
     depth = jnp.mean(z * _sin_turns(jnp.sqrt(jnp.abs(z)) / math.tau))
     return (SCHWEFEL_DEPTH - depth + _excess(z, 500)) / 100
@@ -169,8 +172,8 @@ def gallagher(z: jax.Array, u: jax.Array, landscape: Landscape) -> jax.Array:
     return _oscillated(10 - 10 * jnp.exp(-least.min())) ** 2
 
 
-def katsuura(z: jax.Array, *_: Any) -> jax.Array:
-    def digit(total: jax.Array, scale: Any) -> tuple[jax.Array, None]:
+def katsuura(z: jax.Array, *_: object) -> jax.Array:
+    def digit(total: jax.Array, scale: jax.Array) -> tuple[jax.Array, None]:
         return total + jnp.abs(scale * z - jnp.round(scale * z)) / scale, None
 
     dim, scales = len(z), 2 ** np.arange(1, 33, dtype=z.dtype)
@@ -179,7 +182,7 @@ def katsuura(z: jax.Array, *_: Any) -> jax.Array:
     return 10 / dim**2 * jnp.expm1(10 / dim**1.2 * log_product)
 
 
-def lunacek(z: jax.Array, u: jax.Array, *_: Any) -> jax.Array:
+def lunacek(z: jax.Array, u: jax.Array, *_: object) -> jax.Array:
     width = 1 - 1 / (2 * math.sqrt(len(z) + 20) - 8.2)
     apart = LUNACEK_CENTRE + math.sqrt((LUNACEK_CENTRE**2 - 1) / width)
     return jnp.minimum(sphere(u), len(z) + width * sphere(u + apart)) + _ripples(z)

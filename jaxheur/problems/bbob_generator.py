@@ -22,13 +22,13 @@ def uniform(seed: int, count: int) -> np.ndarray:
         slot = drawn[-1] // (2**26 + 1)
         drawn.append(table[slot])
         table[slot] = state
-    return np.array(drawn[1:]) / MODULUS
+    return np.array([number / MODULUS for number in drawn[1:]])
 
 
 def normal(seed: int, count: int) -> np.ndarray:
     """Standard normal numbers, by the transform of Box and Muller."""
     radius, angle = uniform(seed, 2 * count).reshape(2, count)
-    return np.sqrt(-2 * np.log(radius)) * np.cos(math.tau * angle)
+    return np.asarray(np.sqrt(-2 * np.log(radius)) * np.cos(math.tau * angle))
 
 
 def shuffled(seed: int, count: int) -> np.ndarray:

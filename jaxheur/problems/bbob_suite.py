@@ -1,6 +1,7 @@
 """The 24 noiseless functions of BBOB (Hansen, Finck, Ros and Auger 2009), with COCO's instances."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -8,6 +9,7 @@ import numpy as np
 
 from jaxheur.core import precision
 from jaxheur.core.checks import is_traced, whole
+from jaxheur.core.types import ArrayLike, Numbers
 from jaxheur.engine.problem import Origin, Problem
 from jaxheur.problems import bbob_formulas as formulas
 from jaxheur.problems import bbob_generator as generator
@@ -42,31 +44,37 @@ def bbob(function: int, dim: int = 10, instance: int = 1) -> Problem:
     )
 
 
-def _objective(x: Any, landscape: Landscape) -> Any:
+def _objective(x: Numbers, landscape: Landscape) -> ArrayLike:
+    value: jax.Array
     if is_traced((x, landscape)):
-        return formulas.evaluate(x, landscape)
+        value = formulas.evaluate(x, landscape)
+        return value
     with precision.using("float64"):
-        return jax.device_get(formulas.evaluate(np.asarray(x, float), landscape))[()]
+        value = formulas.evaluate(np.asarray(x, float), landscape)
+    return np.float64(value)
 
 
 def _landscape(function: int, dim: int, instance: int) -> Landscape:
     seed = {4: 3, 18: 17}.get(function, function) + 10_000 * instance
-    usual = {
-        "centre": generator.location(seed, dim),
-        "inner": np.eye(dim),
-        "oscillates": False,
-        "asymmetry": 0.0,
-        "outer": np.eye(dim),
-        "penalty": 0.0,
-        "optimum": generator.level(seed),
-        "peaks": np.zeros((PEAK_BATCHES, PEAKS_AT_ONCE, 2 * dim + 1)),
-        "peak_batches": 0,
-    }
     formula, changes = _definition(function, dim, seed)
-    return Landscape(formula=formulas.FORMULAS.index(formula), **usual | changes)
+    usual = Landscape(
+        formula=formulas.FORMULAS.index(formula),
+        centre=generator.location(seed, dim),
+        inner=np.eye(dim),
+        oscillates=False,
+        asymmetry=0.0,
+        outer=np.eye(dim),
+        penalty=0.0,
+        optimum=generator.level(seed),
+        peaks=np.zeros((PEAK_BATCHES, PEAKS_AT_ONCE, 2 * dim + 1)),
+        peak_batches=0,
+    )
+    return usual._replace(**changes)
 
 
-def _definition(function: int, dim: int, seed: int) -> tuple[Any, dict[str, Any]]:
+def _definition(
+    function: int, dim: int, seed: int
+) -> tuple[Callable[..., jax.Array], dict[str, Any]]:
     """A function's formula, and where its landscape differs from the usual one."""
 
     def stretch(condition: float) -> np.ndarray:
@@ -145,13 +153,13 @@ def _zoom(dim: int) -> float:
     return max(1, math.sqrt(dim) / 8)
 
 
-def _mirrored(signs: np.ndarray, centre: float) -> dict[str, Any]:
+def _mirrored(signs: np.ndarray, centre: float) -> dict[str, object]:
     return {"centre": signs * centre / 2, "inner": np.diag(2.0 * signs)}
 
 
 def _peaks(
     seed: int, rotation: np.ndarray, count: int, reach: float, best_condition: float
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """Gallagher's peaks, as quadratics in the rotated offset from the highest."""
     dim = len(rotation)
     heights = np.append(10, np.linspace(1.1, 9.1, count - 1))

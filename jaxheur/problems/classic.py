@@ -5,14 +5,14 @@ number or a vector that is subtracted from x, and is data: shifts share one comp
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxheur.core.checks import whole, within
+from jaxheur.core.types import ArrayLike
 from jaxheur.engine.problem import Origin, Problem
 from jaxheur.problems.trigonometry import cos_turns
 from jaxheur.spaces import Box
@@ -20,12 +20,14 @@ from jaxheur.spaces import Box
 SCHWEFEL_BEST_X = 420.96874635998205
 SCHWEFEL_DEPTH = 418.9828872724337
 
+Shift = ArrayLike | Sequence[float] | None
+
 
 def _shifted(
     name: str,
     formula: Callable[[jax.Array], jax.Array],
     dim: int,
-    shift: Any,
+    shift: Shift,
     bounds: tuple[float, float],
     best_x: float = 0.0,
 ) -> Problem:
@@ -61,12 +63,12 @@ def ridged_ackley() -> Problem:
     )
 
 
-def sphere(dim: int = 2, shift: Any = None) -> Problem:
+def sphere(dim: int = 2, shift: Shift = None) -> Problem:
     """Σ x² on [-5.12, 5.12]."""
     return _shifted("sphere", lambda x: jnp.sum(x**2), dim, shift, (-5.12, 5.12))
 
 
-def rosenbrock(dim: int = 2, shift: Any = None) -> Problem:
+def rosenbrock(dim: int = 2, shift: Shift = None) -> Problem:
     """A curved valley on [-5, 10], with its minimum at (1, ..., 1)."""
 
     def formula(x: jax.Array) -> jax.Array:
@@ -76,7 +78,7 @@ def rosenbrock(dim: int = 2, shift: Any = None) -> Problem:
     return _shifted("rosenbrock", formula, dim, shift, (-5, 10), best_x=1.0)
 
 
-def rastrigin(dim: int = 2, shift: Any = None) -> Problem:
+def rastrigin(dim: int = 2, shift: Shift = None) -> Problem:
     """A bowl covered in a grid of local minima, on [-5.12, 5.12]."""
 
     def formula(x: jax.Array) -> jax.Array:
@@ -85,7 +87,7 @@ def rastrigin(dim: int = 2, shift: Any = None) -> Problem:
     return _shifted("rastrigin", formula, dim, shift, (-5.12, 5.12))
 
 
-def ackley(dim: int = 2, shift: Any = None) -> Problem:
+def ackley(dim: int = 2, shift: Shift = None) -> Problem:
     """A rippled plain with one deep funnel, on [-32.768, 32.768]."""
 
     def formula(x: jax.Array) -> jax.Array:
@@ -95,7 +97,7 @@ def ackley(dim: int = 2, shift: Any = None) -> Problem:
     return _shifted("ackley", formula, dim, shift, (-32.768, 32.768))
 
 
-def griewank(dim: int = 2, shift: Any = None) -> Problem:
+def griewank(dim: int = 2, shift: Shift = None) -> Problem:
     """A wide bowl with ripples that couple the variables, on [-600, 600]."""
 
     def formula(x: jax.Array) -> jax.Array:
@@ -105,7 +107,7 @@ def griewank(dim: int = 2, shift: Any = None) -> Problem:
     return _shifted("griewank", formula, dim, shift, (-600, 600))
 
 
-def schwefel(dim: int = 2, shift: Any = None) -> Problem:
+def schwefel(dim: int = 2, shift: Shift = None) -> Problem:
     """Deep minima far apart, on [-500, 500]; the best is near a corner, at 420.9687.
 
     The formula falls further outside that box, so what a shift brings into view is held level.

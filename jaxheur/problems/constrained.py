@@ -5,7 +5,7 @@ Constraints are in their published order and units.
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -15,13 +15,15 @@ from jaxheur.engine.problem import Origin, Problem
 from jaxheur.problems.trigonometry import cos_turns
 from jaxheur.spaces import Box, Int, Real, Space
 
+Point = TypeVar("Point")
+
 PLATE_STEP = 0.0625
 
 
 def _constrained(
     name: str,
-    objective: Callable[[Any], jax.Array],
-    constraints: Callable[[Any], list[jax.Array]],
+    objective: Callable[[Point], jax.Array],
+    constraints: Callable[[Point], list[jax.Array]],
     space: Domain,
     optimum: float,
 ) -> Problem:
@@ -57,7 +59,8 @@ def g04() -> Problem:
 
     def objective(x: jax.Array) -> jax.Array:
         a, _, c, _, e = x
-        return 5.3578547 * c**2 + 0.8356891 * a * e + 37.293239 * a - 40792.141
+        value: jax.Array = 5.3578547 * c**2 + 0.8356891 * a * e + 37.293239 * a - 40792.141
+        return value
 
     def constraints(x: jax.Array) -> list[jax.Array]:
         a, b, c, d, e = x
@@ -167,7 +170,8 @@ def tension_spring() -> Problem:
 
     def objective(x: jax.Array) -> jax.Array:
         wire, coil, turns = x
-        return (turns + 2) * coil * wire**2
+        weight: jax.Array = (turns + 2) * coil * wire**2
+        return weight
 
     def constraints(x: jax.Array) -> list[jax.Array]:
         wire, coil, turns = x

@@ -1,11 +1,12 @@
 """The travelling salesman: the shortest closed tour through all cities."""
 
-from typing import Any
+from typing import cast
 
 import jax.numpy as jnp
 import numpy as np
 
 from jaxheur.core.checks import is_traced, whole
+from jaxheur.core.types import Array, ArrayLike, Numbers
 from jaxheur.engine.problem import Origin, Problem
 from jaxheur.operators.distances import MOST_CITIES
 from jaxheur.spaces import Permutation
@@ -16,9 +17,9 @@ EXACT_IN_FLOAT32 = 2**24
 
 
 def tsp(
-    coordinates: Any = None,
+    coordinates: Numbers | None = None,
     *,
-    distances: Any = None,
+    distances: Numbers | None = None,
     optimum: float | None = None,
     name: str = "tsp",
 ) -> Problem:
@@ -29,7 +30,7 @@ def tsp(
     Args:
         coordinates: A row of 2 or 3 numbers for each city. Distances are Euclidean and unrounded.
         distances: A square matrix, from the row's city to the column's. It need not be symmetric,
-            and its diagonal is ignored. Any `coordinates` then serve only for plots.
+            and its diagonal is ignored. Array `coordinates` then serve only for plots.
         optimum: The shortest known length.
 
     >>> float(tsp([(0, 0), (3, 0), (3, 4), (0, 4)])([0, 2, 1, 3]))
@@ -60,21 +61,22 @@ def tsp(
     )
 
 
-def tour_length(tour: Any, distances: Any) -> Any:
+def tour_length(tour: Numbers, distances: Array) -> ArrayLike:
     """The length of a closed tour. Outside a trace it is summed by NumPy, in full precision."""
     xp = jnp if is_traced((tour, distances)) else np
-    tour = xp.asarray(tour)
-    if xp is np and not np.array_equal(np.sort(tour, axis=None), np.arange(len(distances))):
+    order = xp.asarray(tour)
+    if xp is np and not np.array_equal(np.sort(order, axis=None), np.arange(len(distances))):
         raise ValueError(f"A tour must hold the cities 0 to {len(distances) - 1} once each.")
-    return xp.asarray(distances)[tour, xp.roll(tour, -1)].sum()
+    legs: Array = xp.asarray(distances)[order, xp.roll(order, -1)]
+    return legs.sum()
 
 
-def squared_distances(coordinates: Any) -> Any:
+def squared_distances(coordinates: Array) -> Array:
     """The squared Euclidean distance between each two rows."""
-    return sum((axis[:, None] - axis) ** 2 for axis in coordinates.T)
+    return cast(Array, sum((axis[:, None] - axis) ** 2 for axis in coordinates.T))
 
 
-def _table(label: str, value: Any) -> Any:
+def _table(label: str, value: object) -> Array:
     try:
         table = jnp.asarray(value, float) if is_traced(value) else np.asarray(value, float)
     except (TypeError, ValueError):
@@ -85,7 +87,7 @@ def _table(label: str, value: Any) -> Any:
     return table
 
 
-def _checked_coordinates(value: Any, alone: bool) -> Any:
+def _checked_coordinates(value: object, alone: bool) -> Array:
     table = _table("coordinates", value)
     concrete, (cities, axes) = not is_traced(table), table.shape
     like_a_matrix = alone and concrete and cities == axes and not table.diagonal().any()
@@ -99,7 +101,7 @@ def _checked_coordinates(value: Any, alone: bool) -> Any:
     return table.copy()
 
 
-def _checked_distances(value: Any) -> Any:
+def _checked_distances(value: object) -> Array:
     table = _table("distances", value)
     if table.shape[0] != table.shape[1]:
         raise ValueError(f"tsp: distances must be a square matrix, got shape {table.shape}.")
@@ -110,19 +112,19 @@ def _checked_distances(value: Any) -> Any:
     return table
 
 
-def _require(label: str, table: np.ndarray, sound: np.ndarray, mend: str) -> None:
+def _require(label: str, table: Array, sound: Array, advice: str) -> None:
     if not sound.all():
         row, column = np.unravel_index(sound.argmin(), sound.shape)
-        raise ValueError(f"tsp: {label}[{row}, {column}] is {table[row, column]}. {mend}")
+        raise ValueError(f"tsp: {label}[{row}, {column}] is {table[row, column]}. {advice}")
 
 
-def _recipe(tables: dict[str, Any], **others: Any) -> dict[str, Any] | None:
+def _recipe(tables: dict[str, Array], **others: object) -> dict[str, object] | None:
     if is_traced(tables) or sum(table.size for table in tables.values()) > MOST_RECIPE_NUMBERS:
         return None
     return {"type": "tsp", **{label: table.tolist() for label, table in tables.items()}, **others}
 
 
-def _outgrows_float32(distances: Any) -> bool:
+def _outgrows_float32(distances: Array) -> bool:
     """Whether lengths are whole numbers, and some tour's might be too large to hold exactly."""
     if is_traced(distances) or distances.max(axis=1).sum() <= EXACT_IN_FLOAT32:
         return False

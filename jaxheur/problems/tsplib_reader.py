@@ -69,7 +69,7 @@ class _Section:
 
     keyword: str
     last_line: int
-    numbers: array = dataclasses.field(default_factory=lambda: array("d"))
+    numbers: "array[float]" = dataclasses.field(default_factory=lambda: array("d"))
     lines: list[int] = dataclasses.field(default_factory=list)
     ends: list[int] = dataclasses.field(default_factory=list)
     """For each of the lines that hold numbers, how many there are up to its end."""

@@ -13,7 +13,7 @@ EARTH_RADIUS = 6378.388
 
 
 def _nearest(lengths: np.ndarray) -> np.ndarray:
-    return np.floor(lengths + 0.5)
+    return np.asarray(np.floor(lengths + 0.5))
 
 
 def _gaps(points: np.ndarray) -> Iterator[np.ndarray]:
@@ -34,7 +34,8 @@ def _maximum(points: np.ndarray) -> np.ndarray:
 
 def degrees(points: np.ndarray) -> np.ndarray:
     """Decimal degrees, from angles written as degrees.minutes."""
-    return np.trunc(points) + 5 * (points - np.trunc(points)) / 3
+    whole = np.trunc(points)
+    return np.asarray(whole + 5 * (points - whole) / 3)
 
 
 def _geographical(points: np.ndarray) -> np.ndarray:
@@ -43,7 +44,7 @@ def _geographical(points: np.ndarray) -> np.ndarray:
     q2 = np.cos(latitude[:, None] - latitude)
     q3 = np.cos(latitude[:, None] + latitude)
     cosine = np.clip(0.5 * ((1 + q1) * q2 - (1 - q1) * q3), -1, 1)
-    return np.floor(EARTH_RADIUS * np.arccos(cosine) + 1)
+    return np.asarray(np.floor(EARTH_RADIUS * np.arccos(cosine) + 1))
 
 
 FORMULAS: dict[str, Callable[[np.ndarray], np.ndarray]] = {

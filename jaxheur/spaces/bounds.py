@@ -1,6 +1,7 @@
 """Bounds: checking them, rounding them and testing points against them."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Protocol, cast
 
 import jax
 import jax.numpy as jnp
@@ -8,14 +9,29 @@ import numpy as np
 
 from jaxheur.core.checks import is_traced, refuse_masked
 from jaxheur.core.precision import check_rounding, real
+from jaxheur.core.types import Array, ArrayLike, Shape
 
 
-def library(*arrays: Any) -> Any:
+class Library(Protocol):
+    """The functions that spaces use from either `numpy` or `jax.numpy`."""
+
+    argsort: Callable[..., Array]
+    broadcast_to: Callable[..., Array]
+    clip: Callable[..., Array]
+    concatenate: Callable[..., Array]
+    exp: Callable[..., Array]
+    floor: Callable[..., Array]
+    log: Callable[..., Array]
+    where: Callable[..., Array]
+
+
+def library(*arrays: object) -> Library:
     """NumPy, unless an array is JAX's."""
-    return jnp if any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(arrays)) else np
+    is_jax = any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(arrays))
+    return cast(Library, jnp if is_jax else np)
 
 
-def floats(name: str, value: Any) -> Any:
+def floats(name: str, value: object) -> Array:
     """`value` as a float64 NumPy array, or as a JAX array if it is traced."""
     if is_traced(value):
         return jnp.asarray(value, real())
@@ -26,7 +42,7 @@ def floats(name: str, value: Any) -> Any:
         raise ValueError(f"{name} must be numbers of a regular shape, got {value!r}.") from None
 
 
-def check_bounds(owner: str, lower: Any, upper: Any) -> None:
+def check_bounds(owner: str, lower: ArrayLike, upper: ArrayLike) -> None:
     """Raise unless the bounds are finite and in order."""
     if is_traced((lower, upper)):
         return
@@ -46,7 +62,7 @@ def check_bounds(owner: str, lower: Any, upper: Any) -> None:
         )
 
 
-def check_resolved(lower: Any, upper: Any) -> None:
+def check_resolved(lower: Array, upper: Array) -> None:
     """Raise if float32 is the working precision, and has too few numbers between these bounds."""
     if real() == np.float32 and not is_traced((lower, upper)):
         size = np.maximum(np.abs(lower), np.abs(upper))
@@ -54,7 +70,7 @@ def check_resolved(lower: Any, upper: Any) -> None:
         check_rounding("the bounds", np.where(upper > lower, step, 0), upper - lower, size)
 
 
-def inward(lower: Any, upper: Any) -> tuple[Any, Any]:
+def inward(lower: Array, upper: Array) -> tuple[Array, Array]:
     """The widest bounds of the working precision that lie inside these."""
     if is_traced((lower, upper)):
         return lower, upper
@@ -75,7 +91,7 @@ def inward(lower: Any, upper: Any) -> tuple[Any, Any]:
     return np.where(low > high, near_lower, low), np.where(low > high, near_lower, high)
 
 
-def start_points(x0: Any, shape: tuple[int, ...]) -> Any:
+def start_points(x0: object, shape: Shape) -> Array:
     """One point of this shape or several, as (count, size)."""
     points = floats("x0", x0)
     size = int(np.prod(shape))
@@ -87,7 +103,7 @@ def start_points(x0: Any, shape: tuple[int, ...]) -> Any:
     return points.reshape(-1, size)
 
 
-def check_inside(name: str, points: Any, lower: Any, upper: Any) -> None:
+def check_inside(name: str, points: Array, lower: ArrayLike, upper: ArrayLike) -> None:
     """Raise if a concrete point is outside the bounds, by more than their rounding to float32."""
     if is_traced((points, lower, upper)):
         return

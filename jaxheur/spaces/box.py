@@ -1,8 +1,8 @@
 """Real vectors, arrays and pytrees between bounds."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Self, TypeGuard
 
 import jax
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from jaxheur.core.checks import is_traced, whole
 from jaxheur.core.domain import MOST_GENES, Domain
 from jaxheur.core.struct import static
+from jaxheur.core.types import Array, Numbers, PyTree, Shape
 from jaxheur.spaces.bounds import (
     check_bounds,
     check_inside,
@@ -32,10 +33,15 @@ class Box(Domain):
 
     kind: ClassVar[str] = "real"
 
-    structure: Any = static()
-    shapes: tuple[tuple[int, ...], ...] = static()
+    structure: jax.tree_util.PyTreeDef = static()
+    shapes: tuple[Shape, ...] = static()
 
-    def __init__(self, lower: Any, upper: Any, dim: int | None = None) -> None:
+    def __init__(
+        self,
+        lower: Numbers | Mapping[str, object],
+        upper: Numbers | Mapping[str, object],
+        dim: int | None = None,
+    ) -> None:
         if trees := [bound for bound in (lower, upper) if isinstance(bound, Mapping)]:
             self._fill(trees[0], lower, upper)
             return
@@ -50,9 +56,9 @@ class Box(Domain):
         self._fill(np.broadcast_to(0.0, given.pop()), lower, upper)
 
     @classmethod
-    def from_pairs(cls, pairs: Any) -> Self:
+    def from_pairs(cls, pairs: object) -> Self:
         """A box from SciPy's form of bounds: (lower, upper) pairs, or `scipy.optimize.Bounds`."""
-        if hasattr(pairs, "lb"):
+        if hasattr(pairs, "lb") and hasattr(pairs, "ub"):
             return cls(pairs.lb, pairs.ub)
         bounds = floats("bounds", pairs)
         if bounds.ndim != 2 or bounds.shape[1] != 2:
@@ -63,7 +69,7 @@ class Box(Domain):
         return cls(bounds[:, 0], bounds[:, 1])
 
     @classmethod
-    def like(cls, template: Any, lower: Any, upper: Any) -> Self:
+    def like(cls, template: object, lower: object, upper: object) -> Self:
         """A box whose points are pytrees shaped like `template`, such as a network's weights.
 
         Each bound is one number, or a pytree like the template.
@@ -72,12 +78,12 @@ class Box(Domain):
         box._fill(template, lower, upper)
         return box
 
-    def _fill(self, template: Any, lower: Any, upper: Any) -> None:
+    def _fill(self, template: object, lower: object, upper: object) -> None:
         leaves, structure = jax.tree.flatten(template)
         shapes = tuple(np.shape(leaf) for leaf in leaves)
         whole("Box: the number of variables", sum(map(math.prod, shapes)), most=MOST_GENES)
 
-        def flat(name: str, bound: Any) -> Any:
+        def flat(name: str, bound: object) -> Array:
             pieces = jax.tree.leaves(jax.tree.broadcast(bound, template))
             pieces = [floats(f"Box: {name}", piece) for piece in pieces]
             xp = library(pieces)
@@ -89,7 +95,7 @@ class Box(Domain):
         self._set(structure=structure, shapes=shapes)
         check_bounds("Box", self.lower, self.upper)
 
-    def candidate(self, values: Any) -> Any:
+    def candidate(self, values: Array) -> PyTree:
         if self.shapes == ((self.dim,),):
             return self.structure.unflatten([values])
         leaves, start = [], 0
@@ -99,7 +105,7 @@ class Box(Domain):
             start = end
         return jax.tree.unflatten(self.structure, leaves)
 
-    def encode(self, candidate: Any) -> Any:
+    def encode(self, candidate: object) -> Array:
         if self.structure.num_nodes > 1 and _is_list_of(candidate, self.structure):
             pieces = [self.encode(point) for point in candidate]
             return library(pieces).concatenate(pieces)
@@ -119,10 +125,11 @@ class Box(Domain):
 
     def __repr__(self) -> str:
         if not is_traced(self) and np.ptp(self.lower) == np.ptp(self.upper) == 0:
-            return f"Box({self.lower.flat[0]:g}, {self.upper.flat[0]:g}, dim={self.dim})"
+            return f"Box({self.lower[0]:g}, {self.upper[0]:g}, dim={self.dim})"
         return f"Box({self.lower}, {self.upper})"
 
 
-def _is_list_of(points: Any, structure: Any) -> bool:
-    is_list = isinstance(points, list | tuple) and len(points) > 0
-    return is_list and all(jax.tree.structure(point) == structure for point in points)
+def _is_list_of(points: object, structure: jax.tree_util.PyTreeDef) -> TypeGuard[Sequence[object]]:
+    if not isinstance(points, list | tuple) or not points:
+        return False
+    return all(jax.tree.structure(point) == structure for point in points)

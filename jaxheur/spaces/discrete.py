@@ -1,6 +1,6 @@
 """Bit strings and permutations."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +10,7 @@ from jaxheur.core import draws, ordering
 from jaxheur.core.checks import is_traced, whole
 from jaxheur.core.domain import MOST_GENES
 from jaxheur.core.precision import real
+from jaxheur.core.types import Array, Key
 from jaxheur.spaces.bounds import library, start_points
 from jaxheur.spaces.random_keys import Keyed, RandomKeys
 
@@ -39,16 +40,16 @@ class Binary(_Finite):
         n = whole("Binary: n", n, most=MOST_GENES)
         self._set(lower=np.zeros(n), upper=np.ones(n))
 
-    def sample(self, key: jax.Array, count: int) -> jax.Array:
+    def sample(self, key: Key, count: int) -> jax.Array:
         return draws.coin(key, (count, self.dim)).astype(real())
 
-    def repair(self, x: jax.Array) -> jax.Array:
-        return (x > 0.5).astype(real())
+    def repair(self, x: Array) -> jax.Array:
+        return jnp.astype(x > 0.5, real())
 
-    def candidate(self, values: Any) -> Any:
+    def candidate(self, values: Array) -> Array:
         return values > 0.5
 
-    def encode(self, candidate: Any) -> Any:
+    def encode(self, candidate: object) -> Array:
         points = start_points(candidate, (self.dim,))
         if not is_traced(points) and not np.isin(points, (0, 1)).all():
             raise ValueError("x0 is outside the space: it must hold only 0 and 1.")
@@ -57,7 +58,7 @@ class Binary(_Finite):
     def from_keys(self, keys: jax.Array) -> jax.Array:
         return self.repair(keys)
 
-    def to_keys(self, x: Any) -> Any:
+    def to_keys(self, x: Array) -> Array:
         return 0.25 + x / 2
 
 
@@ -70,19 +71,19 @@ class Permutation(_Finite):
         n = whole("Permutation: n", n, most=MOST_GENES)
         self._set(lower=np.zeros(n), upper=np.full(n, n - 1.0))
 
-    def sample(self, key: jax.Array, count: int) -> jax.Array:
+    def sample(self, key: Key, count: int) -> jax.Array:
         return self.from_keys(draws.bits(key, (count, self.dim)))
 
-    def repair(self, x: jax.Array) -> jax.Array:
+    def repair(self, x: Array) -> jax.Array:
         """Integers are taken to be permutations already; reals become their ranks."""
         if jnp.issubdtype(x.dtype, jnp.integer):
-            return x.astype(jnp.int32)
+            return jnp.astype(x, jnp.int32)
         return ordering.ranks(jnp.nan_to_num(x))
 
-    def candidate(self, values: Any) -> Any:
+    def candidate(self, values: Array) -> Array:
         return values.astype(np.int32)
 
-    def encode(self, candidate: Any) -> Any:
+    def encode(self, candidate: object) -> Array:
         points = start_points(candidate, (self.dim,))
         if not is_traced(points) and (np.sort(points) != np.arange(self.dim)).any():
             raise ValueError(
@@ -93,5 +94,5 @@ class Permutation(_Finite):
     def from_keys(self, keys: jax.Array) -> jax.Array:
         return ordering.order(keys)
 
-    def to_keys(self, x: Any) -> Any:
+    def to_keys(self, x: Array) -> Array:
         return (library(x).argsort(x, axis=-1) + 0.5) / self.dim

@@ -1,7 +1,7 @@
 """Named parameters of mixed types."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self, cast
 
 import jax
 import jax.numpy as jnp
@@ -9,9 +9,10 @@ import numpy as np
 
 from jaxheur.core import ordering
 from jaxheur.core.checks import is_traced
-from jaxheur.core.domain import Domain
+from jaxheur.core.domain import Domain, SameArray
 from jaxheur.core.precision import real
 from jaxheur.core.struct import static
+from jaxheur.core.types import Array, PyTree
 from jaxheur.spaces.bounds import check_inside, check_resolved, floats, inward, library
 from jaxheur.spaces.parameters import Choice, Int, Parameter, Real
 from jaxheur.spaces.random_keys import Keyed, RandomKeys
@@ -29,8 +30,8 @@ class Space(Keyed):
 
     kind: ClassVar[str] = "mixed"
 
-    least: Any
-    most: Any
+    least: Array
+    most: Array
     names: tuple[str, ...] = static()
     types: tuple[type[Real] | type[Int] | Choice, ...] = static()
     logarithmic: tuple[bool, ...] = static()
@@ -59,7 +60,9 @@ class Space(Keyed):
     def parameters(self) -> dict[str, Parameter]:
         """The parameters, by name."""
 
-        def rebuilt(kind: Any, least: float, most: float, log: bool) -> Parameter:
+        def rebuilt(
+            kind: type[Real] | type[Int] | Choice, least: float, most: float, log: bool
+        ) -> Parameter:
             cast = int if kind is Int else float
             return kind if isinstance(kind, Choice) else kind(cast(least), cast(most), log)
 
@@ -74,19 +77,20 @@ class Space(Keyed):
     def unordered(self) -> np.ndarray:
         return np.array([isinstance(kind, Choice) for kind in self.types])
 
-    def genes(self, values: Any) -> Any:
+    def genes(self, values: SameArray) -> SameArray:
         """The inverse of `values`."""
         xp, log = library(values, self.most), np.array(self.logarithmic)
-        return xp.where(log, xp.log(xp.where(log, values, 1) / xp.where(log, self.most, 1)), values)
+        shares = xp.where(log, values, 1) / xp.where(log, self.most, 1)
+        return cast(SameArray, xp.where(log, xp.log(shares), values))
 
-    def values(self, x: Any) -> Any:
+    def values(self, x: SameArray) -> SameArray:
         xp, log = library(x), np.array(self.logarithmic)
         values = xp.where(log, self.most * xp.exp(xp.where(log, x, 0)), x) if log.any() else x
         if self.discrete.any():
             values = xp.where(self.discrete, xp.floor(values + 0.5), values)
-        return xp.clip(values, self.least, self.most)
+        return cast(SameArray, xp.clip(values, self.least, self.most))
 
-    def candidate(self, values: Any) -> dict[str, Any]:
+    def candidate(self, values: Array) -> dict[str, PyTree]:
         plain = isinstance(values, np.ndarray) and values.ndim == 1
         point = {}
         for index, (name, kind) in enumerate(zip(self.names, self.types, strict=True)):
@@ -99,22 +103,22 @@ class Space(Keyed):
                 point[name] = value.item() if plain else value
         return point
 
-    def encode(self, candidate: Any) -> Any:
+    def encode(self, candidate: object) -> Array:
         points = [candidate] if isinstance(candidate, Mapping) else candidate
         if not isinstance(points, list | tuple) or not points:
             raise ValueError(f"x0 must be a dict with the keys {self.names}, or a list of them.")
         values = floats("x0", [self._values_of(point) for point in points])
         return self.genes(values)
 
-    def _values_of(self, point: Any) -> list[Any]:
+    def _values_of(self, point: object) -> list[Array]:
         if not isinstance(point, Mapping) or point.keys() != set(self.names):
             raise ValueError(f"x0 must have exactly the keys {self.names}, got {point!r}.")
         values = []
         for name, kind, least, most in zip(
             self.names, self.types, self.least, self.most, strict=True
         ):
-            value = kind.position(name, point[name]) if isinstance(kind, Choice) else point[name]
-            value = floats(f"x0[{name!r}]", value)
+            given = kind.position(name, point[name]) if isinstance(kind, Choice) else point[name]
+            value = floats(f"x0[{name!r}]", given)
             if value.ndim:
                 raise ValueError(f"x0[{name!r}] must be one number; list several points as dicts.")
             check_inside(f"x0[{name!r}]", value[None], least, most)
@@ -173,7 +177,7 @@ class Space(Keyed):
             columns.append(ordering.argmin(rivals).astype(keys.dtype))
         return jnp.concatenate(columns, axis=-1)[..., source]
 
-    def to_keys(self, x: Any) -> Any:
+    def to_keys(self, x: Array) -> Array:
         xp, gene = library(x), self._gene_of_key
         option = np.arange(len(gene)) - np.searchsorted(gene, gene)
         chosen = xp.where(x[:, gene] == option, 0.25, 0.75)

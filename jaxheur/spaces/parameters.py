@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxheur.core.checks import is_traced, plain, whole, within
+from jaxheur.core.types import Array
 from jaxheur.spaces.bounds import check_bounds
 
 _MUTABLE = (np.ndarray, MutableMapping, MutableSequence, MutableSet)
@@ -57,17 +58,18 @@ class Choice:
 
     lower, log = 0, False
 
-    def __init__(self, options: Iterable[Any], index: bool = False) -> None:
+    def __init__(self, options: Iterable[object], index: bool = False) -> None:
         if isinstance(options, str | bytes | Set | Mapping) or not isinstance(options, Iterable):
             raise ValueError(f"Choice takes a list of options, got {options!r}.")
-        is_array = isinstance(options, np.ndarray | jax.Array)
-        self.options = tuple(options.tolist() if is_array else options)  # type: ignore[attr-defined]
+        if isinstance(options, np.ndarray | jax.Array):
+            options = options.tolist()
+        self.options: tuple[Any, ...] = tuple(options)
         self.index = index
         self.upper = len(self.options) - 1
         if not self.options:
             raise ValueError("Choice needs at least one option.")
 
-    def option(self, name: str, position: Any) -> Any:
+    def option(self, name: str, position: Array) -> object:
         """The option at `position`, or an array of them. Data is copied, so it may be changed."""
         if is_traced(position):
             values = [plain(option) for option in self.options]
@@ -84,7 +86,7 @@ class Choice:
         chosen = (_copied(self.options[at]) for at in np.ravel(position))
         return np.fromiter(chosen, object).reshape(np.shape(position))
 
-    def position(self, name: str, option: Any) -> Any:
+    def position(self, name: str, option: Any) -> object:
         """Where `option` stands among the options."""
         if is_traced(option):
             return option if self.index else jnp.abs(jnp.asarray(self.options) - option).argmin()
@@ -107,9 +109,9 @@ class Choice:
         return self is other or (isinstance(other, Choice) and repr(self) == repr(other))
 
 
-def _copied(option: Any) -> Any:
+def _copied(option: object) -> object:
     """Containers and arrays are copied. Other objects, such as models, stay themselves."""
-    if type(option) in (list, tuple):
+    if isinstance(option, list | tuple) and type(option) in (list, tuple):
         return type(option)(map(_copied, option))
     if type(option) is dict:
         return {key: _copied(value) for key, value in option.items()}

@@ -1,11 +1,12 @@
 """Discrete spaces as boxes, so that a swarm can move through them (Bean 1994)."""
 
 import abc
-from typing import Any, ClassVar
+from typing import ClassVar, cast
 
 import jax
 
-from jaxheur.core.domain import Domain
+from jaxheur.core.domain import Domain, SameArray
+from jaxheur.core.types import Array, PyTree
 
 
 class Keyed(Domain, abc.ABC):
@@ -16,7 +17,7 @@ class Keyed(Domain, abc.ABC):
         """The genomes that these keys stand for."""
 
     @abc.abstractmethod
-    def to_keys(self, x: Any) -> Any:
+    def to_keys(self, x: Array) -> Array:
         """Keys that stand for these genomes."""
 
 
@@ -30,11 +31,11 @@ class RandomKeys(Domain):
     def unrelaxed(self, x: jax.Array) -> jax.Array:
         return self.base.from_keys(x)
 
-    def values(self, x: Any) -> Any:
-        return self.base.values(self.unrelaxed(x))
+    def values(self, x: SameArray) -> SameArray:
+        return cast(SameArray, self.base.values(self.unrelaxed(cast(jax.Array, x))))
 
-    def candidate(self, values: Any) -> Any:
+    def candidate(self, values: Array) -> PyTree:
         return self.base.candidate(values)
 
-    def encode(self, candidate: Any) -> Any:
+    def encode(self, candidate: object) -> Array:
         return self.base.to_keys(self.base.encode(candidate))
