@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import jax
-from jax._src.xla_bridge import make_cpu_client  # jax.devices("cpu") would start the GPU too.
+from jaxlib.xla_client import make_cpu_client
 
 Device: TypeAlias = Any
 """A `jax.Device`, for which JAX ships no type."""
@@ -51,7 +51,8 @@ def on_host() -> Iterator[None]:
 
 @functools.cache
 def _host_device() -> Device:
-    return make_cpu_client().local_devices()[0]
+    # jax.devices("cpu") would start the GPU too. Each call is awaited, so none needs a thread.
+    return make_cpu_client(asynchronous=False, num_devices=1).local_devices()[0]
 
 
 @contextlib.contextmanager

@@ -145,6 +145,24 @@ assert not xla_bridge.backends_are_initialized()
     run_alone(program, tmp_path)
 
 
+def test_a_search_in_python_takes_arrays_from_jaxs_own_device():
+    centre = jnp.ones(2)
+
+    class Pulled(jh.RandomSearch):
+        def ask(self, key, state, context):
+            x, state = super().ask(key, state, context)
+            return (x + 9 * centre) / 10, state
+
+    def bowl(x):
+        return jnp.sum((x - centre) ** 2)
+
+    box, placed = jh.Box(-5 * centre, 5 * centre), jax.device_put(centre, jax.devices()[0])
+    state = jh.init(jh.Problem(bowl, box), Pulled(), key=0)
+    options = {"key": jax.random.key(1), "generations": 3, "x0": 3 * placed, "state": state}
+    problem = jh.Problem(jh.PythonObjective(bowl), box, hints={"centre": placed})
+    assert jh.solve(problem, Pulled(), **options).value < 0.05
+
+
 def test_the_default_device_is_obeyed():
     program = """
 import jax
