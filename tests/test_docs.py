@@ -4,6 +4,7 @@ import doctest
 import importlib
 import pkgutil
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,14 @@ def test_examples_run_and_links_resolve(page, tmp_path, monkeypatch):
     prose = re.sub(r"```.*?```|`[^`]*`", "", text, flags=re.S)
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
         assert (page.parent / target).exists(), target
+
+
+def test_the_reference_is_up_to_date():
+    expected = runpy.run_path(str(ROOT / "scripts/reference.py"))["page"]()
+    written = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    assert written.splitlines() == expected.splitlines(), (
+        "docs/reference.md is out of date. Run: .venv/bin/python scripts/reference.py"
+    )
 
 
 def test_docstring_examples():
