@@ -7,6 +7,8 @@ import jaxheur as jh
 ALGORITHMS = {
     "ga": lambda **size: jh.GA(**size),
     "ga_adaptive": lambda **size: jh.GA.adaptive(**size),
+    # The tests' populations are 25 and 3, and the number of islands has to divide them.
+    "islands": lambda **size: jh.Islands(islands=min(5, size.get("population", 5)), **size),
     "pso": lambda **size: jh.PSO(**size),
     "pso_adaptive": lambda **size: jh.PSO.adaptive(**size),
     "restarts": lambda **size: jh.Restarts(algorithm=jh.PSO(), **size),
@@ -15,6 +17,7 @@ ALGORITHMS = {
     "aco": lambda **size: jh.ACO(**size),
     "de": lambda **size: jh.DE(**size),
     "cmaes": lambda **size: jh.CMAES(**size),
+    "surrogate_search": lambda **size: jh.SurrogateSearch(**size),
     "random_search": lambda **size: jh.RandomSearch(**size),
     "grid_search": lambda **size: jh.GridSearch(**size),
 }

@@ -1,8 +1,13 @@
 """What every algorithm must get right. Cases differ in data alone, so they share few programs."""
 
+import functools
+import itertools
+
+import chex
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from scipy import stats
 
 import jaxheur as jh
 from jaxheur.sweeps import lower_block
@@ -68,7 +73,7 @@ def test_candidates_stay_inside_when_the_optimum_is_outside(make):
     first, second = result.history.population.astype(float).reshape(-1, 2).T
     assert first.min() >= 0.001
     assert 0.29 < first.max() <= 0.3
-    assert (second == np.float32(0.1)).all()
+    assert (second == np.array(0.1, result.precision)).all()
 
 
 def test_ranges_of_very_different_widths(make):
@@ -87,6 +92,19 @@ def test_new_seeds_bounds_and_data_compile_nothing(make, compilations):
     assert other.x == pytest.approx(CENTRE + 1, abs=0.5)
 
 
+def test_new_seeds_bounds_and_data_do_not_trace_the_algorithm_again(make, monkeypatch):
+    """A step that is traced again costs seconds even if JAX then finds its compiled code."""
+    run_bowl(make)
+    kind = type(make())
+    chex.clear_trace_counter()
+    for method in ("init", "ask", "tell"):
+        monkeypatch.setattr(kind, method, chex.assert_max_traces(getattr(kind, method), n=0))
+    run_bowl(make, jh.Box(-9, 9, dim=2), seed=1, centre=CENTRE + 1)
+    # The cap is in force: another dimension needs a new program.
+    with pytest.raises(AssertionError, match="is traced > 0 times"):
+        jh.solve(jh.problems.sphere(dim=11), make(), key=0, generations=3)
+
+
 def test_three_individuals_in_one_dimension_maximise_to_a_target(make):
     problem = jh.Problem(lambda x: 3 - (x[0] - 1) ** 2, [(-5, 5)], maximize=True)
     result = jh.solve(problem, make(population=3), key=0, generations=900, stop=jh.Target(2.99))
@@ -96,21 +114,44 @@ def test_three_individuals_in_one_dimension_maximise_to_a_target(make):
     assert (np.diff(result.history.value) >= 0).all()
 
 
+def shifted(x, ripples, xp=jnp):
+    """The sphere for `ripples` of 0 and Rastrigin's function for 1, off the box's centre."""
+    y = x - np.linspace(-3, 2, 5)
+    return xp.sum(y**2 + 10 * ripples * (1 - xp.cos(2 * np.pi * y)), axis=-1)
+
+
+def best_of_shifted(algorithm, seeds):
+    """The best values of 4,000 evaluations in float64, with a row for each function."""
+    problem = jh.Problem(shifted, jh.Box(-5.12, 5.12, dim=5))
+    options = {"cases": [0.0, 1.0], "seeds": seeds, "evaluations": 4000, "precision": "float64"}
+    runs = jh.sweep(problem, algorithm, **options)
+    assert runs.table["value"].dtype == runs.x.dtype == np.float64
+    assert (runs.x != runs.x.astype(np.float32)).any()
+    return runs.table.pivot(index="case", columns="seed", values="value").to_numpy()
+
+
+@functools.cache
+def best_of_numpy_random_search():
+    """The same for 400 random searches that share no code with jaxheur."""
+    generator = np.random.default_rng(0)
+    searches = (generator.uniform(-5.12, 5.12, (4000, 5)) for _ in range(400))
+    return np.transpose([[shifted(x, case, np).min() for case in (0, 1)] for x in searches])
+
+
 def test_it_beats_random_search_on_shifted_functions_in_float64(make):
-    def landscape(x, kind):
-        y = x - np.linspace(-3, 2, 5)
-        return jnp.sum(y**2 + 10 * kind * (1 - jnp.cos(2 * jnp.pi * y)))
-
-    def medians(algorithm):
-        runs = jh.sweep(problem, algorithm, **options)
-        assert runs.table["value"].dtype == runs.x.dtype == np.float64
-        assert (runs.x != runs.x.astype(np.float32)).any()
-        return runs.summary(by="case")["median"].to_numpy()
-
-    problem = jh.Problem(landscape, jh.Box(-5.12, 5.12, dim=5))
-    options = {"cases": [0.0, 1.0], "seeds": 9, "evaluations": 4000, "precision": "float64"}
-    ratios = medians(make()) / medians(jh.RandomSearch())
-    assert (ratios < ([9, 9] if is_baseline(make) else [0.01, 0.6])).all()
+    """The baselines need not. They have to match the same search in NumPy."""
+    algorithm, chance = make(), best_of_numpy_random_search()
+    if isinstance(algorithm, jh.RandomSearch):
+        assert (stats.ks_2samp(best_of_shifted(algorithm, 400), chance, axis=1).pvalue > 1e-3).all()
+    elif isinstance(algorithm, jh.GridSearch):
+        # 3,750 points, the most even grid that fits the budget.
+        axes = [np.linspace(-5.12, 5.12, count) for count in (5, 5, 5, 5, 6)]
+        grid = np.array(list(itertools.product(*axes)))
+        expected = [[shifted(grid, case, np).min()] * 9 for case in (0, 1)]
+        np.testing.assert_allclose(best_of_shifted(algorithm, 9), expected, rtol=1e-12)
+    else:
+        ratios = np.median(best_of_shifted(algorithm, 9), axis=1) / np.median(chance, axis=1)
+        assert (ratios < [0.01, 0.6]).all()
 
 
 def test_a_warm_start_forgets_stale_costs(make):
