@@ -1,8 +1,13 @@
-"""Files of another store, and folders that cannot be written."""
+"""Files of another store or another writer, and folders that cannot be written."""
 
 import errno
+import functools
+import json
+import operator
 import os
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,9 +15,24 @@ from typer.testing import CliRunner
 
 import jaxheur as jh
 from jaxheur.cli.main import app
+from jaxheur.store.manifest import _checksum
 from jaxheur.sweeps import executors, resuming, work
 
 BOX = [(-5, 5)] * 2
+FIXTURE = Path(__file__).with_name("format_1")
+ODD_VALUES = [None, -1, 10**30, "x", [], {}, [[]], 0.5, {"type": 3}]
+SPACE_ERROR = r"The stored space|Box|Space|Real|Int|Choice"
+# Edits that pass the manifest's validation, and then fail with an error that does not say why.
+UNCLEAR_EDITS = [
+    (("problems",), {}),
+    (("algorithms",), {}),
+    (("problems", "sphere", "space", "shapes"), "x"),
+    (("problems", "mixed", "space", "parameters", 1, "upper"), []),
+    (("problems", "mixed", "space", "parameters", 1, "upper"), [[]]),
+    (("requests", 0, "configurations", "ga"), []),
+    (("requests", 0, "configurations", "ga", 0), 10**30),
+    (("requests", 0, "configurations", "ga", 1), 10**30),
+]
 
 
 def test_a_checkpoint_of_another_store_is_not_taken_up(tmp_path, monkeypatch):
@@ -71,3 +91,56 @@ def test_a_read_only_folder_loads_and_is_named_to_a_writer(tmp_path, monkeypatch
     result = CliRunner().invoke(app, ["run", str(experiment), "--out", str(out)])
     assert result.exit_code == 1
     assert f"{out}: Cannot write to the folder (Read-only file system)" in result.output
+
+
+def places(node, path=()):
+    """The path of every value in JSON data."""
+    for key in node if isinstance(node, dict) else range(len(node)):
+        yield (*path, key)
+        if isinstance(node[key], dict | list):
+            yield from places(node[key], (*path, key))
+
+
+def manifest_data():
+    data = json.loads((FIXTURE / "manifest.json").read_text())
+    del data["checksum"]
+    return data
+
+
+def load_edited(folder, path, value):
+    """Load the fixture with one value of its manifest replaced, under a checksum that fits."""
+    data = manifest_data()
+    functools.reduce(operator.getitem, path[:-1], data)[path[-1]] = value
+    (folder / "manifest.json").write_text(json.dumps(data | {"checksum": _checksum(data)}))
+    runs = jh.load(folder)
+    assert runs.settings
+    assert repr(runs)
+    return runs
+
+
+def is_refused(folder, path, value):
+    """Whether the edit is refused. The error has to name the file, or the faulty space."""
+    try:
+        load_edited(folder, path, value)
+    except ValueError as refusal:
+        names_space = "space" in path and re.match(SPACE_ERROR, str(refusal))
+        assert names_space or "manifest.json" in str(refusal), (path, value)
+        assert "damaged or has been edited" not in str(refusal), "It stopped at the checksum."
+        return True
+    return False
+
+
+@pytest.mark.filterwarnings("ignore:Left out parts")
+def test_a_mangled_manifest_with_a_sound_checksum_loads_or_is_refused_clearly(tmp_path):
+    folder, data = shutil.copytree(FIXTURE, tmp_path / "copy"), manifest_data()
+    assert load_edited(folder, ("requests", 0, "cores"), 64).complete
+    edits = [(path, value) for path in places(data) for value in ODD_VALUES]
+    refused = {edit[0] for edit in edits if edit not in UNCLEAR_EDITS and is_refused(folder, *edit)}
+    # These have types, so none of them takes every value.
+    assert refused >= {(key,) for key in data} | set(places(data["requests"], ("requests",)))
+
+
+@pytest.mark.xfail(strict=True, reason="The manifest's validation lets it through.")
+@pytest.mark.parametrize(("path", "value"), UNCLEAR_EDITS, ids=str)
+def test_an_inconsistent_manifest_is_refused_clearly(tmp_path, path, value):
+    assert is_refused(shutil.copytree(FIXTURE, tmp_path / "copy"), path, value)
