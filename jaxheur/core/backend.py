@@ -52,7 +52,8 @@ def on_host() -> Iterator[None]:
 @functools.cache
 def _host_device() -> Device:
     # jax.devices("cpu") would start the GPU too. Each call is awaited, so none needs a thread.
-    return make_cpu_client(asynchronous=False, num_devices=1).local_devices()[0]
+    client: Any = make_cpu_client(asynchronous=False, num_devices=1)
+    return client.local_devices()[0]
 
 
 @contextlib.contextmanager
