@@ -11,6 +11,7 @@ from jaxheur.algorithms.restarts import Restarts
 from jaxheur.core import draws
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.batching import when
+from jaxheur.core.domain import Domain
 from jaxheur.core.layout import take
 from jaxheur.core.struct import part
 from jaxheur.core.types import Key
@@ -82,15 +83,9 @@ class GA(Algorithm[GAState]):
 
     def ask(self, key: Key, state: GAState, context: Context) -> tuple[jax.Array, GAState]:
         select_key, pair_key, crossover_key, mutate_key, local_search_key = draws.split(key, 5)
-        # Each parent mates with both its neighbours, so it has two children, as in the textbook,
-        # and one gather serves for both parents.
-        parents = take(state.x, self.selection(select_key, state.cost, self.population + 1))
-        mothers, fathers = parents[:-1], parents[1:]
-        children = self.crossover(crossover_key, mothers, fathers, context.space)
-        if self.crossover.rate is not None:
-            crossed = draws.bernoulli(pair_key, self.crossover.rate, (self.population,))
-            children = jnp.where(crossed[:, None], children, mothers)
-        children = self.mutation(mutate_key, children, context.space)
+        parents = self._select(select_key, state)
+        children = self._cross(crossover_key, pair_key, parents, context.space)
+        children = self._mutate(mutate_key, children, context.space)
         if len(state.x) > self.population:
             waits = state.cost[-self.population :, None] == jnp.inf
             children = jnp.where(waits, state.x[-self.population :], children)
@@ -104,18 +99,41 @@ class GA(Algorithm[GAState]):
             improved = jnp.where(jnp.isnan(children), jnp.nan, improved)
         return improved, state.replace(work=tally(state.work, work))
 
+    def _select(self, key: Key, state: GAState) -> jax.Array:
+        count = self.population + 1
+        chosen = self.selection(key, state.cost, count)
+        return take(state.x, self.selection.checked(chosen, (count,)))
+
+    def _cross(self, key: Key, pair_key: Key, parents: jax.Array, space: Domain) -> jax.Array:
+        # Each parent mates with both its neighbours, so it has two children, as in the textbook,
+        # and one gather serves for both parents.
+        mothers, fathers = parents[:-1], parents[1:]
+        children = self.crossover(key, mothers, fathers, space)
+        children = self.crossover.checked(children, mothers.shape)
+        if self.crossover.rate is None:
+            return children
+        crossed = draws.bernoulli(pair_key, self.crossover.rate, (self.population,))
+        return jnp.where(crossed[:, None], children, mothers)
+
+    def _mutate(self, key: Key, children: jax.Array, space: Domain) -> jax.Array:
+        return self.mutation.checked(self.mutation(key, children, space), children.shape)
+
+    def _survive(self, parents: Population, children: Population) -> Population:
+        survivors, checked = self.survival(parents, children), self.survival.checked
+        return Population(
+            checked(survivors.x, parents.x.shape), checked(survivors.cost, parents.cost.shape)
+        )
+
     def tell(
         self, key: Key, state: GAState, x: jax.Array, cost: jax.Array, context: Context
     ) -> GAState:
         children = Population(x, cost)
         if len(state.x) > len(x):
             children, waits = _evaluated(children), state.cost[-1] == jnp.inf
-            parents, usual = Population(state.x, state.cost), self.survival(state, children)
-            survivors = when(
-                waits, lambda: Plus()(parents, children), Population(usual.x, usual.cost)
-            )
+            parents, usual = Population(state.x, state.cost), self._survive(state, children)
+            survivors = when(waits, lambda: Plus()(parents, children), usual)
         else:
-            survivors = self.survival(state, children)
+            survivors = self._survive(state, children)
         return state.replace(x=survivors.x, cost=survivors.cost)
 
     def remembered(self, key: Key, state: GAState, context: Context) -> jax.Array:

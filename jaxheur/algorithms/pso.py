@@ -73,7 +73,8 @@ class PSO(Particles[SwarmState]):
     def ask(self, key: Key, state: SwarmState, context: Context) -> tuple[jax.Array, SwarmState]:
         weight_key, topology_key, move_key = draws.split(key, 3)
         pbest = self._pbest(state)
-        gbest = take(state.best_x, self.topology(topology_key, state.best_cost))
+        leaders = self.topology(topology_key, state.best_cost)
+        gbest = take(state.best_x, self.topology.checked(leaders, (1,), (self.population,)))
         pull = self._pull(weight_key, state, pbest - state.x, gbest - state.x, context.space)
         momentum = self._momentum(state, context.space)
         if self.constriction:

@@ -108,7 +108,7 @@ class SA(Algorithm[SAState]):
 
     def ask(self, key: Key, state: SAState, context: Context) -> tuple[jax.Array, SAState]:
         x = self._for_proposals(state.x)
-        moved = self.mutation(key, x, context.space)
+        moved = self.mutation.checked(self.mutation(key, x, context.space), x.shape)
         if state.step is None:
             return moved, state
         shortened = x + self._for_proposals(state.step) * (moved - x)

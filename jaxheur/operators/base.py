@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jaxheur.core import draws
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import materialize
-from jaxheur.core.struct import Named
-from jaxheur.core.types import Key
+from jaxheur.core.struct import Named, is_built_in
+from jaxheur.core.types import Key, Shape
 
 NUMERIC = ("real", "mixed")
 POSITIONAL = (*NUMERIC, "binary")
@@ -37,6 +37,25 @@ class Operator(Named):
                 f"space. Use one of: {', '.join(sorted(fitting))}."
             )
         return operator.configure(space)
+
+    def checked(self, returned: jax.Array, *shapes: Shape) -> jax.Array:
+        """What this operator `returned`. Raises while tracing if it has none of these shapes.
+
+        A wrong shape would often broadcast, and spoil the run without an error.
+        """
+        if is_built_in(type(self)):
+            return returned  # chex is slow to import, so only users' operators load it.
+        import chex  # type: ignore[import-untyped, unused-ignore]
+
+        chex.assert_shape(
+            [returned],
+            [[set(lengths) for lengths in zip(*shapes, strict=True)]],
+            custom_message=f"{type(self).__name__} must return an array of shape "
+            f"{' or '.join(map(str, shapes))}, got {getattr(returned, 'shape', type(returned))}.",
+            include_default_message=False,
+            exception_type=ValueError,
+        )
+        return returned
 
 
 def two_positions(key: Key, count: int, length: int) -> tuple[jax.Array, jax.Array]:

@@ -29,7 +29,7 @@ class Boundary(Operator):
         inside = (x >= space.lower) & (x <= space.upper)
         return (
             # XLA compares a subnormal number as 0, so one may seem inside and lie just outside.
-            jnp.where(inside, space.repair(x), self(key, x, space)),
+            jnp.where(inside, space.repair(x), self.checked(self(key, x, space), x.shape)),
             jnp.where(inside, velocity, self.velocity * velocity),
         )
 
@@ -47,7 +47,7 @@ class Clip(Boundary):
     def confine(
         self, key: Key, x: jax.Array, velocity: jax.Array, space: Domain
     ) -> tuple[jax.Array, jax.Array]:
-        return self(key, x, space), velocity
+        return self.checked(self(key, x, space), x.shape), velocity
 
     def momentum(self, x: jax.Array, velocity: jax.Array, space: Domain) -> jax.Array:
         # The position shows who hit a wall, so this can wait and save a pass over the swarm.
