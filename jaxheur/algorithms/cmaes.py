@@ -165,7 +165,7 @@ class CMAES(Algorithm[CMAESState]):
 
         step_path = cumulated(old.step_path, rates.step_path, drift)
         length = jnp.sum(step_path**2) / dim
-        # While the step size is still catching up, the drift says little about the shape.
+        # Hansen's hσ: the path stalls while the step size is far too small.
         shape_path = cumulated(
             old.shape_path, rates.shape_path, drift * (length < 2 + 4 / (dim + 1))
         )
@@ -186,8 +186,8 @@ class CMAES(Algorithm[CMAESState]):
         return Gaussian(mean=mean, factor=factor, step_path=step_path, shape_path=shape_path)
 
     def _weights(self, state: CMAESState, ranks: jax.Array, space: Domain) -> jax.Array:
-        # A wide distribution would settle on a wall, half way between a funnel and its mirror
-        # image. So samples lose places for overshooting, which a narrow one hardly does.
+        # Samples that overshoot lose rank. Otherwise a wide distribution would settle on a wall,
+        # half way between an optimum and its mirror image.
         behind = overshoot(state.gaussian.mean + space.width * state.steps, space)
         penalty = defaults.CMAES_OVERSHOOT_PENALTY * self.population
         places = ranks + penalty * jnp.sum(behind**2, axis=1)

@@ -1,7 +1,7 @@
 """When and how CMA-ES starts again: two regimes that take turns, after BIPOP (Hansen 2009).
 
-Global attempts have ever larger populations, which see a funnel through its ripples. Local ones
-keep the first size and take smaller steps, which suits landscapes with no funnel.
+Global attempts have ever larger populations, which find the overall trend among many local minima.
+Local ones keep the first size and take smaller steps, which suits landscapes with no such trend.
 """
 
 from typing import Self

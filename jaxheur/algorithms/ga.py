@@ -23,10 +23,10 @@ from jaxheur.operators.survival import Plus, Population, Survival
 
 
 class GAState(Population):
-    """A GA's state.
+    """The parents.
 
-    One generation cannot evaluate more parents than there are children. The others wait at the
-    end, at an infinite cost, and `ask` proposes them in place of children until none is left.
+    If there are more parents than children, the first generation cannot evaluate them all. The
+    rest come last, at an infinite cost, and `ask` proposes them in place of children.
     """
 
     work: jax.Array | None = None
@@ -143,7 +143,7 @@ class GA(Algorithm[GAState]):
     def rescore(
         self, key: Key, state: GAState, x: jax.Array, cost: jax.Array, context: Context
     ) -> GAState:
-        # Fewer parents than children were repeated, and their copies must not crowd them out.
+        # `remembered` repeats parents to fill a generation. The copies must not survive.
         is_copy = jnp.arange(len(x)) >= len(state.x)
         fresh = self.init(key, x, jnp.where(is_copy, jnp.inf, cost), context)
         if len(state.x) > len(x):

@@ -104,7 +104,7 @@ def _filling(budget: int, fewest: np.ndarray, most: np.ndarray) -> np.ndarray:
 
 
 def _digits(index: jax.Array, bases: np.ndarray) -> jax.Array:
-    """Indices in mixed radix. Each digit is turned by a hash of the lower ones, which is 1 to 1."""
+    """Indices in mixed radix. A hash of the lower digits shifts each one, to scatter the points."""
     with np.errstate(over="ignore"):
         strides = np.cumprod([1, *bases], dtype=float).clip(max=LAST_INDEX).astype(np.uint32)
     higher, lower = jnp.divmod(index[:, None], strides[None, :-1])

@@ -35,7 +35,7 @@ class Watch(Struct):
         return self.first(jnp.full_like(self.level, jnp.inf)).replace(record=self.record)
 
     def gains(self, cost: jax.Array, level: jax.Array, tolerance: jax.Array | float) -> jax.Array:
-        """Whether `cost` beats `level` by more than rounding and a share of its lag."""
+        """Whether `cost` beats `level` by more than rounding and a share of its gap to `record`."""
         is_finite = jnp.isfinite(self.record) & jnp.isfinite(cost)
         own, best = jnp.where(is_finite, cost, 0), jnp.where(is_finite, self.record, 0)
         rounding: jax.Array = 2 * np.finfo(own.dtype).eps * jnp.abs(own)
@@ -127,7 +127,7 @@ class Restarts(Algorithm[RestartsState]):
         x, search = self.algorithm.ask(key, state.search, context)
 
         def fresh() -> jax.Array:
-            return self.start(_restarting(key), context).astype(x.dtype)
+            return self.start(_restart_key(key), context).astype(x.dtype)
 
         return when(self._stalled(state), fresh, x), state.replace(search=search)
 
@@ -156,7 +156,7 @@ class Restarts(Algorithm[RestartsState]):
 
         def anew() -> tuple[object, dict[str, jax.Array]]:
             counts = self.counts(state)
-            search = self.algorithm.init(_restarting(key), x, cost, context)
+            search = self.algorithm.init(_restart_key(key), x, cost, context)
             return search, counts | {"restarts": counts["restarts"] + 1}
 
         stalled = self._stalled(state)
@@ -188,6 +188,6 @@ def _least(cost: jax.Array) -> jax.Array:
     return take(cost, ordering.argmin(cost))
 
 
-def _restarting(key: Key) -> jax.Array:
+def _restart_key(key: Key) -> jax.Array:
     """A stream apart from those into which the wrapped algorithm splits `key`."""
     return draws.fold(key, 2**30)

@@ -125,7 +125,7 @@ class SA(Algorithm[SAState]):
             )
         allowance = -self._temperature(calibration) * jnp.log1p(-draws.uniform(key, cost.shape))
         accepted = materialize((cost <= current) | (cost - current < allowance))
-        # A level move comes last, or moves that change nothing would crowd out the uphill ones.
+        # A move of equal cost ranks last, or moves that change nothing would displace uphill ones.
         merit = jnp.where(cost == current, np.finfo(cost.dtype).max, cost)
         merit = materialize(jnp.where(accepted, merit, jnp.inf))
         best = self._best_of_each(merit)

@@ -41,7 +41,7 @@ class Archive(Population):
 
 
 class SurrogateSearch(Algorithm[Archive]):
-    """Spends milliseconds a generation on choosing well, which pays if evaluations are slow."""
+    """Screens candidates with a model. That takes milliseconds, so it suits slow objectives."""
 
     usual_population: ClassVar[int] = defaults.POPULATION["surrogate_search"]
 
@@ -50,7 +50,7 @@ class SurrogateSearch(Algorithm[Archive]):
     pool: int = size(512)
     """How many offspring the model screens in a generation."""
     warmup: float = number(0.15, low=0, high=1)
-    """The share of the budget, or of the memory if that is less, that is spread blindly."""
+    """The share of the budget, or of the memory if that is less, that is sampled with no model."""
     exploration: Coefficient = number(4.0, low=0)
     """The weight of the model's uncertainty. It falls to zero by the end of the budget."""
     pessimism: Coefficient = number(1.0)
@@ -214,7 +214,7 @@ def _refitted(
     targets: jax.Array,
     space: Domain,
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """The likeliest of the model and some mutants, its whitener and the whitened targets."""
+    """The most probable of `model` and some random variants, with its whitener and targets."""
 
     def fit(model: jax.Array) -> tuple[jax.Array, ...]:
         noise = LEAST_NOISE + defaults.SURROGATE_NOISE * jnp.exp(2 * model[-1])
@@ -222,11 +222,11 @@ def _refitted(
         whitener = _whitener(covariance, known.sum())
         whitened = whitener @ targets
         misfit = known.sum() * jnp.log(whitened @ whitened + 1e-3) / 2
-        surprise = misfit - jnp.log(jnp.diag(whitener)).sum(where=known) + model @ model / 2
-        return jnp.where(jnp.isnan(surprise), jnp.inf, surprise), model, whitener, whitened
+        loss = misfit - jnp.log(jnp.diag(whitener)).sum(where=known) + model @ model / 2
+        return jnp.where(jnp.isnan(loss), jnp.inf, loss), model, whitener, whitened
 
     tried = defaults.SURROGATE_MODELS_TRIED
     steps = draws.normal(key, (tried, len(model))) * (np.arange(tried) > 0)[:, None]
-    surprise, *fitted = lax.map(fit, model + steps * (0.8 / math.sqrt(len(model))))
-    best = ordering.argmin(surprise)
+    loss, *fitted = lax.map(fit, model + steps * (0.8 / math.sqrt(len(model))))
+    best = ordering.argmin(loss)
     return fitted[0][best], fitted[1][best], fitted[2][best]

@@ -66,7 +66,7 @@ class Particles(Algorithm[SwarmState]):
     def _fly(
         self, key: Key, state: SwarmState, velocity: jax.Array, space: Domain
     ) -> tuple[jax.Array, SwarmState]:
-        """The next positions at this velocity, and the state with what is left of it."""
+        """The next positions, and the state with the velocity after the limit and the boundary."""
         # Even with no limit the velocity must not overflow, or it could never shrink again.
         most = np.finfo(velocity.dtype).max
         limit = jnp.minimum(jnp.minimum(self.max_velocity, most) * space.width, most)
@@ -95,8 +95,8 @@ class Particles(Algorithm[SwarmState]):
     def rescore(
         self, key: Key, state: SwarmState, x: jax.Array, cost: jax.Array, context: Context
     ) -> SwarmState:
-        # A swarm that has converged is at rest, and would never follow an optimum that has moved.
-        # How far it has moved is unknown, so the particles are pushed at every scale.
+        # A converged swarm has no velocity, so it could not follow an optimum that has moved.
+        # The distance is unknown, so each particle gets a push of a different size.
         has_moved = ~jnp.isclose(cost, state.best_cost, rtol=1e-6, atol=0).all()
         shares = np.geomspace(*defaults.PSO_WARM_PUSH, len(x), dtype=x.dtype)[:, None]
         push = _push(key, has_moved * shares * context.space.width, x.shape)

@@ -16,7 +16,7 @@ from jaxheur.core.types import Key, PyTree
 State = TypeVar("State", default=PyTree)
 
 LARGEST_STRATIFIED = 16
-"""Up to this population, independent draws would often leave much of a gene's range empty."""
+"""Populations up to this size start from a Latin hypercube, as plain draws would leave gaps."""
 
 
 def latin_hypercube(key: Key, space: Domain, count: int) -> jax.Array:

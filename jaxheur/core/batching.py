@@ -34,7 +34,8 @@ def when(flag: jax.Array, compute: Callable[[], T], otherwise: T) -> T:
     def computed(kept: T) -> T:
         return laid_out(choose(flag, compute(), kept))
 
-    def skipped(kept: T) -> T:  # A new function each time, since JAX would reuse another layout's.
+    # A new function each time, or JAX would reuse a trace that was made for another layout.
+    def skipped(kept: T) -> T:
         return laid_out(kept)
 
     tree: T = jax.lax.cond(any_run(flag), computed, skipped, laid_out(otherwise))

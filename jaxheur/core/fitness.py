@@ -40,7 +40,7 @@ class Fitness(NamedTuple):
 
     @classmethod
     def of(cls, cost: jax.Array) -> Self:
-        """What a cost says. It lacks an infeasible point's value, which is then +inf."""
+        """The inverse of `cost`. An infeasible point's value is lost, and comes back as +inf."""
         ceiling, unit, _ = _scale(cost)
         infeasible = (cost > ceiling) & (cost < jnp.inf)
         limits = np.finfo(cost.dtype)

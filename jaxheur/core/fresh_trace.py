@@ -23,6 +23,7 @@ from jaxheur.core.types import PyTree
 _trace_number = jax.make_user_context()
 _numbers = itertools.count()
 _lasting_errors: set[str] = set()
+"""Type errors that clearing the caches did not cure, so it is not tried for them again."""
 
 
 class _Trace(NamedTuple):
@@ -34,7 +35,7 @@ class _Trace(NamedTuple):
         """The types of the converted arrays that something else keeps alive."""
         return [array.dtype for ref in self.conversions if (array := ref()) is not None]
 
-    def is_doubtful(self) -> bool:
+    def may_be_stale(self) -> bool:
         """Whether an array may have been converted earlier, in the other precision."""
         other_size = 4 if real() == np.float64 else 8
         return any(kind.kind != "c" and kind.itemsize == other_size for kind in self.held())
@@ -55,9 +56,9 @@ def fresh_trace(
         _forget_programs()
         trace = _traced(function, examples)
         _lasting_errors.remove(message)
-    elif trace.is_doubtful():
+    elif trace.may_be_stale():
         clear_traces()
-        if trace.is_doubtful():
+        if trace.may_be_stale():
             _forget_programs()
         trace = _traced(function, examples)
     if trace.held():

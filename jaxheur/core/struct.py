@@ -215,6 +215,7 @@ class Named(Struct, abc.ABC):
 
 
 def _letters(name: object) -> str:
+    """A name without case or separators, so that "Two-Point" matches "two_point"."""
     return re.sub(r"[\s_-]", "", str(name)).lower()
 
 

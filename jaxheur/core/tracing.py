@@ -43,7 +43,7 @@ def digest(tree: object) -> str:
 
 @functools.lru_cache(maxsize=1024)
 def _form(dtype: object, shape: tuple[int, ...]) -> str:
-    """NumPy is slow to name a type, and this is asked for each variable of each trace."""
+    """Cached, since NumPy is slow to name a type and every variable of a trace needs one."""
     return f"{dtype}{shape}"
 
 
@@ -99,7 +99,7 @@ def per_jaxpr(function: Callable[[core.Jaxpr], T]) -> Callable[[core.Jaxpr], T]:
 @per_jaxpr
 def _identity(jaxpr: core.Jaxpr) -> tuple[str, tuple[object, ...]]:
     callbacks: list[object] = []
-    text = "\n".join(_words(jaxpr, callbacks))
+    text = "\n".join(_tokens(jaxpr, callbacks))
     return hashlib.sha256(text.encode()).hexdigest()[:24], tuple(callbacks)
 
 
@@ -109,7 +109,7 @@ def _primitives(jaxpr: core.Jaxpr) -> frozenset[str]:
     return own.union(*map(_primitives, core.subjaxprs(jaxpr)))
 
 
-def _words(jaxpr: core.Jaxpr, callbacks: list[object]) -> Iterator[str]:
+def _tokens(jaxpr: core.Jaxpr, callbacks: list[object]) -> Iterator[str]:
     numbers: dict[core.Var, int] = {}
 
     def name(atom: Any) -> str:
@@ -146,7 +146,9 @@ def _words(jaxpr: core.Jaxpr, callbacks: list[object]) -> Iterator[str]:
     yield from map(name, jaxpr.outvars)
 
 
-def _opened(jaxpr: core.Jaxpr, most: int) -> tuple[list[core.JaxprEqn], dict[core.Var, np.ndarray]]:
+def _lift_literals(
+    jaxpr: core.Jaxpr, most: int
+) -> tuple[list[core.JaxprEqn], dict[core.Var, np.ndarray]]:
     """The equations with variables in place of literals, and the value of each such variable.
 
     What does not depend on the inputs keeps its literals, so that XLA can still fold it.
@@ -184,7 +186,7 @@ class Function(Struct):
         """Up to `open_literals` of the numbers in its arithmetic become leaves as well."""
         closed, shapes = fresh_trace(function, *examples)
         jaxpr = closed.jaxpr
-        equations, numbers = _opened(jaxpr, open_literals)
+        equations, numbers = _lift_literals(jaxpr, open_literals)
         constants = [*closed.consts, *numbers.values()]
         bare = core.Jaxpr(
             [],

@@ -89,7 +89,7 @@ def _axis(name: str, given: object, random: np.random.RandomState) -> _Axis:
             f"jh.Int or jh.Choice; got {given!r}."
         )
     are_numbers = all(isinstance(option, numbers.Real) for option in options)
-    if are_numbers and not isinstance(given, Choice):  # Neighbours in size behave alike.
+    if are_numbers and not isinstance(given, Choice):  # Sorted, so that near options are alike.
         return _Axis(Int(0, len(options) - 1), sorted(options).__getitem__)
     return _Axis(Choice(range(len(options))), options.__getitem__)
 

@@ -67,7 +67,7 @@ def two_positions(key: Key, count: int, length: int) -> tuple[jax.Array, jax.Arr
 
 
 def running_sum(values: jax.Array) -> jax.Array:
-    """`cumsum` along the last axis, by doubling, which XLA vectorises and its own it does not."""
+    """`cumsum` along the last axis. XLA vectorises this doubling form, but not its own."""
     length = values.shape[-1]
     for doubling in range((length - 1).bit_length()):
         shift = [(0, 0)] * (values.ndim - 1) + [(2**doubling, 0)]

@@ -50,7 +50,7 @@ class Clip(Boundary):
         return self.checked(self(key, x, space), x.shape), velocity
 
     def momentum(self, x: jax.Array, velocity: jax.Array, space: Domain) -> jax.Array:
-        # The position shows who hit a wall, so this can wait and save a pass over the swarm.
+        # Done here and not in `confine`, which saves a pass: a gene at a wall was clipped.
         inside = (x > space.lower) & (x < space.upper)
         return jnp.where(inside, velocity, self.velocity * velocity)
 

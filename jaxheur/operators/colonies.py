@@ -95,7 +95,7 @@ class Continuous(Colony[Population]):
     def rescored(
         self, key: Key, memory: Population, x: jax.Array, cost: jax.Array, context: Context
     ) -> Population:
-        # A warm start needs spread again, since the archive may have shrunk to a point.
+        # A warm start refills the archive at random, since it may have shrunk to a point.
         anew = context.space.sample(key, self.archive)
         others = jnp.roll(memory.x, -len(x), axis=0)
         return self._refilled(jnp.where(context.generation == 0, anew, others), x, cost)

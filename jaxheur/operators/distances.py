@@ -24,7 +24,7 @@ def distances_in(context: Context) -> jax.Array:
 
 
 def is_asymmetric(distances: jax.Array) -> jax.Array:
-    """Whether some way is longer than the way back."""
+    """Whether any distance differs from that in the opposite direction."""
     return (distances > distances.T).any()
 
 

@@ -176,7 +176,7 @@ def _after(place: jax.Array, moves: _Moves, asymmetric: jax.Array) -> jax.Array:
             side = jnp.where((offset == 0) | (offset == reach), jnp.nan, inside)
             return jnp.where(inside, _around(start + reach - offset, cities), places), side
 
-        # A move outlives another if it keeps both its legs, and both or neither are turned round.
+        # A move stays valid if both its legs remain, and both or neither were reversed.
         (starts, one_side), (ends, other) = mirrored(moves.start, span), mirrored(moves.end, span)
         gain = jnp.where((one_side == other) & ~asymmetric, moves.gain, 0)
         return mirrored(place, span + 1)[0], _Moves(starts, ends, gain)

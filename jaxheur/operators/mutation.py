@@ -61,9 +61,9 @@ class _Stepping(_PerGene):
 
     def __call__(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         choose_key, step_key, redraw_key = draws.split(key, 3)
-        # Were every small step made whole, a high rate would never let the integers settle.
-        insists = draws.bernoulli(choose_key, 1 / space.dim, x.shape)
-        moved = nudge(redraw_key, x, self.steps(step_key, x, space), space, insists)
+        # Only one gene in dim rounds a small step up, or integers would not settle at high rates.
+        rounds_up = draws.bernoulli(choose_key, 1 / space.dim, x.shape)
+        moved = nudge(redraw_key, x, self.steps(step_key, x, space), space, rounds_up)
         return jnp.where(draws.bernoulli(choose_key, self.rate, x.shape), moved, x)
 
 
@@ -119,19 +119,19 @@ class Breeder(Mutation):
 
 
 def nudge(
-    key: Key, x: jax.Array, step: jax.Array, space: Domain, insists: jax.Array | bool = True
+    key: Key, x: jax.Array, step: jax.Array, space: Domain, rounds_up: jax.Array | bool = True
 ) -> jax.Array:
     """`x` moved by `step` times each gene's range.
 
-    A choice becomes another option, drawn evenly. Where `insists`, a whole number that the step
-    would leave as it is becomes its neighbour.
+    A choice becomes another option, drawn evenly. Where `rounds_up`, a whole number moves by at
+    least one.
     """
     moved = x + step * space.width
     if not isinstance(space, Space):
         return moved
     values = space.values(x)
     if (space.discrete & ~space.unordered).any():
-        stuck = space.discrete & insists & (space.values(moved) == values)
+        stuck = space.discrete & rounds_up & (space.values(moved) == values)
         neighbour = jnp.clip(values + jnp.sign(step), space.least, space.most)
         moved = jnp.where(stuck, space.genes(neighbour), moved)
     if space.unordered.any():

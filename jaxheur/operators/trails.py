@@ -40,13 +40,13 @@ _Walk = tuple[jax.Array, jax.Array]
 
 
 class Pheromone(NamedTuple):
-    """The trails, and the best permutation since they were last level."""
+    """The trails, and the best permutation since they were last reset."""
 
     trail: jax.Array
     best_x: jax.Array
     best_cost: jax.Array
     age: jax.Array
-    """Generations since the trails were level."""
+    """Generations since the trails were reset."""
     stalled: jax.Array
     """Generations since the best improved."""
 
@@ -73,10 +73,10 @@ class _Trails(Colony[Pheromone]):
         return self.replace(trails=self.trails or usual)
 
     def scout(self, key: Key, ants: int, context: Context) -> jax.Array:
-        return self._walk(key, _level(context), ants, context)
+        return self._walk(key, _uniform_trails(context), ants, context)
 
     def first(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> Pheromone:
-        return self._restarted(key, _level(context), x, cost, context)
+        return self._restarted(key, _uniform_trails(context), x, cost, context)
 
     def construct(self, key: Key, memory: Pheromone, ants: int, context: Context) -> jax.Array:
         return self._walk(key, memory.trail, ants, context)
@@ -127,7 +127,7 @@ class _Trails(Colony[Pheromone]):
         self, trail: jax.Array, x: jax.Array, share: ArrayLike, context: Context
     ) -> jax.Array:
         """The trails after evaporation and the deposits of the rows of `x`."""
-        # Whole numbers, since a GPU adds them up in any order, and floats would then vary.
+        # Deposits are integers: a GPU adds in any order, so a sum of floats would vary.
         amount = jnp.broadcast_to(jnp.round(share * WHOLE_SHARE).astype(jnp.int32), x.T.shape).T
         places = lax.broadcasted_iota(jnp.int32, x.shape, 1)
         origin = jnp.roll(x, 1, axis=1) if self.trails == "edges" else places
@@ -150,7 +150,7 @@ class AntSystem(_Trails):
     def learn(
         self, key: Key, memory: Pheromone, x: jax.Array, cost: jax.Array, context: Context
     ) -> Pheromone:
-        memory, leader = _noting_best(memory, x, cost)
+        memory, leader = _with_best(memory, x, cost)
         fitness = Fitness.of(cost)
         # Infeasible ants deposit only while there is no other kind, and then by their violation.
         assert fitness.violation is not None
@@ -165,7 +165,7 @@ class MaxMin(_Trails):
     """MAX-MIN Ant System (Stützle and Hoos 2000): one ant deposits, and no trail fades away.
 
     That ant is the generation's best at first, and ever more often the best since the trails were
-    level. When the search stalls, they are levelled again.
+    reset. When the search stalls, they are all reset to 1.
     """
 
     aliases: ClassVar[tuple[str, ...]] = ("mmas",)
@@ -173,7 +173,7 @@ class MaxMin(_Trails):
     floor: Coefficient = number(None, 0, 1)
     """The weakest a trail gets; the strongest is 1."""
     patience: Coefficient = number(20.0, low=0)
-    """Trails are levelled after patience / evaporation generations with no better permutation."""
+    """Trails are reset after patience / evaporation generations with no better permutation."""
     elitism: Coefficient = number(0.02, low=0)
     """The best so far deposits with probability elitism · evaporation · the trails' age."""
 
@@ -192,15 +192,17 @@ class MaxMin(_Trails):
     def learn(
         self, key: Key, memory: Pheromone, x: jax.Array, cost: jax.Array, context: Context
     ) -> Pheromone:
-        memory, leader = _noting_best(memory, x, cost)
+        memory, leader = _with_best(memory, x, cost)
         elite = draws.bernoulli(key, self.elitism * self.evaporation * memory.age)
         depositor = jnp.where(elite, memory.best_x, take(x, leader))
         trail = jnp.clip(self._laid(memory.trail, depositor[None], 1, context), self.floor, 1)
         stuck = memory.stalled * self.evaporation > self.patience
-        return choose(stuck, _unscored(_level(context), depositor), memory._replace(trail=trail))
+        return choose(
+            stuck, _unscored(_uniform_trails(context), depositor), memory._replace(trail=trail)
+        )
 
 
-def _level(context: Context) -> jax.Array:
+def _uniform_trails(context: Context) -> jax.Array:
     return jnp.ones((context.space.dim,) * 2, real())
 
 
@@ -208,7 +210,7 @@ def _unscored(trail: jax.Array, x: jax.Array) -> Pheromone:
     return Pheromone(trail, x, jnp.array(jnp.inf, real()), jnp.int32(0), jnp.int32(0))
 
 
-def _noting_best(memory: Pheromone, x: jax.Array, cost: jax.Array) -> tuple[Pheromone, jax.Array]:
+def _with_best(memory: Pheromone, x: jax.Array, cost: jax.Array) -> tuple[Pheromone, jax.Array]:
     """The memory a generation older, and which ant of that generation is best."""
     leader = ordering.argmin(cost)
     older = memory._replace(age=memory.age + 1, stalled=memory.stalled + 1)
@@ -216,7 +218,7 @@ def _noting_best(memory: Pheromone, x: jax.Array, cost: jax.Array) -> tuple[Pher
     return choose(better.best_cost < memory.best_cost, better, older), leader
 
 
-def _race(key: Key, weight: jax.Array, closed: jax.Array) -> jax.Array:
+def _draw_open(key: Key, weight: jax.Array, closed: jax.Array) -> jax.Array:
     """An open entry of each row, drawn in proportion to exp(weight), by the Gumbel-max trick."""
     noise = jnp.log(-jnp.log(draws.coefficient(key, weight.shape).astype(weight.dtype)))
     return ordering.argmin(materialize(jnp.where(closed, jnp.inf, noise - weight)))
@@ -226,7 +228,7 @@ class _AmongAll(NamedTuple):
     weight: jax.Array
 
     def choose(self, key: Key, row: jax.Array, visited: jax.Array) -> jax.Array:
-        return _race(key, take(self.weight, row), visited)
+        return _draw_open(key, take(self.weight, row), visited)
 
 
 class _AmongNearest(NamedTuple):
@@ -241,7 +243,7 @@ class _AmongNearest(NamedTuple):
     def choose(self, key: Key, row: jax.Array, visited: jax.Array) -> jax.Array:
         near = take(self.near, row)
         closed = take_in_rows(visited, near)
-        drawn = _race(key, take(self.near_weight, row), closed)[:, None]
+        drawn = _draw_open(key, take(self.near_weight, row), closed)[:, None]
         there, stranded = take_in_rows(near, drawn)[:, 0], take_in_rows(closed, drawn)[:, 0]
 
         def with_heaviest() -> jax.Array:

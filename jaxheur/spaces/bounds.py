@@ -81,7 +81,7 @@ def inward(lower: Array, upper: Array) -> tuple[Array, Array]:
         raise ValueError(f"The bounds are too large for {kind}; narrow them or work in float64.")
     if ((size > 0) & (size < tiny)).any():
         raise ValueError(f"The bounds are too small for {kind}; rescale them or work in float64.")
-    # XLA takes a subnormal number for 0, which may be outside.
+    # XLA flushes a subnormal bound to 0, which may lie outside the box.
     lower = np.where(np.abs(lower) < tiny, tiny * (lower > 0), lower)
     upper = np.where(np.abs(upper) < tiny, np.where(upper < 0, -tiny, 0), upper)
     near_lower, near_upper = lower.astype(kind), upper.astype(kind)

@@ -125,7 +125,7 @@ class Box(Domain):
 
     def __repr__(self) -> str:
         if not is_traced(self) and np.ptp(self.lower) == np.ptp(self.upper) == 0:
-            return f"Box({self.lower[0]:g}, {self.upper[0]:g}, dim={self.dim})"
+            return f"Box({self.lower.min():g}, {self.upper.min():g}, dim={self.dim})"
         return f"Box({self.lower}, {self.upper})"
 
 

@@ -158,7 +158,7 @@ class Space(Keyed):
         return np.repeat(np.arange(self.dim), self._key_counts)
 
     def relaxed(self) -> Domain:
-        """Each choice becomes one key an option, and the lowest key wins."""
+        """A choice becomes one key for each option, and the option with the lowest key is taken."""
         if not self.unordered.any():
             return self
         xp = library(self.lower)

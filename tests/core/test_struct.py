@@ -66,3 +66,19 @@ def test_schedules_run_from_start_to_end():
     values = [schedules.at(tree, np.float32(step / 4), step) for step in (0, 1, 4)]
     expected = [[1, 1, 1, 0], [1.5, 10**0.5, 2 - 0.5**0.5, 2], [3, 100, 3, 8]]
     np.testing.assert_allclose(values, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("base", [jh.Algorithm, jh.Algorithm[jax.Array]], ids=["plain", "typed"])
+def test_an_algorithm_may_name_the_type_of_its_state(base):
+    class Resampling(base):
+        def init(self, key, x, cost, context):
+            return x
+
+        def ask(self, key, state, context):
+            return context.space.sample(key, self.population), state
+
+        def tell(self, key, state, x, cost, context):
+            return x
+
+    result = jh.solve(jh.problems.sphere(), Resampling(population=8), key=0, generations=3)
+    assert result.evaluations == 24
