@@ -6,6 +6,7 @@ import pytest
 
 import jaxheur as jh
 from jaxheur.operators import Clip, Reflect, Resample, Wrap
+from jaxheur.spaces.bounds import inward
 
 KEY = jax.random.key(0)
 X = np.array([[0.5], [3.25], [6.5], [-6.0], [2.1]], np.float32)
@@ -51,5 +52,7 @@ def test_no_gene_stays_outside_however_far_it_flew(boundary):
     odd = np.float32([np.nan, np.inf, -np.inf, 1e-40, -1e-40])
     any_bits = rng.integers(2**32, size=500, dtype=np.uint32).view(np.float32)
     x = np.concatenate([ends, *neighbours, odd, any_bits])[:, None].repeat(len(pairs), axis=1)
-    confined = np.asarray(flown(boundary, x, jh.Box.from_pairs(pairs).working())[0])
+    box = jh.Box.from_pairs(pairs)
+    lower, upper = inward(box.lower, box.upper)  # `working` would refuse the narrowest ranges.
+    confined = np.asarray(flown(boundary, x, box.replace(lower=lower, upper=upper))[0])
     assert ((pairs[:, 0] <= confined) & (confined <= pairs[:, 1])).all()
