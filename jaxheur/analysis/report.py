@@ -1,7 +1,6 @@
 """The report: one HTML page that needs no other file, and the folder of exports around it."""
 
 import base64
-import hashlib
 from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import Path
@@ -15,6 +14,7 @@ from jaxheur.analysis.settings import described
 from jaxheur.analysis.study import Study
 from jaxheur.core.text import printable
 from jaxheur.store.files import make_folder, write_atomically
+from jaxheur.store.hashing import sha256
 
 MOST_ROWS = 200
 MOST_EXPORTED_HISTORIES = 100_000
@@ -75,7 +75,7 @@ def write_folder(folder: Path, made: Mapping[str, bytes]) -> list[Path]:
     """Write an export in place of the last one. Any other file, or an edited one, is left alone."""
 
     def entry(name: str, content: bytes) -> str:
-        return f"{hashlib.sha256(content).hexdigest()} {name}\n"
+        return f"{sha256(content)} {name}\n"
 
     make_folder(folder)
     receipt, present = folder / RECEIPT, list(folder.iterdir())

@@ -81,7 +81,7 @@ class Result(Struct):
     @property
     def advice(self) -> str:
         """Why the run ended, and what to try."""
-        return advice(self.status, self.history, self.standard_error)
+        return advice(self.status, self.history, int(self.evaluations), float(self.standard_error))
 
     @property
     def calls(self) -> Any:
@@ -116,8 +116,9 @@ class Result(Struct):
             lines = {"value": f"{self.value!s}{error}", "x": self.x}
             lines |= {} if self.feasible else {"violation": self.violation}
             lines["evaluations"] = f"{self.evaluations:,} in {self.generations:,} generations"
+            outputs = [printable(f"{name}={output!s}") for name, output in self.info.items()]
             lines |= {"failures": self.failures} if self.failures else {}
-            lines |= {"info": printable(self.info)} if self.info else {}
+            lines |= {"info": ", ".join(outputs)} if outputs else {}
             lines |= {**self.counts, "status": f"{self.status}. {self.advice}"}
             return "\n".join(f"{name:>12}: {shown!s}" for name, shown in lines.items())
 

@@ -17,7 +17,7 @@ from jaxheur.engine import compiling, generation
 from jaxheur.engine.keys import with_keys, without_keys
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.single import SingleRun
-from jaxheur.store.archives import RunHeader, read_archive, write_archive
+from jaxheur.store.archives import RunHeader, damaged, read_archive, write_archive
 from jaxheur.store.files import make_folder, sole_writer
 from jaxheur.sweeps import callbacks
 
@@ -48,7 +48,10 @@ def saving(
                 readings = callbacks.probe_readings(stored.probes)
                 callbacks.require_same(problem, objective, real().name, readings, str(path.parent))
             header = stored
-            _restore(single, header, arrays)
+            try:
+                _restore(single, header, arrays)
+            except KeyError as error:
+                raise damaged(path, error) from None
         elif asks:
             header.probes = callbacks.probes(problem, objective, real().name)
         saved, due = single.done, time.monotonic() + SAVE_SECONDS

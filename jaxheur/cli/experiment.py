@@ -41,6 +41,7 @@ class _Layout(pydantic.BaseModel, extra="forbid", strict=True):
     stop: Any = None
     x0: Any = None
     history: Any = True
+    metrics: Any = None
     targets: Any = None
     precision: str | None = pydantic.Field(None, description='"float32" or "float64"')
 

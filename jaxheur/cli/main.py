@@ -59,7 +59,7 @@ def run(
         terminal.say(f"{runs!r}\n")
         terminal.say("\n".join([*best_points(runs), ""]))
         terminal.say(f"The runs are in {runs.path}")
-        if runs.path and arguments.get("history", True):
+        if runs.path and runs._study.history:
             runs.plot.save_convergence(runs.path / "convergence.png")
             terminal.say(f"Their convergence is in {runs.path / 'convergence.png'}")
 

@@ -13,7 +13,7 @@ from jaxheur.engine import compiling
 from jaxheur.engine.direct_call import NOT_TRACEABLE
 from jaxheur.engine.setup import Setup
 from jaxheur.engine.snapshots import Now
-from jaxheur.engine.user_functions import is_data
+from jaxheur.engine.user_functions import is_data, storable
 
 Metrics = Mapping[str, Callable[[Now], Any]]
 
@@ -60,4 +60,4 @@ def _measured(name: str, metric: Callable[[Now], Any], now: Now) -> jax.Array:
     if not is_data(returned) or np.iscomplexobj(returned):
         kind = type(returned).__name__
         raise ValueError(f"The metric {name!r} must return a real number or array, not a {kind}.")
-    return jnp.asarray(returned)
+    return storable(jnp.asarray(returned))

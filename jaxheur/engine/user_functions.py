@@ -98,8 +98,13 @@ def _info(name: str, output: Any) -> jax.Array:
     leaves = jax.tree.leaves(output, is_leaf=lambda node: not isinstance(node, list | tuple))
     if not all(is_data(leaf) and not jnp.iscomplexobj(leaf) for leaf in leaves):
         raise ValueError(f"info[{name!r}] must be a real number or array, got {output!r}.")
-    array = jnp.asarray(output)
-    return jnp.asarray(array, array.dtype)  # Without a weak type, which a loop could not carry.
+    return storable(jnp.asarray(output))
+
+
+def storable(array: jax.Array) -> jax.Array:
+    """Without a weak type, which a loop could not carry, or bfloat16, which files cannot hold."""
+    is_narrow = jnp.issubdtype(array.dtype, jnp.floating) and array.dtype.itemsize < 4
+    return jnp.asarray(array, np.float32 if is_narrow else array.dtype)
 
 
 def _numbers(role: str, returned: Any) -> jax.Array:

@@ -1,7 +1,6 @@
 """How stored evaluations know the functions and the data that made them, in any process."""
 
 import functools
-import hashlib
 import inspect
 import pickle
 import types
@@ -16,6 +15,7 @@ from jaxheur.engine.problem import Problem
 from jaxheur.host.python_objective import functions_of
 from jaxheur.host.sources import named_by, source_of
 from jaxheur.store import fingerprints
+from jaxheur.store.hashing import sha256
 
 
 def fingerprint(problem: Problem) -> str:
@@ -45,7 +45,7 @@ def content_hash(value: Any) -> str:
             known[id(value)] = value, "itself"  # Holding the value keeps its id from being reused.
             parts = list(map(hashed, _parts(value)))
             text = ",".join(sorted(parts) if isinstance(value, set | frozenset) else parts)
-            known[id(value)] = value, hashlib.sha256(text.encode()).hexdigest()[:32]
+            known[id(value)] = value, sha256(text)[:32]
         return known[id(value)][1]
 
     return hashed([value])

@@ -108,7 +108,11 @@ class Trials:
                 for name in self.space.names
             }
         table = {"generation": np.arange(len(self)) // population + 1} | shown | scores
-        return pd.DataFrame(table | {f"{n}_info" if n in table else n: info[n] for n in info})
+        for name, column in info.items():
+            while name in table:
+                name += "_info"
+            table[name] = column
+        return pd.DataFrame(table)
 
 
 def _series(options: list[Any]) -> Any:

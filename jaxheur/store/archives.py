@@ -89,4 +89,7 @@ def read_archive(path: Path, kind: type[H]) -> tuple[H, dict[str, np.ndarray]]:
 
 def damaged(path: Path, cause: object) -> ValueError:
     """The error for a file that cannot be made sense of."""
-    return ValueError(f"{path} is not a saved search or run, or is damaged ({cause!r}).")
+    return ValueError(
+        f"{path} is not a saved search or run, or is damaged ({cause!r}). Restore it, or delete it "
+        "and start again."
+    )

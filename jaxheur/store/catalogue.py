@@ -120,9 +120,11 @@ class Catalogue:
         """The column of each of a summary's entries. It gets a suffix if its name is taken."""
         counts = (entry for entry in entries if not entry.startswith(INFO))
         columns = {name: f"{name}_count" if name in self.grid_keys else name for name in counts}
+        # A table with the column "instance" may be taken for that of a suite such as BBOB.
+        taken = {*RESERVED, "instance", *self.grid_keys, *self.columns}
         for entry in sorted(set(entries) - set(columns)):
             name = entry.removeprefix(INFO).replace("/", "_")
-            while name in (*RESERVED, *self.grid_keys, *self.columns, *columns.values()):
+            while name in taken or name in columns.values():
                 name += "_info"
             columns[entry] = name
         return columns

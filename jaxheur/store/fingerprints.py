@@ -11,10 +11,11 @@ In format 1, the first two words were followed by one for each thing that a func
 version read.
 """
 
-import hashlib
 import json
 import re
 from typing import Any
+
+from jaxheur.store.hashing import sha256
 
 _PYTHON = "python-[0-9a-f]{32}"
 _SOURCE, _NO_VERSION = "@source:", "-"
@@ -95,7 +96,7 @@ def _versions(fingerprint: str) -> dict[str, str]:
 
 
 def _hashed(source: str, value: Any) -> str:
-    return hashlib.sha256(json.dumps([source, value], sort_keys=True).encode()).hexdigest()
+    return sha256(json.dumps([source, value], sort_keys=True))
 
 
 def _format_1_words(source: str, versions: list[str]) -> list[str]:

@@ -1,6 +1,5 @@
 """The manifest of a stored sweep: what was asked for, and what later requests must agree with."""
 
-import hashlib
 import json
 import uuid
 from collections.abc import Callable, Iterator
@@ -13,6 +12,7 @@ from pydantic import Field
 
 from jaxheur.store import codec, fingerprints
 from jaxheur.store.catalogue import Catalogue, ProblemFacts, Scope, label_column
+from jaxheur.store.hashing import sha256
 
 FORMAT = 2
 UNSTAMPED_VERSION = "0.1.0"
@@ -234,7 +234,7 @@ class Manifest(_Model):
 
 
 def _checksum(data: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(data, separators=(",", ":")).encode()).hexdigest()
+    return sha256(json.dumps(data, separators=(",", ":")))
 
 
 def _identity(configuration: dict[str, Any]) -> Any:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import hashlib
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,6 +19,7 @@ from jaxheur.engine.history import BEST, POPULATION, POPULATION_VALUE, SaveAt, S
 from jaxheur.engine.record import INFO, Summary
 from jaxheur.store.catalogue import Catalogue, Part, Rows
 from jaxheur.store.files import write_atomically
+from jaxheur.store.hashing import sha256
 from jaxheur.store.manifest import UNSTAMPED_VERSION
 from jaxheur.store.table import columns_of, entry_of
 
@@ -28,7 +28,7 @@ _NUMBERS = ("value", "violation", "evaluations", "generations", "failures")
 
 
 def _name(content: Any) -> str:
-    return hashlib.sha256(content).hexdigest()[:24] + ".parquet"
+    return sha256(content)[:24] + ".parquet"
 
 
 def _column(array: np.ndarray) -> pa.Array:

@@ -216,3 +216,31 @@ def test_a_constraint_that_only_some_calls_return_is_refused():
     objective = jh.PythonObjective(lambda x: jh.Evaluation(x[0], x[1] if x[0] > 0 else None))
     with pytest.raises(ValueError, match="for some candidates and none for others"):
         jh.minimize(objective, BOX, algorithm=jh.RandomSearch(), key=0)
+
+
+@pytest.mark.parametrize("counts", [[10, 50], [10, 5000]])
+def test_a_sparse_history_does_not_claim_that_a_settled_run_was_improving(counts):
+    options = {"key": 0, "evaluations": 5000, "history": counts}
+    result = jh.solve(jh.Problem(bowl, BOX), jh.PSO(population=10), **options)
+    assert result.advice == jh.Status.BUDGET.advice
+
+
+def test_outputs_with_awkward_names_keep_a_column_each(tmp_path):
+    info = {"value": 1, "value_info": 2, "function": 3, "dim": 4, "instance": 5, "a.b": "=1+1"}
+    problem = jh.Problem(jh.PythonObjective(lambda x: jh.Evaluation(bowl(x), info=info)), BOX)
+    result = jh.solve(problem, jh.PSO(population=4), key=0, generations=2)
+    assert result.trials.iloc[0, -6:].tolist() == list(info.values())
+    assert "a.b==1+1, dim=4" in repr(result)
+    jh.sweep(problem, jh.PSO(population=4), generations=2, out=tmp_path / "runs")
+    runs = jh.load(tmp_path / "runs")
+    assert {name: column[0] for name, column in runs.info.items()} == info
+    assert "by function" not in repr(runs)
+    assert "'=1+1" in runs.to_csv(tmp_path / "runs.csv").read_text()
+
+
+def test_outputs_and_metrics_in_bfloat16_are_stored(tmp_path):
+    problem = jh.Problem(lambda x: jh.Evaluation(bowl(x), info={"loss": jnp.bfloat16(1.5)}), BOX)
+    metrics = {"rate": lambda now: jnp.bfloat16(0.5)}
+    jh.sweep(problem, jh.PSO(population=4), generations=2, metrics=metrics, out=tmp_path)
+    runs = jh.load(tmp_path)
+    assert (runs.table["loss"].tolist(), runs.metrics["rate"].tolist()) == ([1.5], [[0.5, 0.5]])

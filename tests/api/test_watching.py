@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+import zipfile
 
 import jax
 import numpy as np
@@ -162,3 +163,15 @@ jh.solve(*arguments, key=0, generations=10**7, out=sys.argv[1])
     assert resumed.generations > 1
     options |= {"out": None, "callback": lambda so_far: so_far.generations == resumed.generations}
     assert_same(resumed, jh.solve(*arguments, **options))
+
+
+@pytest.mark.parametrize("lost", ["header.json", "state/1.npy", "history/0.npy"])
+def test_a_saved_run_that_lacks_a_member_is_called_damaged(lost, tmp_path):
+    solved(out=tmp_path)
+    with zipfile.ZipFile(tmp_path / "run.zip") as archive:
+        members = {name: archive.read(name) for name in archive.namelist() if name != lost}
+    with zipfile.ZipFile(tmp_path / "run.zip", "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    with pytest.raises(ValueError, match=r"run\.zip .* is damaged .* Restore it"):
+        solved(out=tmp_path)

@@ -219,3 +219,13 @@ def test_mangled_files_are_read_or_refused_clearly():
 def test_heavy_libraries_load_only_when_used(program, unwanted):
     check = f"{program}; import sys; assert not sys.modules.keys() & {unwanted.split()}"
     subprocess.run([sys.executable, "-c", check], check=True, capture_output=True)
+
+
+def test_a_file_records_metrics_at_counts_from_the_users_code():
+    Path("own.py").write_text(
+        "import numpy\ncounts = numpy.array([5, 20])\ndef spread(now): return now.x.std()\n"
+    )
+    lines = 'history = "own.py:counts"\nmetrics = { spread = "own.py:spread" }\n'
+    Path("e.toml").write_text(HEAD + lines)
+    assert command("run", "e.toml").exit_code == 0
+    assert jh.load("results/e").metrics["spread"].shape == (1, 2)
