@@ -5,7 +5,6 @@ Each draws on `ax`, or on a new pyplot figure. `points` are marked on it: a `Res
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 import jax
 import numpy as np
@@ -20,6 +19,7 @@ from jaxheur.api.runs import Runs
 from jaxheur.core import precision
 from jaxheur.core.checks import unknown, whole, within
 from jaxheur.core.evaluation import Evaluation
+from jaxheur.core.types import PyTree
 from jaxheur.engine.keys import seed_words
 from jaxheur.engine.objective import Objective, trace_all
 from jaxheur.engine.problem import Problem
@@ -34,18 +34,32 @@ MOST_FRAMES = 200
 
 
 def surface(
-    problem: Problem, ax: Axes | None = None, *, points: Any = None, resolution: int = 101
+    problem: Problem, ax: Axes | None = None, *, points: PyTree = None, resolution: int = 101
 ) -> Axes:
-    """The objective as a surface, from `resolution` squared evaluations. `ax` must be 3-D."""
+    """The objective as a surface.
+
+    Args:
+        problem: One of two variables in a `Box`.
+        ax: Axes made with `projection="3d"`.
+        points: What to mark: a `Result`, `Runs`, candidates, or a dict of these by label.
+        resolution: The evaluations along each side.
+    """
     land, marks = _landscape(problem, *_sides(problem, resolution)), _marks(problem, points)
     landscapes.surface(ax := drawing.axes_or_new(ax, 5, 6, projection="3d"), land, marks)
     return ax
 
 
 def top_view(
-    problem: Problem, ax: Axes | None = None, *, points: Any = None, resolution: int = 201
+    problem: Problem, ax: Axes | None = None, *, points: PyTree = None, resolution: int = 201
 ) -> Axes:
-    """The objective seen from above, from `resolution` squared evaluations."""
+    """The objective seen from above.
+
+    Args:
+        problem: One of two variables in a `Box`.
+        ax: The axes to draw on.
+        points: What to mark, as for `surface`.
+        resolution: The evaluations along each side.
+    """
     land, marks = _landscape(problem, *_sides(problem, resolution)), _marks(problem, points)
     landscapes.top_view(ax := drawing.axes_or_new(ax, 5, 6), land, marks)
     return ax
@@ -57,10 +71,19 @@ def cross_section(
     *,
     along: int = 0,
     at: float | None = None,
-    points: Any = None,
+    points: PyTree = None,
     resolution: int = 1001,
 ) -> Axes:
-    """The objective along one variable, with the other held `at` a value; by default its middle."""
+    """The objective along one variable.
+
+    Args:
+        problem: One of two variables in a `Box`.
+        ax: The axes to draw on.
+        along: The variable that varies, 0 or 1.
+        at: The value of the other. By default, its middle.
+        points: What to mark, as for `surface`.
+        resolution: The evaluations along the line.
+    """
     sides, along = _sides(problem, resolution), whole("along", along, least=0, most=1)
     lower, upper = sides[1 - along][[0, -1]].tolist()
     within("at", at := (lower + upper) / 2 if at is None else at, lower, upper)
@@ -78,7 +101,15 @@ def animation(
     fps: float = 8,
     resolution: int = 201,
 ) -> FuncAnimation:
-    """A run's population over the top view, in at most 200 frames. `.save("a.gif")` keeps it."""
+    """A run's population over the top view, in at most 200 frames. `.save("a.gif")` keeps it.
+
+    Args:
+        problem: One of two variables in a `Box`.
+        result: A run on it with `history="populations"`.
+        ax: The axes to draw on.
+        fps: Frames a second.
+        resolution: The evaluations along each side.
+    """
     sides, history = _sides(problem, resolution), getattr(result, "history", None)
     within("fps", fps, 0.01, 1000)
     if history is None or np.ndim(history.population) != 3 or history.population.shape[2] != 2:
@@ -89,8 +120,14 @@ def animation(
     return landscapes.animation(ax, land, generations, populations, fps)
 
 
-def tour(problem: Problem, order: Any, ax: Axes | None = None) -> Axes:
-    """A tour, given as a `Result` or as the cities in order, on the problem's coordinates."""
+def tour(problem: Problem, order: PyTree, ax: Axes | None = None) -> Axes:
+    """A closed tour on a map.
+
+    Args:
+        problem: One with the hint "coordinates", as `jh.problems.tsp` makes.
+        order: A `Result`, or the cities in order.
+        ax: The axes to draw on.
+    """
     if "coordinates" not in (hints := problem.hints or {}):
         raise ValueError(
             f"{problem.name!r} has no coordinates to draw; give them to jh.problems.tsp, or as "
@@ -143,13 +180,14 @@ def _called(problem: Problem, points: np.ndarray) -> Evaluation:
     with Workers(problem) as workers:
         replies = workers.evaluate(points, keys, list(range(len(points))))
         trials = {row: trial for reply in replies for row, trial in reply.items()}
-    return outcome_of(*list(zip(*map(trials.__getitem__, range(len(points))), strict=True))[:2])
+    return outcome_of([trials[row] for row in range(len(points))])
 
 
-def _marks(problem: Problem, points: Any) -> dict[str, np.ndarray]:
+def _marks(problem: Problem, points: PyTree) -> dict[str, np.ndarray]:
     if points is None:
         return {}
-    is_point = jax.tree.structure(points) == problem.space.structure  # type: ignore[attr-defined]
+    assert isinstance(problem.space, Box)
+    is_point = jax.tree.structure(points) == problem.space.structure
     labelled = isinstance(points, Mapping) and not is_point
     found: dict[str, np.ndarray] = {}
     for label, given in (points if labelled else {"": points}).items():
@@ -178,7 +216,7 @@ def _found_by(runs: Runs, problem: Problem, label: str) -> dict[str, np.ndarray]
     return found
 
 
-def _encoded(problem: Problem, candidates: Any) -> np.ndarray:
+def _encoded(problem: Problem, candidates: PyTree) -> np.ndarray:
     try:
         return np.asarray(problem.space.encode(candidates), float)
     except ValueError as error:

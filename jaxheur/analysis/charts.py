@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps, ticker
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colorizer import ColorizingArtist
 
 from jaxheur.analysis import drawing
 from jaxheur.analysis.groups import Groups
@@ -72,16 +74,18 @@ def heatmap(ax: Axes, panel: Panel, x: str, y: str) -> None:
     heights = panel.heights(cost)
     higher_is_better = not panel.of_errors and study.sign[rows[0]] < 0
     palette = colormaps["viridis" if higher_is_better else "viridis_r"]
-    paint: dict[str, Any] = {"norm": drawing.colour_scale(heights), "cmap": palette}
+    norm = drawing.colour_scale(heights)
     numeric = all(cells.keys[key].dtype.kind in "fi" for key in (x, y))
     if numeric and cells.keys[x].nunique() * cells.keys[y].nunique() > 5 * len(cells):
         across, up = cells.keys[x].to_numpy(), cells.keys[y].to_numpy()
-        painted: Any = ax.scatter(across, up, 18, heights, **paint)
+        painted: ColorizingArtist = ax.scatter(across, up, 18, heights, cmap=palette, norm=norm)
     else:
         across, up = _levels(ax.xaxis, cells.keys[x]), _levels(ax.yaxis, cells.keys[y])
         image = np.full((up.max() + 1, across.max() + 1), np.nan)
         image[up, across] = heights
-        painted = ax.imshow(image, origin="lower", aspect="auto", interpolation="nearest", **paint)
+        painted = ax.imshow(
+            image, palette, norm, origin="lower", aspect="auto", interpolation="nearest"
+        )
         numbered = np.flatnonzero(np.isfinite(heights) & (max(image.shape) <= MOST_NUMBERED_CELLS))
         for cell in numbered:
             ink = "black" if painted.to_rgba(heights[cell])[1] > 0.6 else "white"
@@ -95,12 +99,12 @@ def heatmap(ax: Axes, panel: Panel, x: str, y: str) -> None:
     drawing.dress(ax, panel.title, x, y, grid=None)
 
 
-def _levels(axis: Any, column: pd.Series) -> np.ndarray:
+def _levels(axis: Axis, column: pd.Series) -> np.ndarray:
     """Give each value of a grid key a place on an axis, and return the place of each row."""
     places, values = pd.factorize(column, sort=column.dtype.kind in "fi", use_na_sentinel=False)
     ticks = range(0, len(values), math.ceil(len(values) / 12))
     labels = drawing.distinct([shown(values[tick], 4) or "unset" for tick in ticks], 32)
-    crowded = axis.axis_name == "x" and max(map(len, labels)) * len(labels) > 60
-    slant = {"rotation": 30, "ha": "right"} if crowded else {}
+    crowded = axis is axis.axes.xaxis and max(map(len, labels)) * len(labels) > 60
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if crowded else {}
     axis.set_ticks(ticks, labels, **slant, **drawing.LITERAL)
-    return places
+    return np.asarray(places)

@@ -6,7 +6,6 @@ Results are compared only within a problem and case, and only their ranks are po
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from scipy import stats
 
 from jaxheur.analysis.groups import Groups
 from jaxheur.analysis.rounding import Rounded
-from jaxheur.analysis.study import By, Study
+from jaxheur.analysis.study import By, Study, level
 from jaxheur.analysis.text import LEAST_P
 
 MOST_TESTS = 100_000
@@ -22,15 +21,18 @@ _OUTCOME = ("pairs", "wins", "ties", "losses", "a12", "rank_biserial", "p_value"
 
 
 def compare(
-    study: Study, by: By, among: Sequence[int], baseline: int | None, alpha: float
+    study: Study, by: By, among: Sequence[int], baseline: str | None, alpha: float
 ) -> pd.DataFrame:
     """Wilcoxon's signed-rank test for pairs of configurations, with Holm's correction over all."""
+    alpha, bases = level("alpha", alpha), [] if baseline is None else study.named(baseline)
+    if len(bases) > 1:
+        raise ValueError(f"baseline must be one configuration, as in {study.labels[bases[0]]!r}.")
     table, cost = study.table, np.maximum(study.fair_cost, study.floor)
     scopes = Groups(table, study.columns(by))
     tests = len(scopes) * (math.comb(len(among), 2) if baseline is None else len(among))
     if tests > MOST_TESTS:
         raise ValueError(f"That is {tests:,} tests; narrow it with baseline= or algorithms=.")
-    others = [(each, baseline) for each in among if baseline not in (None, each)]
+    others = [(each, base) for base in bases for each in among if each != base]
     matches = list(itertools.combinations(among, 2)) if baseline is None else others
     draw = Groups(table, [*study.instances.keys, "seed"]).number
     places, records = [], []
@@ -60,7 +62,7 @@ def compare(
     return scopes.keys.iloc[places].reset_index(drop=True).join(results)
 
 
-def paired(first: Rounded, second: Rounded, instance: np.ndarray) -> tuple[Any, ...]:
+def paired(first: Rounded, second: Rounded, instance: np.ndarray) -> tuple[float, ...]:
     """The `_OUTCOME` of two rows of costs, in which NaN is a run that was not made."""
     both = ~np.isnan(first.cost) & ~np.isnan(second.cost)
     first, second, instance = first.select(both), second.select(both), instance[both]
@@ -93,6 +95,7 @@ def ranks(study: Study, by: By, alpha: float) -> pd.DataFrame:
 
     The index holds the configurations' numbers.
     """
+    alpha = level("alpha", alpha)
     columns = study.columns(by) + (["case"] if by is None and "case" in study.table else [])
     cells = study.median_ranks(study.fair_cost, columns)
     cells = cells[cells["rivals"] == (count := len(study.configurations))]

@@ -4,11 +4,14 @@ import itertools
 import math
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib import colors, ticker
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colorizer import ColorizingArtist
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from jaxheur.core.text import printable
@@ -24,7 +27,9 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def axes_or_new(ax: Axes | None, height: float = 4.2, width: float = 8.4, **kind: Any) -> Axes:
+def axes_or_new(
+    ax: Axes | None, height: float = 4.2, width: float = 8.4, projection: str | None = None
+) -> Axes:
     """The given axes, or those of a new pyplot figure."""
     if isinstance(ax, Axes):
         return ax
@@ -32,16 +37,25 @@ def axes_or_new(ax: Axes | None, height: float = 4.2, width: float = 8.4, **kind
         raise ValueError(f"ax must be matplotlib axes, got {ax!r}. Pass other arguments by name.")
     from matplotlib import pyplot
 
-    return pyplot.figure(figsize=(width, height), layout="constrained").add_subplot(**kind)
+    figure = pyplot.figure(figsize=(width, height), layout="constrained")
+    made: Axes = figure.add_subplot(projection=projection)
+    return made
 
 
-def short(name: Any, most: int = 48) -> str:
+def figure_of(ax: Axes) -> Figure:
+    """The whole figure that these axes are in."""
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    return figure
+
+
+def short(name: object, most: int = 48) -> str:
     """A name on one line, without its middle if it is long."""
     text = printable(name)
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
 
 
-def distinct(names: Sequence[Any], most: int = 48) -> list[str]:
+def distinct(names: Sequence[object], most: int = 48) -> list[str]:
     """Names shortened to about `most` characters, keeping the parts that tell them apart."""
     texts = [printable(name) for name in names]
     if len(set(shortened := [short(text, most) for text in texts])) == len(texts):
@@ -81,7 +95,7 @@ def entitle(ax: Axes, title: str, most: int = 70) -> None:
     ax.set_title(short(title, most), loc="left", y=1, size=11, weight="bold", color=INK, **LITERAL)
 
 
-def dress(ax: Axes, title: str, x: str, y: str, grid: Any = "both") -> None:
+def dress(ax: Axes, title: str, x: str, y: str, grid: Literal["both", "x"] | None = "both") -> None:
     """Give axes their texts, light spines and a faint grid."""
     entitle(ax, title)
     ax.set_xlabel(short(x, 80), color=INK, **LITERAL)
@@ -94,7 +108,12 @@ def dress(ax: Axes, title: str, x: str, y: str, grid: Any = "both") -> None:
         ax.set_axisbelow(True)
 
 
-def legend(holder: Any, labels: Sequence[str], handles: Any = None, **placing: Any) -> None:
+def legend(
+    holder: Axes | Figure,
+    labels: Sequence[str],
+    handles: Sequence[Artist] | None = None,
+    **placing: Any,
+) -> None:
     """A legend on axes or a figure; by default of the first strokes, and beside axes if long."""
     if len(labels) > 4 and isinstance(holder, Axes):
         placing = {"loc": "upper left", "bbox_to_anchor": (1.01, 1)} | placing
@@ -105,7 +124,7 @@ def legend(holder: Any, labels: Sequence[str], handles: Any = None, **placing: A
         text.set(text=label, color=INK, **LITERAL)
 
 
-def tick_text(number: float, _: Any = None) -> str:
+def tick_text(number: float, _: object = None) -> str:
     """A tick of a logarithmic axis. Plain text draws far faster than matplotlib's formulas."""
     if number == 0 or 0.01 <= abs(number) < 1e4:
         return f"{number:g}".replace("-", "−")
@@ -143,7 +162,7 @@ def scale(
     on_page = axis.get_transform().transform(ends)
     margin = 0.05 * (on_page[1] - on_page[0]) or 0.15 * abs(on_page[0]) or 1.0
     limits = axis.get_transform().inverted().transform(on_page + np.array([-margin, margin]))
-    return getattr(ax, f"set_{which}lim")(*limits)
+    return (ax.set_xlim if which == "x" else ax.set_ylim)(*limits)
 
 
 def colour_scale(drawn: np.ndarray) -> colors.Normalize:
@@ -157,7 +176,7 @@ def colour_scale(drawn: np.ndarray) -> colors.Normalize:
     return colors.SymLogNorm(least, linscale=1.5, vmin=0, base=10, vmax=finite.max())
 
 
-def colour_bar(ax: Axes, painted: Any, label: str, **options: Any) -> None:
+def colour_bar(ax: Axes, painted: ColorizingArtist, label: str, **options: Any) -> None:
     """A colour bar beside the axes."""
     bar = ax.figure.colorbar(painted, ax=ax, **options)
     bar.set_label(label, color=INK)

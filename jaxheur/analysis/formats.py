@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ import pyarrow.csv
 
 from jaxheur.analysis.study import Study
 from jaxheur.analysis.text import cells, is_numeric
+from jaxheur.core.checks import whole
 from jaxheur.core.text import printable
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
@@ -26,7 +26,7 @@ _LATEX = str.maketrans(
 def csv(table: pd.DataFrame) -> bytes:
     """UTF-8, with numbers in full. Text that a spreadsheet would run gets an apostrophe first."""
 
-    def inert(name: Any) -> str:
+    def inert(name: object) -> str:
         return f"'{name}" if _FORMULA.match(str(name)) else str(name)
 
     def column(values: pd.Series) -> pa.Array:
@@ -37,7 +37,7 @@ def csv(table: pd.DataFrame) -> bytes:
 
     sink, header = pa.BufferOutputStream(), [inert(name) for name in table.columns]
     pyarrow.csv.write_csv(pa.table([column(values) for _, values in table.items()], header), sink)
-    return sink.getvalue().to_pybytes()
+    return bytes(sink.getvalue())
 
 
 def markdown(table: pd.DataFrame, digits: int = 6) -> str:
@@ -70,7 +70,7 @@ def _rows(
     table: pd.DataFrame, digits: int, name: Callable[[str], str], number: Callable[[str], str]
 ) -> list[list[str]]:
     styles = [number if is_numeric(values) else name for _, values in table.items()]
-    body = (zip(styles, row, strict=True) for row in cells(table, digits))
+    body = (zip(styles, row, strict=True) for row in cells(table, whole("digits", digits, most=17)))
     header = [name(printable(column)) for column in table.columns]
     return [header, *([style(cell) for style, cell in row] for row in body)]
 

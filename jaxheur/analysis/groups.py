@@ -1,7 +1,6 @@
 """Groups of a table's rows, and quantiles in which infinite costs take part."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,11 +31,11 @@ class Groups:
         """The row numbers of each group."""
         return np.split(np.argsort(self.number, kind="stable"), self.starts)[1:]
 
-    def total(self, column: Any) -> np.ndarray:
+    def total(self, column: np.ndarray) -> np.ndarray:
         return np.bincount(self.number, column)
 
-    def mean(self, column: Any) -> np.ndarray:
-        return self.total(column) / self.sizes
+    def mean(self, column: np.ndarray) -> np.ndarray:
+        return np.asarray(self.total(column) / self.sizes)
 
     def sort(self, cost: np.ndarray) -> np.ndarray:
         """The costs of one group after another, each in ascending order."""
@@ -51,7 +50,7 @@ class Groups:
             alike = np.flatnonzero(self.sizes == size)
             yield alike, self.starts[alike, None] + np.arange(size)
 
-    def quantile(self, ranked: np.ndarray, share: Any) -> np.ndarray:
+    def quantile(self, ranked: np.ndarray, share: float | np.ndarray) -> np.ndarray:
         """A quantile of each group, from the costs as `sort` returns them."""
         return _at(ranked, self.starts, share * (self.sizes - 1))
 
@@ -62,8 +61,8 @@ def quantiles(cost: np.ndarray, shares: Sequence[float]) -> np.ndarray:
     return np.array([_at(ranked, 0, np.float64(share * (len(cost) - 1))) for share in shares])
 
 
-def _at(ranked: np.ndarray, starts: Any, place: Any) -> np.ndarray:
+def _at(ranked: np.ndarray, starts: int | np.ndarray, place: np.float64 | np.ndarray) -> np.ndarray:
     below, above = (ranked[starts + side(place).astype(int)] for side in (np.floor, np.ceil))
     with np.errstate(invalid="ignore"):
         between = below + (place % 1) * (above - below)
-    return np.where((below == above) | (below == -np.inf), below, between)
+    return np.asarray(np.where((below == above) | (below == -np.inf), below, between))

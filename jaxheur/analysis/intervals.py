@@ -9,7 +9,8 @@ import pandas as pd
 from scipy import stats
 
 from jaxheur.analysis.groups import quantiles
-from jaxheur.analysis.study import By, Study
+from jaxheur.analysis.study import By, Study, level
+from jaxheur.core.checks import whole
 
 RESAMPLES = 2000
 MOST_BINS = 512
@@ -19,6 +20,7 @@ _QUARTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
 
 def intervals(study: Study, by: By, of: str, confidence: float, seed: int) -> pd.DataFrame:
     """Each statistic of each group, between the ends of its interval."""
+    seed, confidence = whole("seed", seed, least=0), level("confidence", confidence)
     cost, signs = study.measured(study.fair_cost, of)
     groups = study.groups(by, of)
     ranked, tails = groups.sort(signs * cost), np.array([1 - confidence, 1 + confidence]) / 2
@@ -42,7 +44,8 @@ def _quantile_places(size: int, share: float, tails: np.ndarray) -> np.ndarray:
     """The places in a sorted sample that bound a quantile's interval, rounded outward."""
     place = share * (size - 1)
     order = np.array([np.floor(place), np.ceil(place)]) + 1
-    return np.ceil(size * stats.beta.ppf(tails, order, size + 1 - order)).astype(int).clip(1) - 1
+    ends = np.ceil(size * stats.beta.ppf(tails, order, size + 1 - order))
+    return np.asarray(ends.clip(1) - 1, int)
 
 
 def _interquartile_means(samples: np.ndarray, tails: np.ndarray, seed: int) -> np.ndarray:
@@ -65,7 +68,7 @@ def _interquartile_means(samples: np.ndarray, tails: np.ndarray, seed: int) -> n
 
 def _weighted(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """`values @ weights.T`, in which an infinity with no weight counts for nothing."""
-    means = np.where(np.isfinite(values), values, 0) @ weights.T
+    means: np.ndarray = np.where(np.isfinite(values), values, 0) @ weights.T
     for infinity in (-np.inf, np.inf):
         if (infinite := values == infinity).any():
             means[infinite @ weights.T > 0] = infinity

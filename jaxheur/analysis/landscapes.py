@@ -8,6 +8,7 @@ from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm, LinearSegmentedColormap
 from matplotlib.lines import Line2D
+from mpl_toolkits.mplot3d import Axes3D
 
 from jaxheur.analysis import drawing
 from jaxheur.analysis.text import shown
@@ -30,7 +31,7 @@ class Landscape(NamedTuple):
     maximize: bool
 
 
-def surface(ax: Any, land: Landscape, marks: Marks) -> None:
+def surface(ax: Axes3D, land: Landscape, marks: Marks) -> None:
     """The function in three dimensions, with holes where it fails or is infeasible."""
     if ax.name != "3d":
         raise ValueError('A surface needs axes made with projection="3d".')
@@ -57,9 +58,9 @@ def top_view(ax: Axes, land: Landscape, marks: Marks) -> None:
     levels = np.unique(np.nanquantile(land.value, 1 - shares if land.maximize else shares))
     edges = np.append(levels, np.nextafter(levels[-1], np.inf))  # A top plateau gets a shade too.
     norm = BoundaryNorm(edges, _GROUND.N) if len(levels) > 1 else None
-    paint: dict[str, Any] = {"cmap": _GROUND.reversed() if land.maximize else _GROUND, "norm": norm}
+    palette = _GROUND.reversed() if land.maximize else _GROUND
     extent = land.x[0], land.x[-1], land.y[0], land.y[-1]
-    shades = ax.pcolormesh(land.x, land.y, land.value, rasterized=True, **paint)
+    shades = ax.pcolormesh(land.x, land.y, land.value, cmap=palette, norm=norm, rasterized=True)
     if not land.feasible.all():
         outside = (~land.feasible).astype(float)
         ax.contourf(land.x, land.y, outside, [0.5, 1.5], colors="white", hatches=["//"], alpha=0.4)
@@ -87,20 +88,21 @@ def animation(
     top_view(ax, land, {})
     [dots] = ax.plot(*populations[0].T, **_marker(1))
 
-    def show(frame: int) -> list[Any]:
+    def show(frame: int) -> list[Line2D]:
         dots.set_data(*populations[frame].T)
         drawing.entitle(ax, f"{land.title}, generation {generations[frame]}")
         return [dots]
 
-    return FuncAnimation(ax.figure, show, len(populations), interval=1000 / fps)  # type: ignore[arg-type]
+    return FuncAnimation(drawing.figure_of(ax), show, len(populations), interval=1000 / fps)
 
 
 def tour(ax: Axes, title: str, cities: np.ndarray) -> None:
     """A closed path through cities in the order given, with a ring round the first."""
     x, y = np.concatenate([cities, cities[:1]]).T[:2]
     size = min(5, 60 / np.sqrt(len(cities)))
-    line: dict[str, Any] = {"color": drawing.COLOURS[0], "linewidth": 0.4 + size / 5}
-    ax.plot(x, y, "o-", markersize=size, markerfacecolor=drawing.INK, markeredgewidth=0, **line)
+    ax.plot(
+        x, y, "o-", color=drawing.COLOURS[0], lw=0.4 + size / 5, ms=size, mfc=drawing.INK, mew=0
+    )
     ax.plot(x[0], y[0], "o", markersize=11, fillstyle="none", color=drawing.COLOURS[1], mew=2)
     ax.set_aspect("equal", adjustable="datalim")
     drawing.dress(ax, title, "", "", grid=None)

@@ -61,12 +61,12 @@ class Panel:
         return float(self.study.table["standard_error"].iloc[self.rows].fillna(0).median())
 
     def rows_of(self, configuration: int) -> np.ndarray:
-        return self.rows[self.study.configurations.number[self.rows] == configuration]
+        return self.rows.compress(self.study.configurations.number[self.rows] == configuration)
 
     def heights(self, cost: np.ndarray) -> np.ndarray:
         """Where results from `Study.comparable` are drawn: as errors, or else as values."""
         if not self.of_errors:
-            return cost * self.study.sign[self.rows[0]]
+            return np.asarray(cost * self.study.sign[self.rows[0]])
         # An error below zero by rounding alone is no news, and would double the axis.
         rounding = 64 * self.study.eps * max(abs(self.study.best_cost[self.rows[0]]), 1)
         return np.where((cost < 0) & (cost > -rounding), 0, cost)
@@ -113,11 +113,11 @@ def metric(ax: Axes, panel: Panel, chosen: Sequence[int], name: str) -> None:
     history, curves = panel.study.history(), {}
     for place, configuration in enumerate(chosen):
         if len(rows := panel.rows_of(configuration)):
-            values = np.stack(history.metrics[name][rows])
+            values = np.stack(list(history.metrics[name][rows]))
             if values.ndim > 2:
                 raise ValueError(f"The metric {name!r} is an array; only a number can be plotted.")
             spread = pd.DataFrame(values, dtype=float).quantile(SHARES).to_numpy()
-            curves[place] = history.evaluations[rows].max(axis=0), spread
+            curves[place] = np.max(history.evaluations[rows], axis=0), spread
     _banded(ax, curves, lambda drawn: bool((drawn > 0).all()), 0, "not a number")
     drawing.dress(ax, panel.title, "evaluations", name)
 

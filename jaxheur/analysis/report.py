@@ -4,7 +4,6 @@ import base64
 from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
@@ -15,6 +14,7 @@ from jaxheur.analysis.study import Study
 from jaxheur.core.text import printable
 from jaxheur.store.files import make_folder, write_atomically
 from jaxheur.store.hashing import sha256
+from jaxheur.store.manifest import Manifest
 
 MOST_ROWS = 200
 MOST_EXPORTED_HISTORIES = 100_000
@@ -25,11 +25,11 @@ RECEIPT = ".jaxheur-export"
 def page(
     study: Study,
     title: str,
-    settings: Mapping[str, Any],
+    manifest: Manifest | None,
     missing: int,
     parts: Sequence[Section] | None = None,
 ) -> bytes:
-    """The page. `settings` is the sweep's manifest, or empty."""
+    """The page as UTF-8. `parts` are its sections, if they have been made already."""
     pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     pages.filters |= {
         "base64": lambda content: base64.b64encode(content).decode(),
@@ -46,17 +46,17 @@ def page(
             headline=overview.headline(study, missing),
             missing=missing,
             sections=list(sections(study)) if parts is None else parts,
-            settings=described(settings) if settings else {},
+            settings=described(manifest) if manifest else {},
             most_rows=MOST_ROWS,
         )
         .encode()
     )
 
 
-def files(study: Study, title: str, settings: Mapping[str, Any], missing: int) -> dict[str, bytes]:
+def files(study: Study, title: str, manifest: Manifest | None, missing: int) -> dict[str, bytes]:
     """The page, its tables in three formats, its figures, and the runs; by file name."""
     parts = list(sections(study))
-    made = {"report.html": page(study, title, settings, missing, parts)}
+    made = {"report.html": page(study, title, manifest, missing, parts)}
     made["runs.csv"] = formats.csv(study.table)
     if len(study.table) <= MOST_EXPORTED_HISTORIES:
         made["iohanalyzer.csv"] = formats.csv(formats.iohanalyzer(study))

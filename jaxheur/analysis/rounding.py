@@ -1,6 +1,6 @@
 """Which results differ by rounding alone. No rule here depends on the units of the objective."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ class Rounded(NamedTuple):
     def of(cls, cost: np.ndarray, eps: float) -> "Rounded":
         return cls(cost, np.where(np.isfinite(cost), np.abs(cost), 0) * (VALUE_ULPS / 2 * eps))
 
-    def select(self, which: Any) -> "Rounded":
+    def select(self, which: np.ndarray) -> "Rounded":
         return Rounded(self.cost[which], self.slack[which])
 
     def beaten_by(self, rivals: "Rounded", group: np.ndarray) -> np.ndarray:
@@ -39,11 +39,11 @@ class Rounded(NamedTuple):
         no_higher = np.sort(keys(rivals.cost - rivals.slack)).searchsorted(
             keys(self.cost + self.slack), "right"
         )
-        return (lower + no_higher) / 2 - np.sort(group).searchsorted(group)
+        return np.asarray((lower + no_higher) / 2 - np.sort(group).searchsorted(group))
 
     def ranks(self, group: np.ndarray) -> np.ndarray:
         """The rank of each cost in its group, from 1. Ties share their mean rank."""
-        return self.beaten_by(self, group) + 0.5
+        return np.asarray(self.beaten_by(self, group) + 0.5)
 
 
 def rounding_floor(
@@ -72,4 +72,4 @@ def rounding_floor(
     with np.errstate(invalid="ignore"):
         same_value = cost - cost[best] <= CANCELLED_ULPS * eps * np.abs(cost[best])
     reached = near & (distance > 0) & (same_point | repeated | same_value)
-    return pd.Series(np.where(reached, cost, -np.inf)).groupby(case).transform("max").to_numpy()
+    return np.asarray(pd.Series(np.where(reached, cost, -np.inf)).groupby(case).transform("max"))

@@ -1,13 +1,14 @@
 """How often and how soon runs reach targets. A hit beyond the common budget is a miss."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from jaxheur.analysis.groups import Groups
-from jaxheur.analysis.study import By, Study
+from jaxheur.analysis.study import By, Study, level
+from jaxheur.core.checks import within
 
 ECDF_POINTS = 100
 
@@ -16,6 +17,10 @@ def success_rate(
     study: Study, error: float | None, value: float | None, by: By, confidence: float
 ) -> pd.DataFrame:
     """The share of runs that reach an error or a value, with Clopper and Pearson's interval."""
+    for name, given in {"error": error, "value": value}.items():
+        if given is not None:
+            within(name, given)
+    tail = (1 - level("confidence", confidence)) / 2
     if error is None and value is None and study.targets is not None:
         error = float(study.targets.min())
     if value is not None and error is None:
@@ -31,7 +36,7 @@ def success_rate(
     else:
         reached = study.measured(study.fair_cost, "error")[0] <= error
     groups = study.groups(by, "error" if value is None else "value")
-    runs, won, tail = groups.sizes, groups.total(reached).astype(int), (1 - confidence) / 2
+    runs, won = groups.sizes, groups.total(reached).astype(int)
     return groups.keys.assign(
         runs=runs,
         successes=won,
@@ -41,8 +46,10 @@ def success_rate(
     )
 
 
-def ert(study: Study, wanted: Any, by: By) -> pd.DataFrame:
+def ert(study: Study, wanted: float | Sequence[float] | None, by: By) -> pd.DataFrame:
     """Expected running time: all evaluations spent on a target, over the runs that reached it."""
+    if wanted is not None:
+        within("targets", wanted, low=0)
     hits, groups, targets = study.hits(), study.groups(by), np.asarray(study.targets)
     columns = list(range(len(targets))) if wanted is None else []
     for target in [] if wanted is None else np.atleast_1d(wanted):

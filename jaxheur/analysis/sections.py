@@ -79,7 +79,7 @@ def _runtimes(study: Study) -> Iterator[Section]:
         ax, title = figures.single(), "All problems" + panels.omitted(study, chosen)
         charts.ecdf(ax, Panel(study, title, everything), chosen)
         drawing.legend(ax, [study.labels[configuration] for configuration in chosen])
-        drawn.insert(0, ax.figure)  # type: ignore[arg-type]
+        drawn.insert(0, drawing.figure_of(ax))
     _, curves = runtimes.reached_shares(study, everything)
     ends = study.configurations.keys.iloc[list(curves)].assign(
         share=[c[-1] for c in curves.values()]
@@ -106,7 +106,7 @@ def _comparisons(study: Study) -> Iterator[Section]:
         ax = figures.single(1.3 + 0.32 * min(len(ranked), charts.MOST_RANKS))
         charts.ranks(ax, study, ranked, chosen)
         note = "Ranks of the medians, with Friedman's test and Nemenyi's critical difference at 5%."
-        yield Section("ranks", "Ranks", note, ranked, _rendered(ax.figure))  # type: ignore[arg-type]
+        yield Section("ranks", "Ranks", note, ranked, _rendered(drawing.figure_of(ax)))
     note = (
         f"Wilcoxon's signed-rank test{panels.omitted(study, chosen)}, paired by seed and case. "
         "One is called better if Holm's p-value over the whole table is at most 0.05. a12 is the "
@@ -132,7 +132,7 @@ def _heatmaps(study: Study) -> list[Figure]:
             if len(keys) > 1 and len(drawn) < MOST_HEATMAPS:
                 ax = figures.single()
                 charts.heatmap(ax, Panel(study, f"{name} on {title}", rows[own]), *keys[:2])
-                drawn.append(ax.figure)  # type: ignore[arg-type]
+                drawn.append(drawing.figure_of(ax))
     return drawn
 
 

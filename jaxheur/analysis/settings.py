@@ -2,62 +2,63 @@
 
 import collections
 import json
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from jaxheur.store import codec, groups
+from jaxheur.store.manifest import AlgorithmEntry, Manifest, ProblemEntry
 
 MOST_LISTED = 12
 
 
-def described(manifest: Mapping[str, Any]) -> dict[str, list[tuple[str, Any]]]:
+def described(manifest: Manifest) -> dict[str, list[tuple[str, object]]]:
     """A manifest as lists of names and descriptions, by heading."""
-    shared, asked = manifest["settings"], manifest["requests"][-1]
-    digits = 7 if shared["precision"] == "float32" else 15
+    shared, asked = manifest.settings, manifest.requests[-1]
+    digits = 7 if shared.precision == "float32" else 15
 
-    def label(data: Any) -> Any:
+    def label(data: object) -> object:
         rounded = json.loads(json.dumps(data), parse_float=lambda x: float(f"{float(x):.{digits}}"))
         return codec.label(rounded)
 
-    def problem(entry: Mapping[str, Any]) -> str:
-        facts = {"space": entry["space"], "maximize": entry["maximize"] or None}
-        facts = entry["budget"] | facts | {"optimum": entry["optimum"]}
-        return ", ".join(f"{key}={label(v)}" for key, v in facts.items() if v is not None)
+    def problem(entry: ProblemEntry) -> str:
+        facts = {"space": entry.space, "maximize": entry.maximize or None, "optimum": entry.optimum}
+        return ", ".join(
+            f"{key}={label(v)}" for key, v in (entry.budget | facts).items() if v is not None
+        )
 
-    def algorithm(entry: Mapping[str, Any]) -> str:
-        grid = entry["configurations"]
+    def algorithm(entry: AlgorithmEntry) -> str:
+        grid = entry.configurations
         keys = ", ".join(dict.fromkeys(key for values in grid for key in values))
-        return f"{label(entry['settings'])}" + (keys and f"; {len(grid):,} grid points of {keys}")
+        return f"{label(entry.settings)}" + (keys and f"; {len(grid):,} grid points of {keys}")
 
     ran = collections.defaultdict(list)
     for name, on, settings in _as_run(manifest):
         ran[name, label(settings)].append(on)
     general = {
-        "seeds": label(asked["seeds"]),
-        "cases": shared["has_cases"] and asked["cases"],
-        "stop": " | ".join(str(label(rule)) for rule in shared["stop"]),
-        "x0": label(shared["x0"]),
-        "precision": shared["precision"],
-        "versions": f"jaxheur {asked['jaxheur']}, JAX {shared['jax']}",
-        "device": f"{asked['device']}, {asked['cores']} cores",
+        "seeds": label(asked.seeds),
+        "cases": shared.has_cases and asked.cases,
+        "stop": " | ".join(str(label(rule)) for rule in shared.stop),
+        "x0": label(shared.x0),
+        "precision": shared.precision,
+        "versions": f"jaxheur {asked.jaxheur}, JAX {shared.jax}",
+        "device": f"{asked.device}, {asked.cores} cores",
     }
     return {
         "Sweep": [(name, value) for name, value in general.items() if value],
         "Algorithms as they ran, with defaults filled in": [
             (f"{name} on {_listed(problems)}", text) for (name, text), problems in ran.items()
         ],
-        "Algorithms as given": [(n, algorithm(e)) for n, e in manifest["algorithms"].items()],
-        "Problems": [(name, problem(entry)) for name, entry in manifest["problems"].items()],
+        "Algorithms as given": [(n, algorithm(e)) for n, e in manifest.algorithms.items()],
+        "Problems": [(name, problem(entry)) for name, entry in manifest.problems.items()],
     }
 
 
-def _as_run(manifest: Mapping[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+def _as_run(manifest: Manifest) -> Iterator[tuple[str, str, object]]:
     """For each group: its algorithm and grid values, its problem, and all of its settings.
 
     A number that the grid sweeps is given as the list of its values.
     """
     for name, settings, numbers in groups.members(manifest):
-        grid = manifest["algorithms"][name.algorithm]["configurations"]
+        grid = manifest.algorithms[name.algorithm].configurations
         swept: dict[str, dict[str, None]] = collections.defaultdict(dict)
         for number in numbers:
             for key, value in grid[number].items():

@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,11 @@ import pandas as pd
 from jaxheur.analysis.groups import Groups
 from jaxheur.analysis.rounding import Rounded, rounding_floor
 from jaxheur.analysis.text import shown
-from jaxheur.core.checks import unknown
+from jaxheur.core.checks import unknown, within
 from jaxheur.core.domain import Domain
 from jaxheur.core.status import Status
+from jaxheur.engine.history import History
+from jaxheur.store.catalogue import Index
 
 By = str | Sequence[str] | None
 _OWN_STOPS = [Status.TARGET, Status.STALLED, Status.CONVERGED]
@@ -30,7 +31,7 @@ class Study:
     grid_keys: Sequence[str]
     targets: np.ndarray | None
     hits: Callable[[], np.ndarray]
-    history: Callable[[], Any] | None
+    history: Callable[[], History] | None
     """Reads the `History`, with a row a run; None if there is no history."""
     points: Callable[[np.ndarray], tuple[Domain, np.ndarray]] | None = None
     """Reads the space and the flat best points of some runs of one problem."""
@@ -43,7 +44,7 @@ class Study:
     @cached_property
     def best_cost(self) -> np.ndarray:
         """For each run, the cost at its problem's optimum, or NaN."""
-        return self.sign * self._of_problem(self.optimum)
+        return np.asarray(self.sign * self._of_problem(self.optimum))
 
     @cached_property
     def cost(self) -> np.ndarray:
@@ -54,7 +55,7 @@ class Study:
     @cached_property
     def noisy(self) -> np.ndarray:
         """For each run, whether its results are means of noisy readings."""
-        return self.table.reindex(columns=["standard_error"], fill_value=0).to_numpy()[:, 0] != 0
+        return np.asarray(self.table.reindex(columns=["standard_error"], fill_value=0) != 0)[:, 0]
 
     @property
     def eps(self) -> float:
@@ -66,8 +67,8 @@ class Study:
         if self.history is None:
             raise ValueError("This sweep has no history; leave out history=False.")
         history = self.history()
-        value = history.value[rows]
-        return history.evaluations[rows], _as_cost(value * self.sign[rows, None].astype(np.int8))
+        value, evaluations = np.asarray(history.value[rows]), np.asarray(history.evaluations[rows])
+        return evaluations, _as_cost(value * self.sign[rows, None].astype(np.int8))
 
     @cached_property
     def budget(self) -> np.ndarray:
@@ -78,7 +79,7 @@ class Study:
         given = cut_off.groupby([problem, self.configurations.number])
         least = given.transform("max").groupby(problem).transform("min")
         most = spent.groupby(problem).transform("max")
-        return least.fillna(most).to_numpy(np.int64)
+        return np.asarray(least.fillna(most), np.int64)
 
     @cached_property
     def over_budget(self) -> np.ndarray:
@@ -119,15 +120,15 @@ class Study:
             )
         return cost - self.best_cost, np.ones_like(self.sign)
 
-    def comparable(self, cost: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
+    def comparable(self, cost: np.ndarray, rows: Index = slice(None)) -> np.ndarray:
         """Costs as errors where the optimum is known. A suite is solved at its last target."""
         error = (cost.T - np.nan_to_num(self.best_cost[rows])).T
-        return np.maximum(error, self._solved)
+        return np.asarray(np.maximum(error, self._solved))
 
     @cached_property
     def floor(self) -> np.ndarray:
         """For each run, the cost that solves its problem, or reaches its optimum to rounding."""
-        floor = np.nan_to_num(self.best_cost) + self._solved
+        floor: np.ndarray = np.nan_to_num(self.best_cost) + self._solved
         for rows in Groups(self.table, ["problem"]).rows():
             if self.points is not None and not self.noisy[rows].any():
                 space, points = self.points(rows)
@@ -197,7 +198,7 @@ class Study:
     def labels(self) -> list[str]:
         """What each configuration is called, such as "pso, inertia=0.4"."""
 
-        def label(algorithm: str, *values: Any) -> str:
+        def label(algorithm: str, *values: object) -> str:
             settings = [
                 f"{key.removeprefix(f'{algorithm}.')}={shown(value, 12)}"
                 for key, value in zip(self.grid_keys, values, strict=True)
@@ -225,9 +226,16 @@ class Study:
         titles = [title.format(*key) for key in groups.keys.itertuples(False, None)]
         return dict(zip(titles, groups.rows(), strict=True))
 
-    def _of_problem(self, facts: Mapping[str, Any]) -> np.ndarray:
+    def _of_problem(self, facts: Mapping[str, float | None]) -> np.ndarray:
         problems = self.table["problem"].astype("category").cat
-        return np.array([facts[name] for name in problems.categories], float)[problems.codes]
+        known = np.array([facts[name] for name in problems.categories], float)
+        return np.asarray(known[problems.codes])
+
+
+def level(name: str, value: float) -> float:
+    """A confidence or significance level, checked."""
+    within(name, value, 1e-9, 1 - 1e-9)
+    return float(value)
 
 
 def _as_cost(signed: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Names and numbers as they are shown to people."""
 
 import numbers
-from typing import Any
 
 import pandas as pd
 
@@ -16,7 +15,7 @@ _COARSE = {
 }
 
 
-def shown(value: Any, digits: int = 6) -> str:
+def shown(value: object, digits: int = 6) -> str:
     """A table's cell: a number to `digits` digits, a name, or nothing where it is unset."""
     if pd.isna(value):
         return ""
@@ -26,7 +25,7 @@ def shown(value: Any, digits: int = 6) -> str:
     return f"{number:.0f}" if 10**digits <= abs(number) < 1e9 else f"{number:.{digits}g}"
 
 
-def shown_p(value: Any) -> str:
+def shown_p(value: object) -> str:
     """A p-value, or the bound that stands for it."""
     return f"<{LEAST_P:g}" if isinstance(value, float) and value == LEAST_P else shown(value, 3)
 
@@ -38,7 +37,7 @@ def is_numeric(column: pd.Series) -> bool:
 def cells(table: pd.DataFrame, digits: int = 6) -> list[list[str]]:
     """The rows of a table as text. Shares and p-values need fewer digits than results do."""
 
-    def cell(name: Any, value: Any) -> str:
+    def cell(name: object, value: object) -> str:
         if name in _P_VALUES:
             return shown_p(value)
         return shown(value, 3 if name in _COARSE else digits)

@@ -1,9 +1,8 @@
 """A search whose candidates the user evaluates."""
 
-import os
 from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,12 +10,19 @@ from jaxheur.api.defaults import usual_algorithm
 from jaxheur.api.result import HISTORY_POINTS, Result, hosted_result
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.evaluation import Evaluation
+from jaxheur.core.types import Array, ArrayLike, Numbers, PyTree
 from jaxheur.engine.budget import Budget
-from jaxheur.engine.history import Recording
-from jaxheur.engine.keys import key_words
+from jaxheur.engine.history import HistoryLike, Recording
+from jaxheur.engine.keys import KeyLike, key_words
+from jaxheur.engine.problem import SpaceLike
+from jaxheur.engine.stopping import Stops
 from jaxheur.host.ask_tell_state import AskTellState, told_problem
 from jaxheur.host.search import Search, prepare_hosted
 from jaxheur.host.trials import candidates, told_rows
+from jaxheur.store.files import File
+
+Told = Iterable[Numbers | None] | Array
+"""An entry for each candidate."""
 
 
 class AskTell:
@@ -28,28 +34,31 @@ class AskTell:
     >>> search.result().x.round(1)
     array([1., 2.])
 
-    The arguments are those of `Problem` and `solve`. The default algorithm is that of `minimize`
-    for a `PythonObjective`. `constrained` says that constraint values will be told, so that an
-    algorithm can choose its defaults to suit. With `noisy`, it asks for its leading points again.
+    Args:
+        space: As for `Problem`, and so are `maximize`, `optimum`, `tolerance` and `hints`.
+        algorithm: By default, the one that `minimize` takes for a `PythonObjective`.
+        key: As for `solve`, and so are the budget, `stop`, `x0` and `history`.
+        constrained: Constraint values will be told, so the defaults should suit constraints.
+        noisy: Values vary between readings, so the leading points are asked for again.
     """
 
     def __init__(
         self,
-        space: Any,
+        space: SpaceLike,
         algorithm: Algorithm | None = None,
         *,
-        key: Any,
+        key: KeyLike,
         generations: int | None = None,
         evaluations: int | None = None,
         maximize: bool = False,
         constrained: bool = False,
         noisy: bool = False,
-        stop: Any = None,
-        x0: Any = None,
-        history: bool | int | str = True,
+        stop: Stops = None,
+        x0: PyTree = None,
+        history: HistoryLike = True,
         optimum: float | None = None,
         tolerance: float = 1e-4,
-        hints: Any = None,
+        hints: Mapping[str, ArrayLike] | None = None,
     ) -> None:
         facts = {"maximize": maximize, "optimum": optimum, "tolerance": tolerance, "hints": hints}
         problem = told_problem(space, constrained, noisy=noisy, **facts)
@@ -66,7 +75,7 @@ class AskTell:
         """Whether the budget is spent or a stop rule is met."""
         return self._state.search.done
 
-    def ask(self) -> list[Any]:
+    def ask(self) -> list[PyTree]:
         """The next generation's candidates: the same ones, until they have been told."""
         if self.done:
             raise ValueError("The search is done, so there is nothing to ask. Call result().")
@@ -74,7 +83,9 @@ class AskTell:
         self._state.asked = True
         return candidates(self._state.search.space, values)
 
-    def tell(self, values: Any, *, inequality: Any = None, equality: Any = None) -> None:
+    def tell(
+        self, values: Told, *, inequality: Told | None = None, equality: Told | None = None
+    ) -> None:
         """Report on the candidates that were asked for, in their order.
 
         Args:
@@ -102,7 +113,7 @@ class AskTell:
             raise ValueError("There is no result yet. Call ask() and tell() first.")
         return hosted_result(self._state.search, self._state.recording)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: File) -> None:
         """Write the search to one file, at any moment, even between `ask` and `tell`."""
         from jaxheur.host import saving
 
@@ -111,15 +122,19 @@ class AskTell:
     @classmethod
     def load(
         cls,
-        path: str | os.PathLike[str],
+        path: File,
         *,
-        space: Any = None,
+        space: SpaceLike | None = None,
         algorithm: Algorithm | None = None,
-        stop: Any = None,
+        stop: Stops = None,
     ) -> Self:
         """A saved search, which goes on as if it had never stopped. No stored code is run.
 
-        `space`, `algorithm` and `stop` are needed only where they hold your own code or objects.
+        Args:
+            path: The file that `save` wrote.
+            space: The search's own. Needed only if it holds your own objects.
+            algorithm: The search's own. Needed only if it holds your own code.
+            stop: The search's own rules. Needed only if they hold your own code.
         """
         from jaxheur.host import saving
 
@@ -133,18 +148,19 @@ class AskTell:
         return f"AskTell({type(search.setup.algorithm).__name__}, {spent})"
 
 
-def _one_each(name: str, told: Any, count: int) -> Any:
-    entries = np.atleast_1d(told) if hasattr(told, "__array__") else told
-    in_order = isinstance(entries, Iterable) and not isinstance(entries, Mapping | Set | str)
-    if not in_order or len(entries := list(entries)) != count:
-        raise ValueError(
-            f"{name} must list one entry for each of the {count} candidates that ask() gave; got "
-            f"{len(entries) if in_order else repr(told)}. For a failed evaluation, give None."
-        )
-    return entries
+def _one_each(name: str, told: object, count: int) -> list[object]:
+    entries = np.atleast_1d(np.asanyarray(told)) if hasattr(told, "__array__") else told
+    if isinstance(entries, Iterable) and not isinstance(entries, Mapping | Set | str):
+        if len(listed := list(entries)) == count:
+            return listed
+        told = len(listed)
+    raise ValueError(
+        f"{name} must list one entry for each of the {count} candidates that ask() gave; got "
+        f"{told!r}. For a failed evaluation, give None."
+    )
 
 
-def _checked_values(values: Any, count: int) -> np.ndarray:
+def _checked_values(values: Told, count: int) -> np.ndarray:
     entries = _one_each("values", values, count)
     try:
         if not all(type(entry) in (float, np.float64) for entry in entries):

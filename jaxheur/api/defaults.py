@@ -1,7 +1,5 @@
 """The algorithm and the budget for those who name none."""
 
-from typing import Any
-
 from jaxheur.algorithms.cmaes import CMAES
 from jaxheur.algorithms.de import DE
 from jaxheur.algorithms.ga import GA
@@ -11,6 +9,7 @@ from jaxheur.algorithms.restarts import Restarts
 from jaxheur.algorithms.surrogate import SurrogateSearch
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.domain import Domain
+from jaxheur.core.types import PyTree
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import spec_of
@@ -28,7 +27,7 @@ def usual_evaluations(problem: Problem, hosted: bool) -> int:
     return 1000 if problem.constrained else min(max(50 * problem.space.dim, 100), 1000)
 
 
-def usual_algorithm(problem: Problem, budget: Budget, hosted: bool, x0: Any = None) -> Algorithm:
+def usual_algorithm(problem: Problem, budget: Budget, hosted: bool, x0: PyTree = None) -> Algorithm:
     """What measures best on such a problem, with room in its population for the start points."""
     algorithm = _for_slow(problem, budget) if hosted else _for_quick(problem)
     if (budget.evaluations or FEWEST_TO_LEARN) < FEWEST_TO_LEARN:

@@ -1,7 +1,8 @@
 """The result of one run."""
 
 import functools
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 import jax
 import numpy as np
@@ -13,11 +14,15 @@ from jaxheur.core.domain import Domain
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Struct, static
 from jaxheur.core.text import printable
-from jaxheur.engine.history import History, Recording, SaveAt, Snapshot, named
+from jaxheur.core.types import Array, PyTree
+from jaxheur.engine.history import History, Recording, SaveAt, named
 from jaxheur.engine.record import INFO, Summary
 from jaxheur.engine.setup import Setup
 from jaxheur.host.search import Search
 from jaxheur.host.trials import Trials
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 HISTORY_POINTS = 1000
 
@@ -25,13 +30,13 @@ HISTORY_POINTS = 1000
 class State(Struct):
     """An algorithm's state, from which `solve(state=...)` goes on."""
 
-    search: Any
+    search: PyTree
     algorithm: str = static()
     population: int = static()
     dim: int = static()
 
     @classmethod
-    def of(cls, setup: Setup, search: Any) -> "State":
+    def of(cls, setup: Setup, search: PyTree) -> "State":
         name, population = type(setup.algorithm).__name__, setup.algorithm.population
         return cls(search=search, algorithm=name, population=population, dim=setup.space.dim)
 
@@ -42,34 +47,40 @@ class State(Struct):
 class Result(Struct):
     """What a run found. A pytree, so it can be returned from `jit` and `vmap`."""
 
-    value: Any
+    value: Array
     """The objective at `x`: the best of everything evaluated, or under noise a fresh mean."""
-    standard_error: Any
+    standard_error: Array
     """That of `value`: 0 without noise, and NaN if there was only one reading."""
-    violation: Any
-    evaluations: Any
-    generations: Any
-    failures: Any
+    violation: Array
+    """By how much `x` misses the constraints, in sum."""
+    evaluations: Array
+    """How many candidates were evaluated."""
+    generations: Array
+    """How many generations were evaluated, the first population included."""
+    failures: Array
     """How many evaluations were NaN."""
     history: History | None
-    hits: Any
+    """The run's course; None with `history=False`."""
+    hits: Array | None
     """For each of `targets`, the evaluation at which it was first reached, or -1."""
-    counts: dict[str, Any]
+    counts: dict[str, Array]
     """Work that the algorithm did besides evaluations."""
-    info: dict[str, Any]
+    info: dict[str, Array]
     """The further outputs of the objective's `Evaluation` at `x`."""
     state: State
+    """What `solve(state=...)` goes on from."""
     algorithm: Algorithm
     """The algorithm as it ran, with every default filled in."""
-    values: Any
+    values: Array
     """`x` as a flat vector."""
-    code: Any
+    code: Array
     """`status` as an array."""
     space: Domain
+    """The problem's space."""
     log: Trials | None = static(None)
 
     @functools.cached_property
-    def trials(self) -> Any:
+    def trials(self) -> "pd.DataFrame | None":
         """A DataFrame of every evaluation of an `AskTell` or a `PythonObjective`; else None."""
         return None if self.log is None else self.log.table(self.state.population)
 
@@ -81,30 +92,32 @@ class Result(Struct):
     @property
     def advice(self) -> str:
         """Why the run ended, and what to try."""
-        return advice(self.status, self.history, int(self.evaluations), float(self.standard_error))
+        return advice(
+            Status(int(self.code)), self.history, int(self.evaluations), float(self.standard_error)
+        )
 
     @property
-    def calls(self) -> Any:
+    def calls(self) -> Array:
         """How many evaluations called the objective, and were not answered from earlier ones."""
         return self.counts.get("calls", self.evaluations)
 
     @property
-    def x(self) -> Any:
+    def x(self) -> PyTree:
         """The best candidate, in the form that the objective takes."""
         return self.space.candidate(self.values)
 
     @property
-    def status(self) -> Any:
+    def status(self) -> Status | Array:
         """Why the run ended: a `Status`, or an array of their numbers when traced or batched."""
         return self.code if is_traced(self.code) or np.ndim(self.code) else Status(int(self.code))
 
     @property
-    def feasible(self) -> Any:
+    def feasible(self) -> Array:
         """Whether `x` meets the constraints."""
         return self.violation == 0
 
     @property
-    def success(self) -> Any:
+    def success(self) -> Array:
         """Whether the run found a feasible point with a usable value."""
         return (self.code != Status.FAILED) & (self.code != Status.INFEASIBLE) & self.feasible
 
@@ -127,8 +140,8 @@ def result_of(
     space: Domain,
     setup: Setup,
     summary: Summary,
-    search: Any,
-    snapshots: Snapshot,
+    search: PyTree,
+    snapshots: Mapping[str, Array],
     save_at: SaveAt | None,
 ) -> Result:
     """The result of a run. If concrete, its numbers are NumPy's and its history ends with it."""
@@ -153,11 +166,13 @@ def result_of(
     )
 
 
-def _history(setup: Setup, summary: Summary, snapshots: Snapshot, save_at: SaveAt) -> History:
-    least: Any = jax.numpy.minimum
+def _history(
+    setup: Setup, summary: Summary, snapshots: Mapping[str, Array], save_at: SaveAt
+) -> History:
+    least: Callable[[Array, Array], Array] = jax.numpy.minimum
     kept = len(save_at)
     if not is_traced(summary):
-        least, kept = np.minimum, save_at.taken(summary.generations)
+        least, kept = np.minimum, save_at.taken(int(summary.generations))
         # Between two snapshots, the next stands for the run as it is.
         is_between = not kept or save_at.evaluations[kept - 1] < summary.evaluations
         kept += bool(is_between and not (save_at.is_exact and summary.status == Status.RUNNING))
@@ -169,7 +184,7 @@ def _history(setup: Setup, summary: Summary, snapshots: Snapshot, save_at: SaveA
     )
 
 
-def _as_typed(setting: Any) -> Any:
+def _as_typed(setting: PyTree) -> PyTree:
     """A number as the user would type it: 0.7, and not float32's 0.699999988."""
     if is_traced(setting) or np.ndim(setting) or is_key(setting):
         return setting
@@ -182,7 +197,9 @@ def hosted_result(
     """The result of a search on the host, so far. A `cause` ends one that is still running."""
     setup, summary = search.setup, search.summary(cause)
     assert search.run is not None
-    summary = summary._replace(entries=summary.entries | counts)
+    summary = summary._replace(
+        entries=summary.entries | {n: np.asarray(c) for n, c in counts.items()}
+    )
     found = summary, search.run.search, search.snapshots(recording)
     result = result_of(
         search.space, setup, *found, setup.save_at(recording) if recording.is_on else None

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
+from jaxheur import analysis
 from jaxheur.analysis import charts, drawing, figures, panels
 from jaxheur.analysis.panels import Panel
 from jaxheur.analysis.study import By, Study
-from jaxheur.api.run_exports import File, saved
-from jaxheur.api.run_statistics import level
 from jaxheur.core.checks import unknown
+from jaxheur.store.files import File, saved
 
 Names = str | Sequence[str] | None
 
@@ -43,7 +43,14 @@ class RunPlots:
         problem: str | None = None,
         algorithms: Names = None,
     ) -> Axes:
-        """The median of one of the sweep's `metrics=` against evaluations, with quantile bands."""
+        """The median of one of the sweep's `metrics=` against evaluations, with quantile bands.
+
+        Args:
+            name: The metric, which must be one number.
+            ax: The axes to draw on.
+            problem: Its name, if there are several.
+            algorithms: The names or labels of those to draw.
+        """
         panel, chosen = Panel.of(self._study, problem), panels.leading(self._study, algorithms)
         recorded = self._study.history().metrics if self._study.history else {}
         if name not in recorded:
@@ -82,7 +89,15 @@ class RunPlots:
         problem: str | None = None,
         algorithm: str | None = None,
     ) -> Axes:
-        """The median result over two grid keys, by default the first two. Others are pooled."""
+        """The median result over two grid keys, with any others pooled.
+
+        Args:
+            x: A grid key. By default the first that varies.
+            y: Another. By default the next that varies.
+            ax: The axes to draw on.
+            problem: Its name, if there are several.
+            algorithm: Its name, if several have these keys.
+        """
         study, panel = self._study, Panel.of(self._study, problem)
         names, rows = study.table["algorithm"], panel.rows
         for key in (given := [key for key in (x, y) if key is not None]):
@@ -105,16 +120,24 @@ class RunPlots:
         return ax
 
     def ranks(self, ax: Axes | None = None, *, by: By = None, alpha: float = 0.05) -> Axes:
-        """Mean ranks across problems, with bars that overlap unless two differ significantly."""
-        from jaxheur.analysis.comparisons import ranks
+        """Mean ranks across problems, with bars that overlap unless two differ significantly.
 
-        ranked = ranks(self._study, by, level("alpha", alpha))
+        Args:
+            ax: The axes to draw on.
+            by: The columns whose groups are ranked one by one.
+            alpha: The significance level.
+        """
+        ranked = analysis.comparisons.ranks(self._study, by, alpha)
         ax = drawing.axes_or_new(ax, 1.3 + 0.32 * min(len(ranked), charts.MOST_RANKS))
         charts.ranks(ax, self._study, ranked, panels.leading(self._study))
         return ax
 
     def save_convergence(self, path: File) -> Path:
-        """Write one picture with a convergence panel for each problem. Needs no display."""
+        """Write one picture with a convergence panel for each problem. Needs no display.
+
+        Args:
+            path: The file. Its suffix, such as .png, .svg or .pdf, gives the format.
+        """
         kind = Path(path).suffix[1:].lower() or "png"
         return saved(path, figures.rendered(figures.convergence(self._study), kind))
 

@@ -1,42 +1,38 @@
-"""The results of a sweep."""
+"""The results of a sweep: one table, and what `analysis` makes of it."""
 
-import dataclasses
 import functools
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import jax
 import numpy as np
 import pandas as pd
 
-from jaxheur import __version__
-from jaxheur.analysis import overview
-from jaxheur.analysis.study import Study
-from jaxheur.api.result import HISTORY_POINTS, Result, result_of
-from jaxheur.api.run_exports import Exports
-from jaxheur.api.run_statistics import Statistics
-from jaxheur.core import backend
-from jaxheur.core.checks import whole
-from jaxheur.engine import memory
-from jaxheur.engine.history import POPULATION, POPULATION_VALUE, History, Recording, named
-from jaxheur.engine.keys import with_keys
-from jaxheur.engine.metrics import checked_metrics
-from jaxheur.engine.record import INFO
+from jaxheur import analysis
+from jaxheur.analysis import overview, summary
+from jaxheur.analysis.study import By, Study
+from jaxheur.api.replaying import replayed
+from jaxheur.api.result import Result
+from jaxheur.core.types import PyTree
+from jaxheur.engine.history import History, HistoryLike
 from jaxheur.store.catalogue import Catalogue, Part, Scope
+from jaxheur.store.files import File, saved
 from jaxheur.store.groups import configurations
-from jaxheur.store.table import entry_of, table_of
-from jaxheur.sweeps.plan import plan
+from jaxheur.store.results import Results
+from jaxheur.store.table import table_of
 from jaxheur.sweeps.request import Request
-from jaxheur.sweeps.work import work
 
 if TYPE_CHECKING:
     from jaxheur.api.run_plots import RunPlots
+    from jaxheur.store.manifest import Manifest
 
 
-class Runs(Statistics, Exports):
+class Runs:
     """The results of a sweep. `table` has one row a run, and row numbers index everything else.
+
+    In the statistics, failed and infeasible runs count as infinitely bad. All but `summary` and
+    `best` compare configurations at equal evaluations. Their `by` names the columns that split the
+    runs: by default the problem, or for BBOB the function and dimension.
 
     Attributes:
         table: problem, case, algorithm, grid columns, seed, value, error, evaluations,
@@ -54,25 +50,14 @@ class Runs(Statistics, Exports):
         request_for: Callable[..., Request],
         *,
         path: Path | None = None,
-        manifest: Callable[[], dict[str, Any]] = dict,
+        manifest: "Manifest | Callable[[], Manifest] | None" = None,
         missing: int = 0,
         damaged: Sequence[Path] = (),
     ) -> None:
-        found = [(part, scope.positions(part.rows)) for part in parts]
-        found = sorted(
-            ((p, at) for p, at in found if at.max() >= 0), key=lambda pair: pair[1].max()
-        )
-        positions = np.concatenate([at for _, at in found] or [np.zeros(0, int)])
-        if len(positions) and positions[0] >= 0 and (np.diff(positions) > 0).all():
-            self._order: Any = slice(None)
-        else:
-            distinct, first = np.unique(positions, return_index=True)
-            self._order = first[distinct >= 0]
-        self._parts = [part for part, _ in found]
-        self._starts = np.cumsum([0, *(len(at) for _, at in found)])
-        self._catalogue, self._request_for, self._manifest = catalogue, request_for, manifest
+        self._results = results = Results(parts, scope, catalogue)
+        self._catalogue, self._request_for, self._described = catalogue, request_for, manifest
         self.path, self.missing, self.damaged = path, missing, list(damaged)
-        self.table: pd.DataFrame = table_of(self._parts, catalogue, self._order)
+        self.table: pd.DataFrame = table_of(results.parts, catalogue, results.order)
 
     @property
     def complete(self) -> bool:
@@ -85,8 +70,9 @@ class Runs(Statistics, Exports):
 
         That lists each configuration on each problem, with every default filled in.
         """
-        data = {key: value for key, value in self._manifest().items() if key != "id"}
-        return data and data | {"configurations": configurations(data)}
+        if (manifest := self._manifest) is None:
+            return {}
+        return manifest.model_dump(exclude={"id"}) | {"configurations": configurations(manifest)}
 
     @property
     def maximize(self) -> Mapping[str, bool]:
@@ -106,65 +92,28 @@ class Runs(Statistics, Exports):
     @functools.cached_property
     def hits(self) -> np.ndarray:
         """For each run and target, the evaluation that first reached it, or -1."""
-        if self.targets is None:
-            raise ValueError("This sweep recorded no first hits; pass targets= to it.")
-        none = np.zeros((0, len(self.targets)), np.int32)
-        return self._joined([part.summary.hits for part in self._parts] or [none])
+        return self._results.hits()
 
     @functools.cached_property
-    def x(self) -> Any:
+    def x(self) -> PyTree:
         """`x[row]` is that run's best point. One array, if all points are arrays of one shape."""
-        spaces = [self._catalogue.problems[part.rows.problem].space for part in self._parts]
-        pairs = zip(spaces, self._parts, strict=True)
-        if all(space.kind != "mixed" for space in spaces):
-            stacks = [space.candidate(part.summary.values) for space, part in pairs]
-            forms = {(s.shape[1:], s.dtype) if isinstance(s, np.ndarray) else None for s in stacks}
-            if len(forms) == 1 and None not in forms:
-                return self._joined(stacks)
-        return _Points(self)
+        return self._results.points()
 
     @functools.cached_property
     def history(self) -> History:
         """Each run's best value so far at some generations. Shorter rows repeat their end."""
-        if not self._has_history:
-            raise ValueError("This sweep has no history; leave out history=False, or use replay.")
-        width = max(len(part.save_at or ()) for part in self._parts)
-        memory.require(len(self) * width * 24, "The history", "Read the Parquet parts in pieces.")
-
-        def widened(array: np.ndarray) -> np.ndarray:
-            is_full = array.shape[1] == width
-            return array if is_full else array.take(np.arange(width), 1, mode="clip")
-
-        def spent(name: str) -> np.ndarray:
-            pairs = ((getattr(p.save_at, name), getattr(p.summary, name)) for p in self._parts)
-            least = (np.minimum(due, end[:, None]).astype(np.int32) for due, end in pairs)
-            return self._joined(list(map(widened, least)))
-
-        snapshots = [jax.tree.map(widened, part.history()) for part in self._parts]
-        entries = {name: self._joined([each[name] for each in snapshots]) for name in snapshots[0]}
-        if POPULATION in entries and entries[POPULATION].dtype == object:
-            del entries[POPULATION], entries[POPULATION_VALUE]
-        return History.of(spent("generations"), spent("evaluations"), entries)
+        return self._results.history()
 
     @property
     def metrics(self) -> dict[str, np.ndarray]:
         """What each of `metrics=` gave, with a row for each run and a column for each record."""
-        return dict(self.history.metrics) if self._has_history else {}
+        recorded = self.history.metrics if self._results.has_history else {}
+        return {name: np.asarray(rows) for name, rows in recorded.items()}
 
     @functools.cached_property
     def info(self) -> dict[str, np.ndarray]:
         """The objective's further outputs at each run's best point, arrays included."""
-        entries = {
-            name: like for part in self._parts for name, like in part.summary.entries.items()
-        }
-        return {
-            name: self._joined([entry_of(part, INFO + name, like) for part in self._parts])
-            for name, like in named(INFO, entries).items()
-        }
-
-    @property
-    def _has_history(self) -> bool:
-        return bool(self._parts and self._parts[0].save_at)
+        return self._results.info()
 
     @property
     def plot(self) -> "RunPlots":
@@ -172,6 +121,157 @@ class Runs(Statistics, Exports):
         from jaxheur.api.run_plots import RunPlots
 
         return RunPlots(self._study)
+
+    def replay(self, row: int, *, history: HistoryLike = "full", **given: PyTree) -> Result:
+        """Run a row again, to the same bits. Warns if it ends differently.
+
+        Args:
+            row: Its number in `table`.
+            history: As for `solve`.
+            **given: `metrics=`, to record others than the sweep did. A loaded sweep also needs
+                what a store does not hold: your own `problems=` and `algorithms=`, and `cases=`,
+                `x0=`, `grid=` or `stop=` where those hold data or code.
+        """
+        return replayed(self._results, row, self._request_for, history, given)
+
+    def summary(self, by: By = None, *, of: str = "value") -> pd.DataFrame:
+        """The best, the quartiles and the worst of each configuration's results.
+
+        Args:
+            by: Columns whose groups take the place of the configurations.
+            of: "value" or "error". Errors of several problems are pooled unless `by` splits them.
+        """
+        return summary.summary(self._study, by, of)
+
+    def best(self, by: str | Sequence[str] = "problem") -> pd.DataFrame:
+        """The best row of each problem and each group of the columns `by`, with its row number."""
+        return summary.best(self._study, by)
+
+    def intervals(
+        self, by: By = None, *, of: str = "value", confidence: float = 0.95, seed: int = 0
+    ) -> pd.DataFrame:
+        """The median, interquartile mean and quartiles, each with a bootstrap interval.
+
+        Args:
+            by: The columns that split the runs.
+            of: "value" or "error".
+            confidence: The level of the intervals.
+            seed: That of the bootstrap's resamples.
+        """
+        return analysis.intervals.intervals(self._study, by, of, confidence, seed)
+
+    def success_rate(
+        self,
+        error: float | None = None,
+        *,
+        value: float | None = None,
+        by: By = None,
+        confidence: float = 0.95,
+    ) -> pd.DataFrame:
+        """The share of runs that succeed, with Clopper and Pearson's interval.
+
+        Args:
+            error: A success comes this close to the optimum. By default, the smallest target.
+            value: In place of `error`, the value that a success reaches.
+            by: The columns that split the runs.
+            confidence: The level of the interval.
+        """
+        return analysis.runtimes.success_rate(self._study, error, value, by, confidence)
+
+    def ert(self, targets: float | Sequence[float] | None = None, *, by: By = None) -> pd.DataFrame:
+        """The expected running time: the evaluations spent on a target, over its successes.
+
+        Args:
+            targets: Some of the errors that the sweep recorded. By default, all.
+            by: The columns that split the runs.
+        """
+        return analysis.runtimes.ert(self._study, targets, by)
+
+    def ecdf(self, by: By = None) -> pd.DataFrame:
+        """The share of targets reached against evaluations, pooled unless `by` splits the runs."""
+        return analysis.runtimes.ecdf(self._study, by)
+
+    def compare(
+        self,
+        algorithms: Sequence[str] | None = None,
+        *,
+        baseline: str | None = None,
+        by: By = None,
+        alpha: float = 0.05,
+    ) -> pd.DataFrame:
+        """Wilcoxon tests of configurations, paired by seed and case, with Holm's correction.
+
+        Args:
+            algorithms: Names, or labels such as "pso, inertia=0.4". By default, all.
+            baseline: Test each against this one, and not every pair.
+            by: The columns that split the runs; [] pools all problems.
+            alpha: The chance of any false entry in the column `better`.
+        """
+        study = self._study
+        among = range(len(study.labels)) if algorithms is None else study.named(algorithms)
+        return analysis.comparisons.compare(study, by, among, baseline, alpha)
+
+    def ranks(self, by: By = None, *, alpha: float = 0.05) -> pd.DataFrame:
+        """Mean ranks across problems and cases, best first, with Friedman's test.
+
+        Args:
+            by: The columns whose groups are ranked one by one.
+            alpha: The significance level of Nemenyi's critical difference.
+        """
+        return analysis.comparisons.ranks(self._study, by, alpha).reset_index(drop=True)
+
+    def report(self, path: File) -> Path:
+        """Write one self-contained HTML page with the settings, tables and figures."""
+        page = analysis.report.page(self._study, self._title, self._manifest, self.missing)
+        return saved(path, page)
+
+    def export(self, folder: File) -> list[Path]:
+        """Write the report, its figures, and its tables as CSV, Markdown and LaTeX into a folder.
+
+        It replaces an earlier export, and raises rather than overwrite any other file.
+        """
+        files = analysis.report.files(self._study, self._title, self._manifest, self.missing)
+        return analysis.report.write_folder(Path(folder).expanduser(), files)
+
+    def to_csv(self, path: File, table: pd.DataFrame | None = None) -> Path:
+        """Write a CSV file in which no name can act as a spreadsheet's formula.
+
+        Args:
+            path: The file.
+            table: Any DataFrame. By default, every run.
+        """
+        return saved(path, analysis.formats.csv(self.table if table is None else self._flat(table)))
+
+    def to_iohanalyzer(self, path: File) -> Path:
+        """Write the histories as a CSV file for IOHanalyzer's "custom csv format"."""
+        return saved(path, analysis.formats.csv(analysis.formats.iohanalyzer(self._study)))
+
+    def to_markdown(self, table: pd.DataFrame | None = None, *, digits: int = 6) -> str:
+        """A table in Markdown.
+
+        Args:
+            table: Any DataFrame. By default, the summary.
+            digits: The significant digits of its numbers.
+        """
+        return analysis.formats.markdown(self._flat(table), digits)
+
+    def to_latex(self, table: pd.DataFrame | None = None, *, digits: int = 6) -> str:
+        """A table as a LaTeX `tabular` that needs booktabs.
+
+        Args:
+            table: Any DataFrame. By default, the summary.
+            digits: The significant digits of its numbers.
+        """
+        return analysis.formats.latex(self._flat(table), digits)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def __repr__(self) -> str:
+        return overview.as_text(self._study, self.missing)
+
+    def _repr_html_(self) -> str:
+        return overview.as_html(self._study, self.missing)
 
     @property
     def _study(self) -> Study:
@@ -183,93 +283,22 @@ class Runs(Statistics, Exports):
             grid_keys=self.grid_keys,
             targets=self.targets,
             hits=lambda: self.hits,
-            history=(lambda: self.history) if self._has_history else None,
-            points=self._flat_points,
+            history=(lambda: self.history) if self._results.has_history else None,
+            points=self._results.flat_points,
         )
 
-    def replay(
-        self, row: int, *, history: bool | int | str | Sequence[int] = "full", **given: Any
-    ) -> Result:
-        """Run a row again, in its stored block shape. Warns if it ends differently.
+    @property
+    def _manifest(self) -> "Manifest | None":
+        return self._described() if callable(self._described) else self._described
 
-        A loaded sweep needs what a store does not hold: the user's own `problems=` and
-        `algorithms=`, and `cases=`, `x0=`, `grid=` or `stop=` where those hold data or code.
-        `metrics=` records more than the sweep did.
-        """
-        part, index = self._locate(row)
-        rows = part.rows.select([index])
-        request, recording = self._request_for(rows, **given), Recording.of(history, HISTORY_POINTS)
-        metrics = request.metrics if recording.is_on else {}
-        metrics = checked_metrics(given.get("metrics", metrics), recording.is_on)
-        request = dataclasses.replace(request, recording=recording, metrics=metrics)
-        with request.working():
-            [group] = plan(request)
-            job, inputs = group.job, group.inputs(rows._replace(configuration=np.zeros(1, int)))
-            memory.require(
-                memory.history_bytes(job.setup, job.recording), "The history", "Lower history."
-            )
-            device = backend.devices()[0]
-        # Outside those settings, which are not for a Python objective.
-        ended = work(job, part.block, inputs, None, np.inf, device, keep_state=True)
-        with request.working():
-            summary, state, snapshots = jax.tree.map(
-                lambda a: a[0], (ended.summary, ended.state, ended.history)
-            )
-            search = with_keys(state.search, job.program.typed_run.search)
-            shown = job.save_at if recording.is_on else None
-            result = result_of(job.problem.space, job.setup, summary, search, snapshots, shown)
-        stored = part.summary.value[index], part.summary.values[index]
-        if not all(
-            np.array_equal(a, b, equal_nan=True)
-            for a, b in zip(stored, (result.value, result.values), strict=True)
-        ):
-            cause = (
-                "The code or data, JAX's version, the device or the number of cores has changed."
-                if part.version == __version__
-                else f"The algorithm has changed since jaxheur {part.version} stored the row."
-            )
-            warnings.warn(
-                f"The replay of row {row} differs from the sweep: it ends at {result.value!s}, not "
-                f"{stored[0]!s}. {cause}",
-                stacklevel=2,
-            )
-        return result
+    @property
+    def _title(self) -> str:
+        return "Sweep" if self.path is None else self.path.resolve().name
 
-    def __len__(self) -> int:
-        return int(self._starts[-1]) if isinstance(self._order, slice) else len(self._order)
-
-    def __repr__(self) -> str:
-        return overview.as_text(self._study, self.missing)
-
-    def _repr_html_(self) -> str:
-        return overview.as_html(self._study, self.missing)
-
-    def _joined(self, arrays: list[np.ndarray]) -> np.ndarray:
-        """The parts' arrays as one. If runs differ in shape, each is an object in it."""
-        if len({array.shape[1:] for array in arrays}) > 1:
-            arrays = [np.fromiter(array, object, len(array)) for array in arrays]
-        return np.concatenate(arrays)[self._order]
-
-    def _locate(self, row: int) -> tuple[Part, int]:
-        """The part that holds a row, and the row's place in it."""
-        row = range(len(self))[whole("row", row, least=-(2**63))]
-        place = row if isinstance(self._order, slice) else int(self._order[row])
-        number = int(np.searchsorted(self._starts, place, side="right")) - 1
-        return self._parts[number], place - int(self._starts[number])
-
-
-class _Points(Sequence[Any]):
-    """Best points that are dicts or pytrees, or differ in shape. Each is built on demand."""
-
-    def __init__(self, runs: Runs) -> None:
-        self._runs = runs
-
-    def __len__(self) -> int:
-        return len(self._runs)
-
-    def __getitem__(self, row: Any) -> Any:
-        if isinstance(row, slice) or np.ndim(row):
-            return [self[each] for each in np.arange(len(self))[row]]
-        part, index = self._runs._locate(row)
-        space = self._runs._catalogue.problems[part.rows.problem].space
-        return space.candidate(part.summary.values[index])
+    def _flat(self, table: pd.DataFrame | None) -> pd.DataFrame:
+        """A table, or the summary. An index with names, as a pivot has, becomes columns."""
+        if table is None:
+            return self.summary()
+        if not isinstance(table, pd.DataFrame):
+            raise ValueError(f"table must be a DataFrame, such as runs.ranks(); got {table!r}.")
+        return table.reset_index() if any(table.index.names) else table

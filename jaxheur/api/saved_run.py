@@ -1,7 +1,6 @@
 """A compiled run in a folder, saved as it goes, so that the same call resumes it."""
 
 import contextlib
-import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -18,19 +17,17 @@ from jaxheur.engine.keys import with_keys, without_keys
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.single import SingleRun
 from jaxheur.store.archives import RunHeader, damaged, read_archive, write_archive
-from jaxheur.store.files import make_folder, sole_writer
+from jaxheur.store.files import File, make_folder, sole_writer
 from jaxheur.sweeps import callbacks
 
 FILE_NAME = "run.zip"
 SAVE_SECONDS = 2.0
 LARGEST_SHARE = 0.1
-"""Of the run's time, for saving it."""
+"""The share of a run's time that saving it may take."""
 
 
 @contextlib.contextmanager
-def saving(
-    out: str | os.PathLike[str], problem: Problem, single: SingleRun
-) -> Iterator[Callable[[], None]]:
+def saving(out: File, problem: Problem, single: SingleRun) -> Iterator[Callable[[], None]]:
     """Resumes `single` from the folder, and yields a function that saves it when that is due.
 
     It is also saved on leaving the block, whatever the cause.

@@ -1,8 +1,7 @@
 """One run."""
 
 import inspect
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from jaxheur.api import defaults, foreign_arguments
@@ -12,40 +11,45 @@ from jaxheur.core import precision as precisions
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.checks import at_top_level
 from jaxheur.core.tracing import digest
+from jaxheur.core.types import Numbers, PyTree
 from jaxheur.engine import memory
 from jaxheur.engine.budget import Budget
-from jaxheur.engine.history import Recording
-from jaxheur.engine.keys import key_words
+from jaxheur.engine.history import HistoryLike, Recording
+from jaxheur.engine.keys import KeyLike, key_words
 from jaxheur.engine.metrics import Metrics, checked_metrics, with_metrics
 from jaxheur.engine.objective import trace_all
-from jaxheur.engine.problem import Problem
-from jaxheur.engine.setup import Setup, check_measurable, prepare
+from jaxheur.engine.problem import Problem, SpaceLike, as_space
+from jaxheur.engine.setup import Setup, check_measurable, checked_algorithm, prepare
 from jaxheur.engine.single import whole_run
+from jaxheur.engine.stopping import Stops
 from jaxheur.host.search import Search, hosting
+from jaxheur.store.files import File
 
 
 def solve(
     problem: Problem,
     algorithm: Algorithm,
     *,
-    key: Any,
+    key: KeyLike,
     generations: int | None = None,
     evaluations: int | None = None,
-    stop: Any = None,
-    x0: Any = None,
+    stop: Stops = None,
+    x0: PyTree = None,
     state: State | None = None,
-    history: bool | int | str | Sequence[int] = True,
+    history: HistoryLike = True,
     metrics: Metrics | None = None,
-    targets: Any = None,
+    targets: Numbers | None = None,
     precision: str | None = None,
-    callback: Callable[[Result], Any] | None = None,
+    callback: Callable[[Result], object] | None = None,
     time_limit: float | None = None,
-    out: str | os.PathLike[str] | None = None,
+    out: File | None = None,
     progress: bool | None = None,
 ) -> Result:
     """Run `algorithm` once on `problem`. With a JAX objective, works in `jit`, `vmap` and `scan`.
 
     Args:
+        problem: What to optimise.
+        algorithm: An algorithm object, such as `jh.PSO()`.
         key: A JAX key, or a seed.
         generations: The budget. The first population is generation one.
         evaluations: The budget, in place of `generations`. It is exact.
@@ -70,13 +74,13 @@ def solve(
 
 def _solve(
     problem: Problem,
-    algorithm: Any,
-    key: Any,
+    algorithm: Algorithm | None,
+    key: KeyLike,
     *,
     generations: int | None = None,
     evaluations: int | None = None,
     state: State | None = None,
-    history: bool | int | str | Sequence[int] = True,
+    history: HistoryLike = True,
     metrics: Metrics | None = None,
     precision: str | None = None,
     is_default: bool = False,
@@ -92,7 +96,8 @@ def _solve(
     problem = objective.describing(problem) if objective else problem
     if is_default:
         algorithm = algorithm or defaults.usual_algorithm(problem, budget, problem.hosted, x0)
-    if isinstance(state, State) and getattr(algorithm, "population", 0) is None:
+    algorithm = checked_algorithm(algorithm)
+    if isinstance(state, State) and algorithm.population is None:
         algorithm = algorithm.replace(population=state.population)
     with hosting() if problem.hosted else precisions.using(precision):
         setup = prepare(problem, objective, algorithm, budget, recording=recording, **options)
@@ -116,7 +121,7 @@ def _solve(
     return watch.hosted(problem, search, recording, name)
 
 
-def _search_name(search: Search, algorithm: Algorithm | None, x0: Any) -> str:
+def _search_name(search: Search, algorithm: Algorithm | None, x0: PyTree) -> str:
     """What stays the same, with the seed, when a search is resumed, even with another budget."""
     from jaxheur.store.codec import settings_data
 
@@ -126,7 +131,7 @@ def _search_name(search: Search, algorithm: Algorithm | None, x0: Any) -> str:
     return digest([search.setup.sign, settings, starts, search.warm])
 
 
-def _warm_search(state: State | None, setup: Setup) -> Any:
+def _warm_search(state: State | None, setup: Setup) -> PyTree:
     if state is None:
         return None
     wanted = State.of(setup, None)
@@ -139,24 +144,40 @@ def init(
     problem: Problem,
     algorithm: Algorithm,
     *,
-    key: Any,
-    x0: Any = None,
+    key: KeyLike,
+    x0: PyTree = None,
     precision: str | None = None,
 ) -> State:
-    """A first state, for a loop of your own around `solve(..., state=state)`."""
-    options: dict[str, Any] = {"generations": 1, "history": False, "x0": x0, "precision": precision}
-    return _solve(problem, algorithm, key, needs_value=False, **options).state
+    """A first state, for a loop of your own around `solve(..., state=state)`.
+
+    Args:
+        problem: What to optimise. Its first population is evaluated.
+        algorithm: The one that the loop will run.
+        key: A JAX key, or a seed.
+        x0: One candidate or several, placed in the first population.
+        precision: As for `solve`.
+    """
+    return _solve(
+        problem,
+        algorithm,
+        key,
+        generations=1,
+        history=False,
+        x0=x0,
+        precision=precision,
+        needs_value=False,
+    ).state
 
 
 def minimize(
-    objective: Callable[..., Any],
-    bounds: Any,
+    objective: Callable[..., object],
+    bounds: SpaceLike,
     *,
-    key: Any,
+    key: KeyLike,
     algorithm: Algorithm | None = None,
-    args: Any = None,
-    inequality: Callable[..., Any] | None = None,
-    equality: Callable[..., Any] | None = None,
+    args: PyTree = None,
+    inequality: Callable[..., object] | None = None,
+    equality: Callable[..., object] | None = None,
     tolerance: float | None = None,
     noisy: bool = False,
     maximize: bool = False,
@@ -168,14 +189,26 @@ def minimize(
     restarts on a small box, `CMAES()` on a larger one or under noise or constraints, `GA()` on
     other spaces, and `SurrogateSearch()` for few calls of a `PythonObjective`. The default budget
     is 10,000 evaluations a variable, up to a million; for a `PythonObjective`, 100 to 1,000.
-    Other options are those of `solve`.
+
+    Args:
+        objective: Takes one candidate and returns one number, or an `Evaluation`.
+        bounds: (lower, upper) pairs, a dict of parameters, or a space.
+        key: A JAX key, or a seed.
+        algorithm: An algorithm object, in place of the default.
+        args: Data. The functions are then called as `f(x, args)`.
+        inequality: Returns one value or a vector, all at most 0 at a feasible point.
+        equality: Returns one value or a vector, all within `tolerance` of 0 at a feasible point.
+        tolerance: How closely `equality` must hold; by default 1e-4.
+        noisy: The objective also takes `key=`, a JAX key that is new for each evaluation.
+        maximize: Look for the highest value.
+        **options: Those of `solve`, such as `evaluations`, `x0`, `stop` and `callback`.
     """
     foreign_arguments.check_options(options, _MINIMIZE_ARGUMENTS)
     if tolerance is not None:
         foreign_arguments.check_tolerance(equality is not None)
     problem = Problem(
         objective,
-        bounds,
+        as_space(bounds),
         args=args,
         inequality=inequality,
         equality=equality,

@@ -2,26 +2,27 @@
 
 import dataclasses
 import functools
-import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jaxheur.api.runs import Runs
-from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.precision import using
+from jaxheur.core.types import Numbers, PyTree
+from jaxheur.engine.history import HistoryLike
 from jaxheur.engine.metrics import Metrics
-from jaxheur.engine.problem import Problem
+from jaxheur.engine.stopping import Stops
 from jaxheur.store.catalogue import Rows, Scope, find
+from jaxheur.store.files import File
 from jaxheur.sweeps import running
-from jaxheur.sweeps.grid import Grid
+from jaxheur.sweeps.grid import Grid, GridLike
 from jaxheur.sweeps.plan import Group
-from jaxheur.sweeps.request import Request
+from jaxheur.sweeps.request import Algorithms, Count, Problems, Request
 
-Problems = Problem | Sequence[Problem] | Mapping[str, Problem]
-Algorithms = Algorithm | Sequence[Algorithm] | Mapping[str, Algorithm]
+if TYPE_CHECKING:
+    from jaxheur.store.manifest import Manifest
 
 
 def sweep(
@@ -29,18 +30,18 @@ def sweep(
     algorithms: Algorithms,
     *,
     seeds: int | Sequence[int] = 1,
-    generations: int | Callable[[Problem], int] | None = None,
-    evaluations: int | Callable[[Problem], int] | None = None,
-    grid: Any = None,
-    cases: Any = None,
-    stop: Any = None,
-    x0: Any = None,
-    history: bool | int | str | Sequence[int] = True,
+    generations: Count | None = None,
+    evaluations: Count | None = None,
+    grid: GridLike = None,
+    cases: PyTree = None,
+    stop: Stops = None,
+    x0: PyTree = None,
+    history: HistoryLike = True,
     metrics: Metrics | None = None,
-    targets: Any = None,
+    targets: Numbers | None = None,
     precision: str | None = None,
-    out: str | os.PathLike[str] | None = None,
-    executor: Any = None,
+    out: File | None = None,
+    executor: object = None,
     progress: bool | None = None,
 ) -> Runs:
     """Run every combination of problems, cases, algorithms, grid points and seeds.
@@ -103,19 +104,19 @@ def sweep(
         dataclasses.replace(asked, grid=grid),
         functools.partial(_narrowed, request, scope),
         path=folder.path,
-        manifest=manifest.model_dump,
+        manifest=manifest,
     )
 
 
-def _unstored_manifest(request: Request, groups: list[Group]) -> dict[str, Any]:
+def _unstored_manifest(request: Request, groups: list[Group]) -> "Manifest":
     """What a store would say of the sweep. It hashes code and data, so it waits until needed."""
     from jaxheur.sweeps.describing import manifest_of
 
     with using(request.precision):
-        return manifest_of(request, groups).model_dump()
+        return manifest_of(request, groups)
 
 
-def _stored_precision(out: str | os.PathLike[str], asked: str | None) -> str | None:
+def _stored_precision(out: File, asked: str | None) -> str | None:
     """The precision of the runs in a folder, if it has any."""
     from jaxheur.store.folder import Folder
 
@@ -124,8 +125,8 @@ def _stored_precision(out: str | os.PathLike[str], asked: str | None) -> str | N
     return asked
 
 
-def _narrowed(request: Request, scope: Scope, row: Rows, **given: Any) -> Request:
-    """The request, cut down to the configuration of one run. It lacks nothing, so needs no more."""
+def _narrowed(request: Request, scope: Scope, row: Rows, **given: object) -> Request:
+    """The request, cut down to the configuration of one run. It has no need of `given`."""
     problem, name = row.problem, row.algorithm
     number = find(row.configuration, scope.configurations[name])[0]
     return dataclasses.replace(
@@ -141,15 +142,19 @@ def _narrowed(request: Request, scope: Scope, row: Rows, **given: Any) -> Reques
 
 
 def load(
-    path: str | os.PathLike[str],
+    path: File,
     *,
     problems: Problems | None = None,
     algorithms: Algorithms | None = None,
-    **more: Any,
+    **more: PyTree,
 ) -> Runs:
     """Open a stored sweep, finished or not. No stored code is run, and histories load on use.
 
-    `problems`, `algorithms` and the rest are only for `replay`, which describes them.
+    Args:
+        path: The folder that `sweep` had as `out`.
+        problems: Your own problems. Like the rest, they are needed only for `Runs.replay`.
+        algorithms: Those that hold your own code.
+        **more: `cases=`, `x0=`, `grid=` or `stop=`, where they hold data or code.
     """
     from jaxheur.store.folder import Folder
     from jaxheur.sweeps.describing import request_for
@@ -177,7 +182,7 @@ def load(
         manifest.catalogue,
         functools.partial(request_for, manifest, problems=problems, algorithms=algorithms, **more),
         path=folder.path,
-        manifest=manifest.model_dump,
+        manifest=manifest,
         missing=max(lacking(request.scope) for request in manifest.requests),
         damaged=damaged,
     )

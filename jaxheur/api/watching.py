@@ -3,30 +3,30 @@
 import contextlib
 import dataclasses
 import math
-import os
 import time
 from collections.abc import Callable
-from typing import Any
 
 from jaxheur.api.result import Result, hosted_result, result_of
 from jaxheur.core.checks import within
 from jaxheur.core.progress_bar import progress_bar
 from jaxheur.core.status import Status
+from jaxheur.core.types import Array, PyTree
 from jaxheur.engine.driver import rounds
 from jaxheur.engine.history import Recording, SaveAt
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import Setup
 from jaxheur.engine.single import SingleRun
 from jaxheur.host.search import Search
+from jaxheur.store.files import File
 
 
 @dataclasses.dataclass(frozen=True)
 class Watch:
     """The arguments of `solve` that act between generations, and do not change them."""
 
-    callback: Callable[[Result], Any] | None = None
+    callback: Callable[[Result], object] | None = None
     time_limit: float | None = None
-    out: str | os.PathLike[str] | None = None
+    out: File | None = None
     progress: bool | None = None
 
     def __post_init__(self) -> None:
@@ -45,7 +45,7 @@ class Watch:
                 )
 
     def compiled(
-        self, problem: Problem, setup: Setup, words: Any, warm: Any, recording: Recording
+        self, problem: Problem, setup: Setup, words: Array, warm: PyTree, recording: Recording
     ) -> Result:
         """Finish a run of a traced objective."""
         save_at = setup.save_at(recording)
@@ -87,8 +87,14 @@ class Watch:
 
         stops = self._caller(save_at, result, 0)
         with self._bar(search.setup) as report:
-            options = {"search_name": name, "time_limit": self.time_limit, "report": report}
-            generations = evaluating.generations(search, problem, journal=journal, **options)  # type: ignore[arg-type]
+            generations = evaluating.generations(
+                search,
+                problem,
+                journal=journal,
+                search_name=name,
+                time_limit=self.time_limit,
+                report=report,
+            )
             with contextlib.closing(generations):
                 for calls in generations:  # noqa: B007
                     if stops(len(search.bests), search.done):

@@ -1,7 +1,6 @@
 """The best points of a sweep, as lines for a terminal."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import jax
 import numpy as np
@@ -10,6 +9,7 @@ from jaxheur.analysis.text import shown
 from jaxheur.api.runs import Runs
 from jaxheur.core.status import Status
 from jaxheur.core.text import printable
+from jaxheur.core.types import PyTree
 
 MOST_POINTS = 10
 MOST_PARAMETERS = 30
@@ -39,7 +39,7 @@ def best_points(runs: Runs) -> Iterator[str]:
         yield f"Those are the first {MOST_POINTS} of {len(best):,} best points."
 
 
-def _leaves(point: Any) -> dict[str, Any]:
+def _leaves(point: PyTree) -> dict[str, object]:
     """The arrays of a pytree by their paths, such as `layer.weights`. A plain array is `x`."""
     root = [] if isinstance(point, dict) else ["x"]
     return {
@@ -48,7 +48,7 @@ def _leaves(point: Any) -> dict[str, Any]:
     }
 
 
-def _text(value: Any, real: np.dtype) -> str:
+def _text(value: object, real: np.dtype) -> str:
     """A value with the digits that give it back exactly. A long array is shown by its ends."""
     if isinstance(value, float) and abs(value) <= np.finfo(real).max.item():
         return str(narrow if (narrow := real.type(value)).item() == value else value)

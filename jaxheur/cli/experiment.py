@@ -4,9 +4,9 @@ import contextlib
 import itertools
 import math
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pydantic
 
@@ -19,6 +19,9 @@ from jaxheur.engine.problem import Problem, as_space
 from jaxheur.engine.stopping import rules_of
 from jaxheur.problems import catalogue
 from jaxheur.spaces import Binary, Box, Choice, Int, Permutation, Real
+from jaxheur.sweeps.request import Algorithms
+
+T = TypeVar("T")
 
 LARGEST_FILE = 10_000_000
 MOST_PROBLEMS = 100_000
@@ -27,22 +30,24 @@ MOST_PROBLEMS = 100_000
 class _Layout(pydantic.BaseModel, extra="forbid", strict=True):
     """The keys of a file. Each description completes the sentence "It must be ..."."""
 
-    problems: str | dict[str, Any] | list[str | dict[str, Any]] = pydantic.Field(
+    problems: str | dict[str, object] | list[str | dict[str, object]] = pydantic.Field(
         description='a name or table, or a list of them, as in problems = ["sphere"]'
     )
-    algorithms: str | list[str | dict[str, Any]] | dict[str, str | dict[str, Any]] = pydantic.Field(
-        description='a list, as in algorithms = ["GA"], or a table each, as in [algorithms.pso]'
+    algorithms: str | list[str | dict[str, object]] | dict[str, str | dict[str, object]] = (
+        pydantic.Field(
+            description='a list, as in algorithms = ["GA"], or a table each, as in [algorithms.pso]'
+        )
     )
     seeds: float | int | list[int] = pydantic.Field(1, description="a count or a list of seeds")
-    generations: Any = None
-    evaluations: Any = None
-    grid: Any = None
-    cases: Any = None
-    stop: Any = None
-    x0: Any = None
-    history: Any = True
-    metrics: Any = None
-    targets: Any = None
+    generations: object = None
+    evaluations: object = None
+    grid: object = None
+    cases: object = None
+    stop: object = None
+    x0: object = None
+    history: object = True
+    metrics: object = None
+    targets: object = None
     precision: str | None = pydantic.Field(None, description='"float32" or "float64"')
 
 
@@ -58,7 +63,7 @@ def read_experiment(path: Path) -> dict[str, Any]:
             "problems": _problems(given["problems"], path.parent),
             "algorithms": _algorithms(given["algorithms"]),
             "grid": _grid(given.get("grid")),
-            "precision": given["precision"].strip().lower() if "precision" in given else None,
+            "precision": str(given["precision"]).strip().lower() if "precision" in given else None,
         }
         with _at("stop"):
             return arguments | {"stop": rules_of(given.get("stop"))}
@@ -73,7 +78,7 @@ def _at(key: str) -> Iterator[None]:
         raise ValueError(f"{key}: {error}").with_traceback(error.__traceback__) from None
 
 
-def _parsed(path: Path) -> dict[str, Any]:
+def _parsed(path: Path) -> dict[str, object]:
     with path.open("rb") as file:
         content = file.read(LARGEST_FILE + 1)
     if len(content) > LARGEST_FILE:
@@ -88,14 +93,14 @@ def _parsed(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def _lowered(table: Mapping[str, Any]) -> dict[str, Any]:
+def _lowered(table: Mapping[str, object]) -> dict[str, object]:
     lowered = {key.lower(): value for key, value in table.items()}
     if len(lowered) < len(table):
         raise ValueError(f"two of the keys {list(table)} differ only in case. Keep one.")
     return lowered
 
 
-def _checked(table: dict[str, Any]) -> dict[str, Any]:
+def _checked(table: dict[str, object]) -> dict[str, object]:
     table = _lowered(table)
     if strange := table.keys() - _Layout.model_fields.keys():
         raise unknown("key", min(strange), _Layout.model_fields)
@@ -108,7 +113,7 @@ def _checked(table: dict[str, Any]) -> dict[str, Any]:
     return table
 
 
-def _problems(given: Any, folder: Path) -> Any:
+def _problems(given: object, folder: Path) -> list[Problem] | dict[str, Problem]:
     if isinstance(given, dict) and given and all(isinstance(p, Problem) for p in given.values()):
         return given
     problems: list[Problem] = []
@@ -123,7 +128,7 @@ def _problems(given: Any, folder: Path) -> Any:
     return problems
 
 
-def _expanded(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _expanded(table: dict[str, object]) -> Iterator[dict[str, object]]:
     """The table once for each combination of the values under `each`."""
     each = table.pop("each", {})
     if not isinstance(each, dict) or not all(isinstance(v, list) and v for v in each.values()):
@@ -133,15 +138,15 @@ def _expanded(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield table | dict(zip(_lowered(each), values, strict=True))
 
 
-def _problem(table: dict[str, Any], folder: Path) -> Problem:
+def _problem(table: dict[str, object], folder: Path) -> Problem:
     if "type" not in table:
         if "objective" not in table:
             raise ValueError('it needs a `type`, or an objective = "file.py:name" and a `space`.')
         space = {"space": _space(table["space"])} if "space" in table else {}
         return called_with(Problem, table | space)
     name, maker = table.pop("name", None), table.pop("type")
-    if isinstance(table.get("path"), str):
-        table["path"] = folder / table["path"]
+    if isinstance(path := table.get("path"), str):
+        table["path"] = folder / path
     if isinstance(maker, Problem):
         problem = called_with(maker.replace, table) if table else maker
     else:
@@ -155,8 +160,8 @@ def _problem(table: dict[str, Any], folder: Path) -> Problem:
     return problem if name is None else problem.replace(name=str(name), origin=problem.origin)
 
 
-def _space(given: Any) -> Domain:
-    def built(table: Any, *kinds: Any) -> Any:
+def _space(given: object) -> Domain:
+    def built(table: object, *kinds: Callable[..., T]) -> T:
         named = {kind.__name__.lower(): kind for kind in kinds}
         settings = _lowered(table) if isinstance(table, dict) else {}
         if (kind := str(settings.pop("type", None)).lower()) not in named:
@@ -175,8 +180,8 @@ def _space(given: Any) -> Domain:
         return as_space(parameters)
 
 
-def _algorithms(given: Any) -> Any:
-    def built(where: str, entry: Any, default_type: dict[str, str]) -> Algorithm:
+def _algorithms(given: object) -> Algorithms:
+    def built(where: str, entry: object, default_type: dict[str, str]) -> Algorithm:
         with _at(where):
             if isinstance(entry, dict):
                 has_type = "type" in map(str.lower, entry)
@@ -192,7 +197,7 @@ def _algorithms(given: Any) -> Any:
     return [built(f"algorithms[{index}]", entry, {}) for index, entry in enumerate(listed)]
 
 
-def _refuse_strays(table: Mapping[str, Any]) -> None:
+def _refuse_strays(table: Mapping[str, object]) -> None:
     """TOML gives a key to the last [table] above it, which is an easy slip."""
     if not isinstance(table.get("type", ""), str):
         return
@@ -200,10 +205,10 @@ def _refuse_strays(table: Mapping[str, Any]) -> None:
         raise ValueError(f"{key} applies to the whole experiment. Move it above the first [table].")
 
 
-def _grid(given: Any) -> Any:
+def _grid(given: object) -> object:
     """TOML reads an unquoted `pso.inertia` as nested tables, so join them again."""
 
-    def joined(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    def joined(table: dict[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
         for key, value in table.items():
             if isinstance(value, dict) and "type" not in value:
                 yield from joined(value, f"{prefix}{key}.")

@@ -2,10 +2,10 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -98,13 +98,14 @@ def _keep_compiled_programs() -> None:
     import platformdirs
 
     if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("jaxheur"))
-        jax.config.update("jax_compilation_cache_max_size", COMPILATION_CACHE_BYTES)
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        update: Callable[[str, object], None] = jax.config.update
+        update("jax_compilation_cache_dir", platformdirs.user_cache_dir("jaxheur"))
+        update("jax_compilation_cache_max_size", COMPILATION_CACHE_BYTES)
+        update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
 @contextlib.contextmanager
-def _cluster(address: str | None) -> Iterator[Any]:
+def _cluster(address: str | None) -> Iterator[object]:
     if address is None:
         yield None
         return

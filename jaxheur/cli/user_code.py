@@ -4,7 +4,6 @@ import re
 import runpy
 import sys
 from pathlib import Path
-from typing import Any
 
 from jaxheur.core.checks import unknown
 
@@ -16,9 +15,9 @@ class UserCode:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._namespaces: dict[Path, dict[str, Any]] = {}
+        self._namespaces: dict[Path, dict[str, object]] = {}
 
-    def resolved(self, data: Any) -> Any:
+    def resolved(self, data: object) -> object:
         """`data` with each reference, at any depth, replaced by what it names."""
         if isinstance(data, dict):
             return {key: self.resolved(value) for key, value in data.items()}
@@ -32,7 +31,7 @@ class UserCode:
             raise unknown(f"name in {match['file']}:", match["name"], public)
         return names[match["name"]]
 
-    def _names_in(self, path: Path) -> dict[str, Any]:
+    def _names_in(self, path: Path) -> dict[str, object]:
         if not path.is_file():
             raise ValueError(
                 f"There is no file {path}. Paths start at the experiment file's folder."

@@ -1,7 +1,7 @@
 """How long a run lasts."""
 
 import dataclasses
-from typing import Any, Self
+from typing import Self
 
 from jaxheur.core.checks import whole
 
@@ -16,7 +16,7 @@ class Budget:
     evaluations: int | None = None
 
     @classmethod
-    def of(cls, generations: Any, evaluations: Any) -> Self:
+    def of(cls, generations: object, evaluations: object) -> Self:
         if (generations is None) == (evaluations is None):
             raise ValueError("Give one budget: either generations= or evaluations=.")
         if evaluations is None:

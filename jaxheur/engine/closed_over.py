@@ -4,13 +4,13 @@ import gc
 import itertools
 import types
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 from jax.extend import core
 
 from jaxheur.core import jaxprs, precision
 from jaxheur.core.tracing import Function
+from jaxheur.core.types import ArrayLike
 from jaxheur.engine.problem import ROLES, Problem
 
 SENTINEL = 1e290
@@ -30,7 +30,7 @@ def check(problem: Problem, rounded: Function, trace: Callable[[], Function]) ->
     precision.check_data("the data that the objective or a constraint reads", data)
 
 
-def _data(function: Function) -> Iterator[Any]:
+def _data(function: Function) -> Iterator[ArrayLike]:
     bodies = [function.graph.jaxpr, *filter(jaxprs.is_users, jaxprs.inner(function.graph.jaxpr))]
     found = [*function.constants, *(c for body in bodies for c in getattr(body, "consts", ()))]
     atoms = (atom for body in bodies for equation in body.eqns for atom in equation.invars)
@@ -39,8 +39,8 @@ def _data(function: Function) -> Iterator[Any]:
             yield value
 
 
-def _is_ordinary(number: Any) -> bool:
-    return 1 / SENTINEL < float(abs(number)) < SENTINEL
+def _is_ordinary(number: np.ndarray | float) -> bool:
+    return 1 / SENTINEL < abs(float(number)) < SENTINEL
 
 
 def _originals(problem: Problem, rounded: Function) -> Iterator[np.ndarray]:
@@ -56,7 +56,7 @@ def _originals(problem: Problem, rounded: Function) -> Iterator[np.ndarray]:
                             yield part
 
 
-def _reachable(roots: list[Any]) -> Iterator[Any]:
+def _reachable(roots: list[object]) -> Iterator[object]:
     """The objects that these refer to, nearest first, without going into modules and classes."""
     found = {id(root): root for root in roots}
     waiting = list(roots)

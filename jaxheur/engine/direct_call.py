@@ -11,6 +11,7 @@ from jaxheur.core import precision
 from jaxheur.core.checks import at_top_level
 from jaxheur.core.struct import is_built_in
 from jaxheur.core.tracing import Function
+from jaxheur.core.types import Array, PyTree
 
 NOT_TRACEABLE = (
     jax.errors.ConcretizationTypeError,
@@ -22,7 +23,7 @@ NOT_TRACEABLE = (
 _compiled = jax.jit(Function.__call__)
 
 
-def call(function: Callable[..., Any], inputs: tuple[Any, ...]) -> Any:
+def call(function: Callable[..., object], inputs: tuple[PyTree, ...]) -> PyTree:
     """What `function` returns for these inputs: outside `jit`, as NumPy values."""
     if not at_top_level():
         return function(*inputs)
@@ -30,16 +31,16 @@ def call(function: Callable[..., Any], inputs: tuple[Any, ...]) -> Any:
     return jax.tree.map(lambda a: np.asarray(a)[()] if isinstance(a, jax.Array) else a, returned)
 
 
-def _is_array(leaf: Any) -> bool:
+def _is_array(leaf: object) -> bool:
     return isinstance(leaf, jax.Array) or (type(leaf) is np.ndarray and leaf.dtype.kind in "biufc")
 
 
-def _called(function: Any, inputs: tuple[Any, ...]) -> Any:
+def _called(function: Any, inputs: tuple[PyTree, ...]) -> PyTree:
     leaves, structure = jax.tree.flatten(inputs)
     given = {index: leaf for index, leaf in enumerate(leaves) if _is_array(leaf)}
     precision.check_data("x or args", list(given.values()))
 
-    def with_arrays(arrays: dict[int, Any]) -> Any:
+    def with_arrays(arrays: dict[int, Array]) -> object:
         return function(*jax.tree.unflatten(structure, (dict(enumerate(leaves)) | arrays).values()))
 
     arrays = precision.arrays(given)

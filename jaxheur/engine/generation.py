@@ -4,7 +4,8 @@
 state, so that it stays one number for a whole batch of runs.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -18,11 +19,14 @@ from jaxheur.core.fitness import Fitness
 from jaxheur.core.layout import materialize
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Struct, all_built_in
+from jaxheur.core.types import ArrayLike, PyTree
 from jaxheur.engine import memory, ranking, record
 from jaxheur.engine.leaders import Leaders
 from jaxheur.engine.record import Record, Scored, Summary
 from jaxheur.engine.setup import Setup
 from jaxheur.engine.stopping import Observation, Stop
+
+T = TypeVar("T")
 
 _ASK, _TELL, _NOISE = range(3)
 
@@ -32,7 +36,7 @@ class RunState(Struct):
 
     key: jax.Array
     """The two words of its key."""
-    search: Any
+    search: PyTree
     """The algorithm's state."""
     record: Record
     first_tolerance: jax.Array | None
@@ -49,10 +53,10 @@ class Proposal(NamedTuple):
 
     x: jax.Array
     lost: jax.Array
-    """Which of them only stand in for a proposal of NaN, and so have failed."""
+    """Which of them replace a proposal of NaN. Those count as failed evaluations."""
 
 
-def _key(words: jax.Array, generation: Any, purpose: int) -> jax.Array:
+def _key(words: jax.Array, generation: jax.Array | int, purpose: int) -> jax.Array:
     key = jax.random.wrap_key_data(words, impl="threefry2x32")
     return draws.fold(draws.fold(key, generation), purpose)
 
@@ -62,7 +66,7 @@ def run_key(words: jax.Array) -> jax.Array:
     return materialize(jax.random.key_data(draws.root(words)))
 
 
-def propose_first(setup: Setup, key: jax.Array, warm: Any = None) -> Proposal:
+def propose_first(setup: Setup, key: jax.Array, warm: PyTree = None) -> Proposal:
     """The first genomes: fresh ones, or those that a warm state remembers, with `x0` in front."""
     algorithm, context = setup.at(jnp.zeros((), jnp.int32))
     ask_key = _key(key, 0, _ASK)
@@ -74,14 +78,13 @@ def propose_first(setup: Setup, key: jax.Array, warm: Any = None) -> Proposal:
     proposal = _repaired(setup, algorithm, x)
     if setup.x0 is None:
         return proposal
-    starts = Proposal(setup.space.repair(setup.x0), jnp.isnan(setup.x0).any(axis=1))
-    return jax.tree.map(
-        lambda rows, own: materialize(rows.at[: len(own)].set(own)), proposal, starts
-    )
+    starts = setup.space.repair(setup.x0), jnp.isnan(setup.x0).any(axis=1)
+    pairs = zip(proposal, starts, strict=True)
+    return Proposal(*(materialize(rows.at[: len(own)].set(own)) for rows, own in pairs))
 
 
 def absorb_first(
-    setup: Setup, key: jax.Array, x: jax.Array, outcome: Evaluation, warm: Any = None
+    setup: Setup, key: jax.Array, x: jax.Array, outcome: Evaluation, warm: PyTree = None
 ) -> RunState:
     """The state after the first generation."""
     generation = jnp.zeros((), jnp.int32)
@@ -102,7 +105,7 @@ def absorb_first(
         first_tolerance=first_tolerance,
         population=None,
         split=None,
-        leaders=setup.reviews and Leaders.none(x, scored),
+        leaders=Leaders.none(x, scored) if setup.reviews else None,
     )
     memory.require_state(setup, run.search)
     return _recorded(setup, run, generation, x, scored, failed)
@@ -113,11 +116,11 @@ def propose(setup: Setup, run: RunState, generation: jax.Array) -> tuple[Proposa
     algorithm, context = setup.at(generation)
     ask_key = _key(run.key, generation, _ASK)
 
-    def ask() -> tuple[Proposal, Any]:
+    def ask() -> tuple[Proposal, PyTree]:
         x, search = algorithm.ask(ask_key, run.search, context)
         return _repaired(setup, algorithm, x), _like(run.search, search)
 
-    def recall() -> tuple[Proposal, Any]:
+    def recall() -> tuple[Proposal, PyTree]:
         return _repaired(
             setup, algorithm, algorithm.remembered(ask_key, run.search, context)
         ), run.search
@@ -158,7 +161,7 @@ def absorb(
     return _recorded(setup, run.replace(search=search), generation, x, scored, failed)
 
 
-def start(setup: Setup, words: jax.Array, warm: Any = None) -> RunState:
+def start(setup: Setup, words: jax.Array, warm: PyTree = None) -> RunState:
     """The first generation, evaluated by the traced objective."""
     key = run_key(words)
     proposal = propose_first(setup, key, warm)
@@ -180,13 +183,15 @@ def step(setup: Setup, run: RunState, generation: jax.Array, keeps_search: bool 
     return choose(run.record.status == Status.RUNNING, told, run)
 
 
-def summary(setup: Setup, run: RunState, cause: Any = Status.RUNNING) -> Summary:
+def summary(setup: Setup, run: RunState, cause: jax.Array | Status = Status.RUNNING) -> Summary:
     """What the run has come to. A `cause` ends one that is still running."""
     noise = {"standard_error": run.leaders.standard_error} if run.leaders else {}
     return record.summary(setup, run.record, setup.algorithm.counts(run.search) | noise, cause)
 
 
-def _evaluate(setup: Setup, key: jax.Array, generation: Any, proposal: Proposal) -> Evaluation:
+def _evaluate(
+    setup: Setup, key: jax.Array, generation: jax.Array | int, proposal: Proposal
+) -> Evaluation:
     assert setup.objective is not None
     outcome = setup.objective(_key(key, generation, _NOISE), _values(setup, proposal.x))
     return outcome._replace(value=jnp.where(proposal.lost, jnp.nan, outcome.value))
@@ -216,27 +221,36 @@ def _repaired(setup: Setup, algorithm: Algorithm, x: jax.Array) -> Proposal:
     )
 
 
-def _definite(leaf: Any) -> jax.Array:
+def _definite(leaf: ArrayLike) -> jax.Array:
     """A Python number in a state becomes an array whose type a loop can carry."""
     if isinstance(leaf, jax.Array) and not getattr(leaf, "weak_type", False):
         return leaf
     return jnp.asarray(leaf, jnp.result_type(leaf))
 
 
-def _like(old: Any, new: Any) -> Any:
+def _like(old: PyTree, new: PyTree) -> PyTree:
     return jax.tree.map(lambda a, b: b if a is b else jnp.asarray(b, a.dtype), old, new)
 
 
 def _unless_stale(
-    setup: Setup, run: RunState, generation: jax.Array, usual: Any, stale: Any
-) -> Any:
+    setup: Setup,
+    run: RunState,
+    generation: jax.Array,
+    usual: Callable[[], T],
+    stale: Callable[[], T],
+) -> T:
     if run.first_tolerance is None:
         return usual()
-    return lax.cond(ranking.tightens(*setup.clock(generation)), stale, usual)
+    chosen: T = lax.cond(ranking.tightens(*setup.clock(generation)), stale, usual)
+    return chosen
 
 
 def _score(
-    setup: Setup, generation: jax.Array, x: jax.Array, outcome: Evaluation, first_tolerance: Any
+    setup: Setup,
+    generation: jax.Array,
+    x: jax.Array,
+    outcome: Evaluation,
+    first_tolerance: jax.Array | None,
 ) -> tuple[Scored, jax.Array, jax.Array]:
     """The candidates as the record ranks them, as the algorithm does, and which of them failed."""
     counted = generation * len(x) + jnp.arange(len(x), dtype=jnp.int32) < setup.evaluations
@@ -297,14 +311,19 @@ def _split(
 
 
 def _judged(
-    setup: Setup, run: RunState, generation: jax.Array, rule: Stop, before: Any, seen: Observation
-) -> tuple[Any, jax.Array]:
+    setup: Setup,
+    run: RunState,
+    generation: jax.Array,
+    rule: Stop,
+    before: PyTree,
+    seen: Observation,
+) -> tuple[PyTree, jax.Array]:
     """What a stop rule remembers now, and whether it ends the run."""
     kept, met = rule.update(before, seen)
     if rule.watches_progress and run.first_tolerance is not None:
         final = ranking.is_final(*setup.clock(generation))
         kept, met = choose(final, kept, rule.init()), met & final
-    if not run.leaders:
+    if not (run.leaders and setup.reviews):
         return kept, met
     # A noisy run ends only on a fresh measurement. A review is not a lack of progress.
     if not rule.watches_progress:

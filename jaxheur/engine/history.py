@@ -1,14 +1,21 @@
 """What is kept of a run's course."""
 
 import dataclasses
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from jaxheur.core.checks import whole
 from jaxheur.core.struct import Struct
+from jaxheur.core.types import Array
 
-Snapshot = dict[str, Any]
+T = TypeVar("T")
+
+HistoryLike = bool | int | str | Sequence[int] | np.ndarray | None
+"""A `history=` argument."""
+Snapshot = dict[str, Array]
 """The arrays that are recorded of a run, under the names of their columns in a store."""
 BEST, POPULATION, POPULATION_VALUE = "history", "history_x", "history_value"
 METRIC = "history/"
@@ -23,17 +30,17 @@ class History(Struct):
     is no usable, feasible point, and repeats the final value after a run has stopped.
     """
 
-    generations: Any
-    evaluations: Any
-    value: Any
-    population: Any = None
+    generations: Array
+    evaluations: Array
+    value: Array
+    population: Array | None = None
     """With `history="populations"`, each generation's candidates as flat vectors."""
-    population_value: Any = None
-    metrics: Any = None
+    population_value: Array | None = None
+    metrics: dict[str, Array] = dataclasses.field(default_factory=dict)
     """What each of `metrics=` gave, by name."""
 
     @classmethod
-    def of(cls, generations: Any, evaluations: Any, entries: Snapshot) -> Self:
+    def of(cls, generations: Array, evaluations: Array, entries: Mapping[str, Array]) -> Self:
         return cls(
             generations=generations,
             evaluations=evaluations,
@@ -43,20 +50,20 @@ class History(Struct):
             metrics=named(METRIC, entries),
         )
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.value, dtype=dtype, copy=copy or None)
 
     def __len__(self) -> int:
         return len(self.value)
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: int | slice | Array | tuple[int | slice | Array, ...]) -> Array:
         return self.value[index]
 
     def __repr__(self) -> str:
         return f"History(shape={np.shape(self.value)})"
 
 
-def named(prefix: str, entries: dict[str, Any]) -> dict[str, Any]:
+def named(prefix: str, entries: Mapping[str, T]) -> dict[str, T]:
     """The entries whose names have this prefix, without it."""
     return {name[len(prefix) :]: v for name, v in entries.items() if name.startswith(prefix)}
 
@@ -64,9 +71,9 @@ def named(prefix: str, entries: dict[str, Any]) -> dict[str, Any]:
 class Window(NamedTuple):
     """The snapshots that one call of a program takes."""
 
-    generations: Any
+    generations: Array
     """When to take each. The run advances to the last."""
-    evaluations: Any = None
+    evaluations: Array | None = None
     """The count at which to read the best value, where that may fall inside a generation."""
 
 
@@ -111,11 +118,11 @@ class Recording:
     """The counts at which to take them, if they are chosen."""
 
     @classmethod
-    def of(cls, history: Any, usual_points: int) -> Self:
+    def of(cls, history: HistoryLike, usual_points: int) -> Self:
         if history is None or isinstance(history, bool):
             return cls(usual_points if history else 0)
         if not isinstance(history, str):
-            if np.ndim(history) == 0:
+            if isinstance(history, int) or np.ndim(history) == 0:
                 return cls(whole("history", history, least=0))
             whole("The length of history", len(history), most=MOST_COUNTS)
             counts = {whole("A count in history", count, most=2**31 - 1) for count in history}

@@ -32,7 +32,7 @@ def check_constant(function: Function, dim: int) -> None:
     known = dict(zip(jaxpr.invars, function.constants, strict=False))
     makers = {e.outvars[0]: e for e in jaxpr.eqns if e.primitive.name in _INDEX_ARITHMETIC}
 
-    def value(atom: Any) -> Any:
+    def value(atom: core.Var | core.Literal) -> Any:
         if isinstance(atom, core.Literal):
             return atom.val
         if atom not in known and (maker := makers.get(atom)):

@@ -1,9 +1,10 @@
 """The leading points of a noisy run, and their readings in its reviews."""
 
-from typing import Any, Self
+from typing import Self, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxheur.core import ordering
 from jaxheur.core.batching import choose
@@ -12,6 +13,8 @@ from jaxheur.core.struct import Struct
 from jaxheur.engine.record import Scored
 from jaxheur.engine.reviews import LEADERS
 from jaxheur.engine.setup import Setup
+
+T = TypeVar("T")
 
 
 class Readings(Struct):
@@ -59,6 +62,7 @@ class Leaders(Struct):
 
     def due(self, setup: Setup, generation: jax.Array) -> tuple[jax.Array, jax.Array]:
         """Which slots of a generation read a leader again, and which leader."""
+        assert setup.reviews is not None
         numbers = setup.numbers(generation)
         races, measures = setup.reviews.phases(numbers)
         present = jnp.maximum((self.scored.cost < jnp.inf).sum(dtype=jnp.int32), 1)
@@ -68,6 +72,7 @@ class Leaders(Struct):
         self, setup: Setup, generation: jax.Array, x: jax.Array, scored: Scored, best: Scored
     ) -> tuple[Self, Scored]:
         """The leaders after a generation, and the point that the run reports in place of `best`."""
+        assert setup.reviews is not None
         reviews, numbers = setup.reviews, setup.numbers(generation)
         rereads, leader = self.due(setup, generation)
         own = rereads & (leader == jnp.arange(LEADERS)[:, None])
@@ -77,7 +82,7 @@ class Leaders(Struct):
 
         first = _rows(now.scored, 0)
         # Until the first measurement a point has no value, which is not the same as a failed one.
-        waiting = jnp.where(first.cost < jnp.inf, jnp.finfo(first.cost.dtype).max, jnp.inf)
+        waiting = jnp.where(first.cost < jnp.inf, np.finfo(first.cost.dtype).max, jnp.inf)
         unmeasured = first._replace(value=jnp.nan * waiting, cost=waiting)
         best = choose(jnp.isnan(best.value) | (generation == 0), unmeasured, best)
 
@@ -114,5 +119,6 @@ class Leaders(Struct):
         )
 
 
-def _rows(tree: Any, index: Any) -> Any:
-    return jax.tree.map(lambda rows: rows[index], tree)
+def _rows(tree: T, index: int | jax.Array) -> T:
+    picked: T = jax.tree.map(lambda rows: rows[index], tree)
+    return picked

@@ -4,13 +4,13 @@ import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
 
 from jaxheur.core import backend
 from jaxheur.core.precision import real
+from jaxheur.core.types import PyTree
 from jaxheur.engine.history import Recording
 from jaxheur.engine.setup import Setup
 
@@ -33,7 +33,7 @@ def run_bytes(setup: Setup) -> int:
     return ARRAYS_IN_FLIGHT * elements_in_run(setup) * real().itemsize
 
 
-def tree_bytes(tree: Any) -> int:
+def tree_bytes(tree: PyTree) -> int:
     """The size of a pytree's arrays, which may be traced or abstract."""
     return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
@@ -85,7 +85,7 @@ def require_run(setup: Setup) -> None:
     require(run_bytes(setup), f"One run of {shape}", "Lower population.", on_device=True)
 
 
-def require_state(setup: Setup, state: Any) -> None:
+def require_state(setup: Setup, state: PyTree) -> None:
     """Raise if an algorithm's state, as tracing shows it, and its next one do not fit."""
     what = f"The state of {type(setup.algorithm).__name__} in {setup.space.dim:,} dimensions"
     require(2 * tree_bytes(state), what, "Use an algorithm that keeps less.", on_device=True)

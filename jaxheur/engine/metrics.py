@@ -2,23 +2,24 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from jaxheur.core.tracing import Function
+from jaxheur.core.types import Numbers
 from jaxheur.engine import compiling
 from jaxheur.engine.direct_call import NOT_TRACEABLE
 from jaxheur.engine.setup import Setup
 from jaxheur.engine.snapshots import Now
 from jaxheur.engine.user_functions import is_data, storable
 
-Metrics = Mapping[str, Callable[[Now], Any]]
+Metrics = Mapping[str, Callable[[Now], Numbers]]
 
 
-def checked_metrics(metrics: Metrics | None, has_history: bool) -> dict[str, Callable[[Now], Any]]:
+def checked_metrics(
+    metrics: Metrics | None, has_history: bool
+) -> dict[str, Callable[[Now], Numbers]]:
     """A `metrics=` argument as a dict."""
     metrics = {} if metrics is None else metrics
     if not isinstance(metrics, Mapping) or not all(
@@ -46,7 +47,7 @@ def with_metrics(setup: Setup, metrics: Metrics) -> Setup:
     return setup.replace(metrics=traced)
 
 
-def _measured(name: str, metric: Callable[[Now], Any], now: Now) -> jax.Array:
+def _measured(name: str, metric: Callable[[Now], Numbers], now: Now) -> jax.Array:
     try:
         returned = metric(now)
     except NOT_TRACEABLE as error:
@@ -57,7 +58,7 @@ def _measured(name: str, metric: Callable[[Now], Any], now: Now) -> jax.Array:
     except Exception as error:
         error.add_note(f"In the metric {name!r}, where now.state is a {type(now.state).__name__}.")
         raise
-    if not is_data(returned) or np.iscomplexobj(returned):
+    if not is_data(returned) or jnp.iscomplexobj(returned):
         kind = type(returned).__name__
         raise ValueError(f"The metric {name!r} must return a real number or array, not a {kind}.")
     return storable(jnp.asarray(returned))

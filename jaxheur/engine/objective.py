@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Collection
-from typing import Any, Self
+from typing import Self
 
 import jax
 from jax import lax
@@ -13,6 +13,7 @@ from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.layout import LONG_ROW, by_gene, by_run, materialize
 from jaxheur.core.struct import Struct, static
 from jaxheur.core.tracing import Function
+from jaxheur.core.types import Array
 from jaxheur.engine.cost_estimate import CostEstimate
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.user_functions import traced
@@ -22,7 +23,7 @@ class Objective(Struct):
     """From a candidate's values to its `Evaluation`."""
 
     function: Function
-    args: list[Any]
+    args: list[Array]
     noisy: bool = static()
     cost_estimate: CostEstimate = static()
 
@@ -42,7 +43,7 @@ class Objective(Struct):
         function = _materializing_sums(self.function) if transposed else self.function
 
         def one(point: jax.Array, own_key: jax.Array | None) -> Evaluation:
-            return function(point, self.args, key if own_key is None else own_key)
+            return Evaluation(*function(point, self.args, key if own_key is None else own_key))
 
         if (chunk := self.chunk(count)) < count:
             outcome = lax.map(lambda pair: one(*pair), (values, keys), batch_size=chunk)
@@ -50,7 +51,7 @@ class Objective(Struct):
             outcome = jax.vmap(one, (1, 0))(values.T, keys)
         else:
             outcome = jax.vmap(one)(values, keys)
-        return jax.tree.map(materialize, outcome)
+        return Evaluation(*jax.tree.map(materialize, outcome))
 
     def describing(self, problem: Problem) -> Problem:
         """The problem, which now knows whether its objective returns constraints."""

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import numpy as np
@@ -12,10 +12,13 @@ import numpy as np
 from jaxheur.core.checks import plain, within
 from jaxheur.core.domain import Domain
 from jaxheur.core.evaluation import CONSTRAINTS
+from jaxheur.core.types import Key, Numbers, PyTree
 from jaxheur.engine import direct_call
-from jaxheur.spaces import Box, Space
+from jaxheur.spaces import Box, Choice, Int, Real, Space
 
 ROLES = ("objective", *CONSTRAINTS)
+SpaceLike: TypeAlias = Domain | Mapping[str, Real | Int | Choice] | Numbers
+"""A space, a dict of parameters, or SciPy's (lower, upper) pairs."""
 
 
 class Untraced:
@@ -26,9 +29,9 @@ class Untraced:
 class Origin:
     """What is known of a problem besides its arguments, mostly if it is built in."""
 
-    recipe: Mapping[str, Any] | None = None
+    recipe: Mapping[str, object] | None = None
     """The `type` (a function of `jh.problems`) and the plain arguments that make it again."""
-    columns: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    columns: Mapping[str, int | float | str] = dataclasses.field(default_factory=dict)
     """Further columns for a sweep's table."""
     precision: str | None = None
     """The precision without which its values are wrong."""
@@ -60,17 +63,17 @@ class Problem:
         name: What tables call it; by default the objective's name.
     """
 
-    objective: Callable[..., Any]
+    objective: Callable[..., object]
     space: Domain
     _: dataclasses.KW_ONLY
     maximize: bool = False
-    args: Any = None
-    inequality: Callable[..., Any] | None = None
-    equality: Callable[..., Any] | None = None
+    args: PyTree = None
+    inequality: Callable[..., object] | None = None
+    equality: Callable[..., object] | None = None
     tolerance: float = 1e-4
     noisy: bool = False
     optimum: float | None = None
-    hints: Mapping[str, Any] | None = None
+    hints: Mapping[str, PyTree] | None = None
     name: str | None = None
     origin: Origin = Origin()
 
@@ -109,7 +112,7 @@ class Problem:
         origin = dataclasses.replace(problem.origin, recipe=None)
         return dataclasses.replace(problem, **{"origin": origin, **changes})
 
-    def on(self, args: Any) -> "Problem":
+    def on(self, args: PyTree) -> "Problem":
         """The problem on one of a sweep's cases, without what held only for its own `args`."""
         hints, origin = self.hints_in(args), self.origin
         if not origin.is_instance:
@@ -119,7 +122,7 @@ class Problem:
         origin = dataclasses.replace(origin, columns={}, targets=None)
         return dataclasses.replace(self, args=args, hints=hints, optimum=None, origin=origin)
 
-    def hints_in(self, args: Any) -> dict[str, Any]:
+    def hints_in(self, args: PyTree) -> dict[str, PyTree]:
         """The hints that are part of this problem's `args`, as they stand in these."""
         given = dict(jax.tree.leaves_with_path(args))
         return {
@@ -129,7 +132,7 @@ class Problem:
             if hint is leaf and np.ndim(hint) and path in given
         }
 
-    def __call__(self, x: Any, **key: Any) -> Any:
+    def __call__(self, x: PyTree, **key: Key) -> PyTree:
         """The objective at `x`, with this problem's `args`, in the precision of a run."""
         inputs = (x,) if self.args is None else (x, self.args)
         function = functools.partial(self.objective, **key) if key else self.objective
@@ -141,7 +144,9 @@ class Problem:
         return f"Problem({self.name!r}, {self.space!r}{', maximize=True' if self.maximize else ''})"
 
 
-def _as_one_argument(objective: Any, args: tuple[Any, ...]) -> Any:
+def _as_one_argument(
+    objective: Callable[..., object], args: tuple[object, ...]
+) -> tuple[object, ...] | None:
     """SciPy unpacks a tuple of `args`, and here it is one argument. Tells the two apart."""
     try:
         parameters = inspect.signature(getattr(objective, "function", objective)).parameters
@@ -157,7 +162,7 @@ def _as_one_argument(objective: Any, args: tuple[Any, ...]) -> Any:
     return args if args or needed else None
 
 
-def as_space(space: Any) -> Domain:
+def as_space(space: object) -> Domain:
     """A space, from itself, a dict of parameters or SciPy's form of bounds."""
     if isinstance(space, Domain):
         return space

@@ -6,13 +6,14 @@ import jax
 import jax.numpy as jnp
 
 from jaxheur.core.evaluation import Evaluation
+from jaxheur.core.types import ArrayLike
 
 STAGES = 30
 SHORTEST_STAGE = 5
 TIGHTENING_SHARE = 0.7
 
 
-def violation(outcome: Evaluation, tolerance: Any) -> Any:
+def violation(outcome: Evaluation, tolerance: ArrayLike) -> Any:
     """By how much each candidate misses the constraints, in sum, or None. NumPy's stay NumPy's."""
     equality = None if outcome.equality is None else abs(outcome.equality) - tolerance
     excesses = [excess for excess in (outcome.inequality, equality) if excess is not None]

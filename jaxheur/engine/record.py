@@ -1,6 +1,7 @@
 """What the engine keeps track of for any algorithm: the best point, counts, first hits, status."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +11,7 @@ from jaxheur.core.batching import choose, when
 from jaxheur.core.layout import materialize, take
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Struct
+from jaxheur.core.types import Array, PyTree
 from jaxheur.engine.setup import Setup
 
 INFO = "info/"
@@ -19,11 +21,12 @@ INFO = "info/"
 class Scored(NamedTuple):
     """Evaluated candidates. `cost` ranks them at the final tolerance."""
 
-    values: Any
-    value: Any
-    cost: Any
-    violation: Any
-    info: dict[str, Any]
+    values: PyTree
+    """The flat points; None after `scores`."""
+    value: jax.Array
+    cost: jax.Array
+    violation: jax.Array | None
+    info: dict[str, jax.Array]
 
     def scores(self) -> "Scored":
         """Only what ranks them."""
@@ -39,7 +42,7 @@ class Record(Struct):
     """NaN evaluations in each slot of the population; summed only at the end."""
     hits: jax.Array | None
     """The evaluation at which each target was first reached, or -1."""
-    memories: tuple[Any, ...]
+    memories: tuple[PyTree, ...]
     """What the stop rules remember."""
     status: jax.Array
 
@@ -47,15 +50,15 @@ class Record(Struct):
 class Summary(NamedTuple):
     """What a run has come to: one row of a table."""
 
-    values: Any
-    value: Any
-    violation: Any
-    evaluations: Any
-    generations: Any
-    failures: Any
-    status: Any
-    hits: Any
-    entries: dict[str, Any]
+    values: Array
+    value: Array
+    violation: Array
+    evaluations: Array
+    generations: Array
+    failures: Array
+    status: Array
+    hits: Array | None
+    entries: dict[str, Array]
     """Further arrays: the algorithm's counts, `standard_error`, and the best point's `info`."""
 
 
@@ -79,18 +82,18 @@ def updated(
     index = ordering.argmin(scored.cost)
     leader = jax.tree.map(lambda column: take(column, index), scored)
     best = choose(leader.cost < record.best.cost, leader, record.best)
-    hits = record.hits
-    if hits is not None:
+    hits = None
+    if (before := record.hits) is not None and (targets := setup.targets) is not None:
         optimum = setup.sign * setup.optimum
-        reached = (hits < 0) & (leader.cost - optimum <= setup.targets)
+        reached = (before < 0) & (leader.cost - optimum <= targets)
 
         def first_hits() -> jax.Array:
             slots = jnp.arange(len(scored.cost), dtype=jnp.int32)
-            meets = materialize(scored.cost - optimum) <= setup.targets[:, None]
+            meets = materialize(scored.cost - optimum) <= targets[:, None]
             first = jnp.where(meets, slots, len(slots)).min(axis=1)
-            return jnp.where(reached, generation * len(slots) + first + 1, record.hits)  # type: ignore[arg-type]
+            return jnp.where(reached, generation * len(slots) + first + 1, before)
 
-        hits = when(reached.any(), first_hits, hits)
+        hits = when(reached.any(), first_hits, before)
     return record.replace(
         best=best, generations=generation + 1, failures=record.failures + failed, hits=hits
     )
@@ -101,7 +104,7 @@ def reviewed(
 ) -> Record:
     """The same under noise, where `best` is the last measured mean, even if it is no better."""
     hits = record.hits
-    if hits is not None:
+    if hits is not None and setup.targets is not None:
         reached = (hits < 0) & (best.cost - setup.sign * setup.optimum <= setup.targets)
         spent = jnp.minimum((generation + 1) * len(failed), setup.evaluations)
         hits = jnp.where(reached, spent, hits)
@@ -116,7 +119,9 @@ def reported(best: Scored) -> jax.Array:
     return jnp.where((best.cost < jnp.inf) & feasible, best.value, jnp.nan)
 
 
-def summary(setup: Setup, record: Record, entries: dict[str, jax.Array], cause: Any) -> Summary:
+def summary(
+    setup: Setup, record: Record, entries: Mapping[str, Array], cause: jax.Array | Status
+) -> Summary:
     """The run's results. Its status is `cause` until a rule or the budget ends it."""
     best = record.best
     violation = jnp.zeros_like(best.value) if best.violation is None else best.violation
@@ -133,5 +138,5 @@ def summary(setup: Setup, record: Record, entries: dict[str, jax.Array], cause: 
         failures=record.failures.sum(dtype=jnp.int32),
         status=jnp.where(ended == Status.RUNNING, ended, outcome).astype(jnp.int32),
         hits=record.hits,
-        entries=entries | {INFO + name: array for name, array in best.info.items()},
+        entries={**entries, **{INFO + name: array for name, array in best.info.items()}},
     )

@@ -4,18 +4,22 @@ A review first races the leaders, and then measures the winner with readings tha
 it. Reviews take at most a tenth of the budget, and the last one ends the run.
 """
 
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxheur.core.struct import Struct
+
+A = TypeVar("A", jax.Array, np.ndarray)
 
 LEADERS = 4
 MOST_REVIEWS = 64
 FEWEST_READINGS = 12
 """In each half of a review, where the budget allows."""
 EARLY_SHARE = 2 / 3
-"""Of the readings, what the reviews before the last may take."""
+"""The share of all readings that the reviews before the last may take."""
 
 
 class Reviews(Struct):
@@ -24,12 +28,13 @@ class Reviews(Struct):
     race: Any
     measure: Any
     end: Any
+    """All three are NumPy arrays on the host, and traced inside a program."""
 
     @classmethod
     def of(cls, evaluations: int, population: int) -> Self:
         """All but the last take whole generations, and are closer together early."""
         allowed = evaluations // 10
-        kept = 3 * population + 4 * LEADERS  # For the last review, however generations fall.
+        kept = 3 * population + 4 * LEADERS  # Enough for the last review at any alignment.
         early = max(min(int(allowed * EARLY_SHARE), allowed - kept), 0) // population
         count = min(early // (2 * -(-FEWEST_READINGS // population)), MOST_REVIEWS - 1)
         half = early // max(2 * count, 1) * (count > 0)
@@ -45,24 +50,25 @@ class Reviews(Struct):
         table[:2, count] = race, measure
         return cls(race=table[0], measure=table[1], end=table[2])
 
-    def phases(self, numbers: Any) -> tuple[Any, Any]:
+    def phases(self, numbers: A) -> tuple[A, A]:
         """Which of the evaluations with these numbers are in a race, and which measure."""
         numbers = numbers[:, None]
         races = (self.race <= numbers) & (numbers < self.measure)
         return races.any(axis=1), ((self.measure <= numbers) & (numbers < self.end)).any(axis=1)
 
-    def ends_race(self, numbers: Any) -> Any:
+    def ends_race(self, numbers: jax.Array) -> jax.Array:
         """Whether a race ends with the generation that has these evaluations."""
-        return ((self.race < self.measure) & (self.measure == numbers[-1] + 1)).any()
+        return jnp.any((self.race < self.measure) & (self.measure == numbers[-1] + 1))
 
-    def ends(self, numbers: Any) -> Any:
-        """Whether a review does."""
-        return ((numbers[0] < self.end) & (self.end <= numbers[-1] + 1)).any()
+    def ends(self, numbers: jax.Array) -> jax.Array:
+        """Whether a review ends with the generation that has these evaluations."""
+        return jnp.any((numbers[0] < self.end) & (self.end <= numbers[-1] + 1))
 
-    def searched(self, generation: Any, population: int) -> Any:
+    def searched(self, generation: jax.Array, population: int) -> jax.Array:
         """How many of the first so many generations the algorithm took part in."""
         first, after = -(-self.race // population), -(-self.end // population)
-        return generation - (generation - first).clip(0, after - first).sum(dtype=np.int32)
+        reviewed: jax.Array = (generation - first).clip(0, after - first).sum(dtype=np.int32)
+        return generation - reviewed
 
 
 def _last_review(evaluations: int, population: int, readings: int) -> tuple[int, int]:

@@ -1,7 +1,6 @@
 """Everything that a run needs besides its key, checked and in the form of one pytree."""
 
 import functools
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,18 +12,22 @@ from jaxheur.core.checks import is_traced
 from jaxheur.core.domain import Domain
 from jaxheur.core.struct import Struct, static
 from jaxheur.core.tracing import Function
+from jaxheur.core.types import Array, Numbers, PyTree
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording, SaveAt
 from jaxheur.engine.objective import Objective
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.reviews import Reviews
-from jaxheur.engine.stopping import Stop, Target, rules_of
+from jaxheur.engine.stopping import Stop, Stops, Target, rules_of
 
 MOST_TARGETS = 1000
 
 
 class Setup(Struct):
-    """The inputs of a run. Two setups with the same structure and shapes share a program."""
+    """The inputs of a run. Two setups with the same structure and shapes share a program.
+
+    Its arrays are typed as a program sees them. Outside one they may be NumPy's.
+    """
 
     objective: Objective | None
     """None where the caller evaluates."""
@@ -32,15 +35,15 @@ class Setup(Struct):
     """The space in the algorithm's encoding."""
     algorithm: Algorithm
     rules: tuple[Stop, ...]
-    hints: dict[str, Any]
-    generations: Any
-    evaluations: Any
-    optimum: Any
-    tolerance: Any
-    targets: Any
-    x0: Any
-    reviews: Any
-    """The `Reviews` of a noisy problem, or else None."""
+    hints: dict[str, jax.Array]
+    generations: jax.Array
+    evaluations: jax.Array
+    optimum: jax.Array
+    tolerance: jax.Array
+    targets: jax.Array | None
+    x0: jax.Array | None
+    reviews: Reviews | None
+    """None unless the problem is noisy."""
     sign: int = static()
     """-1 when maximising."""
     metrics: dict[str, Function]
@@ -50,7 +53,7 @@ class Setup(Struct):
     splits_generations: bool = static()
     """Whether the history reads the best value inside a generation."""
 
-    def numbers(self, generation: Any) -> Any:
+    def numbers(self, generation: jax.Array) -> jax.Array:
         """The numbers of a generation's evaluations, counted from 0."""
         population = self.algorithm.population
         return generation * population + np.arange(population, dtype=np.int32)
@@ -77,14 +80,19 @@ class Setup(Struct):
         return schedules.at(self.algorithm, progress, step), context
 
 
-def spec_of(problem: Problem, algorithm: Algorithm, budget: Budget) -> RunSpec:
-    """What `algorithm` is told about a run before it starts."""
+def checked_algorithm(algorithm: object) -> Algorithm:
+    """An `algorithm=` argument, unless it is a class or a name."""
     if not isinstance(algorithm, Algorithm):
         raise ValueError(
             f"algorithm must be an algorithm object, as jh.PSO() is; got {algorithm!r}."
         )
+    return algorithm
+
+
+def spec_of(problem: Problem, algorithm: Algorithm, budget: Budget) -> RunSpec:
+    """What `algorithm` is told about a run before it starts."""
     return RunSpec(
-        space=algorithm.encoding(problem.space.working()),
+        space=checked_algorithm(algorithm).encoding(problem.space.working()),
         generations=budget.generations,
         evaluations=budget.evaluations,
         hints=frozenset(problem.hints or ()),
@@ -99,9 +107,9 @@ def prepare(
     algorithm: Algorithm,
     budget: Budget,
     *,
-    stop: Any = None,
-    targets: Any = None,
-    x0: Any = None,
+    stop: Stops = None,
+    targets: Numbers | None = None,
+    x0: PyTree = None,
     recording: Recording | None = None,
 ) -> Setup:
     """Check the settings of a run, and fill in the defaults."""
@@ -121,18 +129,21 @@ def prepare(
     # A search on the host has every evaluation at hand, so its state need keep none.
     recording = None if objective is None else recording
     populations = bool(recording and recording.populations)
+    arrays: dict[str, PyTree] = {
+        "hints": dict(problem.hints or {}),
+        "generations": np.int32(generations),
+        "evaluations": np.int32(evaluations),
+        "optimum": np.nan if problem.optimum is None else problem.optimum * 1.0,
+        "tolerance": problem.tolerance,
+        "targets": None if targets is None else checked_targets(targets),
+        "x0": x0,
+    }
     setup = Setup(
+        **arrays,
         objective=None,
         space=spec.space,
         algorithm=schedules.traced(algorithm),
         rules=rules,
-        hints=dict(problem.hints or {}),
-        generations=np.int32(generations),
-        evaluations=np.int32(evaluations),
-        optimum=np.nan if problem.optimum is None else problem.optimum * 1.0,
-        tolerance=problem.tolerance,
-        targets=None if targets is None else checked_targets(targets),
-        x0=x0,
         reviews=Reviews.of(evaluations, algorithm.population) if problem.noisy else None,
         sign=-1 if problem.maximize else 1,
         metrics={},
@@ -140,7 +151,8 @@ def prepare(
         keeps_population=populations,
         splits_generations=bool(recording and recording.evaluations),
     )
-    return precision.arrays(setup).replace(objective=objective)
+    converted: Setup = precision.arrays(setup)
+    return converted.replace(objective=objective)
 
 
 def check_measurable(setup: Setup) -> None:
@@ -161,11 +173,11 @@ def check_start_count(count: int, algorithm: Algorithm) -> None:
         )
 
 
-def checked_targets(targets: Any) -> Any:
+def checked_targets(targets: object) -> Array:
     """`targets=` as a vector of errors."""
     if is_traced(targets):
         return jnp.atleast_1d(jnp.asarray(targets, precision.real()))
-    errors = np.atleast_1d(targets)
+    errors = np.atleast_1d(np.asarray(targets))
     usable = errors.dtype.kind in "fiu" and errors.ndim == 1 and 0 < errors.size <= MOST_TARGETS
     if not usable or not (np.isfinite(errors) & (errors >= 0)).all():
         raise ValueError(

@@ -2,13 +2,13 @@
 
 import dataclasses
 from contextlib import AbstractContextManager
-from typing import Any
 
 import jax
 import numpy as np
 
 from jaxheur.core import precision
 from jaxheur.core.status import Status
+from jaxheur.core.types import Array, PyTree
 from jaxheur.engine import compiling, generation
 from jaxheur.engine.compiling import Program
 from jaxheur.engine.driver import Pace
@@ -23,7 +23,7 @@ _OF_UNKNOWN_COST = frozenset({"while", "pure_callback", "io_callback"})
 
 
 def whole_run(
-    setup: Setup, words: Any, warm: Any, save_at: SaveAt
+    setup: Setup, words: Array, warm: PyTree, save_at: SaveAt
 ) -> tuple[RunState, Summary, Snapshot]:
     """A run from start to end, for a caller that is being traced."""
     key = "whole", compiling.program_key(setup, warm)
@@ -34,7 +34,7 @@ def whole_run(
 
 
 def _whole(
-    setup: Setup, words: Any, warm: Any, window: Window
+    setup: Setup, words: jax.Array, warm: PyTree, window: Window
 ) -> tuple[RunState, Summary, Snapshot]:
     started = generation.start(setup, words, warm)
     # Under the user's `vmap`, the loop goes on after a run has stopped.
@@ -43,7 +43,7 @@ def _whole(
 
 
 def _round(
-    setup: Setup, run: RunState, window: Window, cause: Any
+    setup: Setup, run: RunState, window: Window, cause: jax.Array
 ) -> tuple[RunState, Summary, Snapshot]:
     run, snapshots = advance(setup, run, run.record.generations, window, keeps_search=False)
     return run, generation.summary(setup, run, cause), snapshots
@@ -51,8 +51,8 @@ def _round(
 
 @dataclasses.dataclass
 class _Programs:
-    start: Program
-    round: Program
+    start: Program[RunState]
+    round: Program[tuple[RunState, Summary, Snapshot]]
     pace: Pace
 
 
@@ -61,12 +61,14 @@ class SingleRun:
 
     summary: Summary
 
-    def __init__(self, setup: Setup, words: Any, warm: Any, save_at: SaveAt, pauses: bool) -> None:
+    def __init__(
+        self, setup: Setup, words: Array, warm: PyTree, save_at: SaveAt, pauses: bool
+    ) -> None:
         assert setup.objective is not None
         self.setup, self.words, self.warm, self.save_at = setup, words, warm, save_at
         self.pauses, self.done, self.finished = pauses, 0, False
         self.run: RunState | None = None
-        self.history: Snapshot = {}
+        self.history: dict[str, np.ndarray] = {}
         with self.working():
             self._programs: _Programs = compiling.cached(
                 ("single", compiling.program_key(setup, warm)),
@@ -76,7 +78,7 @@ class SingleRun:
         varies = _OF_UNKNOWN_COST & setup.objective.function.graph.primitives
         self.pace = Pace() if varies else self._programs.pace
 
-    def working(self) -> AbstractContextManager[Any]:
+    def working(self) -> AbstractContextManager[object]:
         """Its precision. Between rounds, the user's own setting holds."""
         return precision.using(self.setup.tolerance.dtype.name)
 

@@ -1,15 +1,16 @@
 """What the history records of a run. A new item is one entry here."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 
 from jaxheur.core import ordering
 from jaxheur.core.batching import choose
+from jaxheur.core.types import Array, PyTree
 from jaxheur.engine.generation import RunState
 from jaxheur.engine.history import BEST, METRIC, POPULATION, POPULATION_VALUE, Snapshot
-from jaxheur.engine.record import reported
+from jaxheur.engine.record import Scored, reported
 from jaxheur.engine.setup import Setup
 
 
@@ -25,7 +26,7 @@ class Now(NamedTuple):
 
     x: jax.Array
     value: jax.Array
-    state: Any
+    state: PyTree
     generation: jax.Array
 
     @classmethod
@@ -34,16 +35,16 @@ class Now(NamedTuple):
         return cls(*run.population, run.search, run.record.generations)
 
 
-def snapshot(setup: Setup, run: RunState, evaluations: jax.Array | None = None) -> Snapshot:
+def snapshot(setup: Setup, run: RunState, evaluations: Array | None = None) -> Snapshot:
     """The run as it stands. The best value is that of its first `evaluations`, if given."""
     best = run.record.best if evaluations is None else _best_of_first(setup, run, evaluations)
-    entries = {BEST: reported(best)}
+    entries: Snapshot = {BEST: reported(best)}
     if setup.records_population:
         entries[POPULATION], entries[POPULATION_VALUE], _, _ = Now.of(run)
     return entries | {METRIC + name: metric(Now.of(run)) for name, metric in setup.metrics.items()}
 
 
-def _best_of_first(setup: Setup, run: RunState, evaluations: jax.Array) -> Any:
+def _best_of_first(setup: Setup, run: RunState, evaluations: Array) -> Scored:
     """The best point at a count of evaluations that may fall inside the last generation."""
     assert run.split is not None
     before, scored = run.split

@@ -2,8 +2,8 @@
 
 import abc
 import dataclasses
-from collections.abc import Callable
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import ClassVar, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +12,7 @@ from jaxheur.core.fitness import Fitness
 from jaxheur.core.precision import real
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Named, number
+from jaxheur.core.types import PyTree
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,28 +39,32 @@ class Stop(Named):
 
     status: ClassVar[Status] = Status.CONVERGED
     watches_progress: ClassVar[bool] = False
-    """If so, it waits until the tolerance of equalities is final: searches rest on the way."""
+    """If so, it waits until the tolerance of equalities is final, as progress pauses before."""
 
-    def init(self) -> Any:
+    def init(self) -> PyTree:
         """What it remembers before the first generation."""
         return ()
 
     @abc.abstractmethod
-    def update(self, memory: Any, seen: Observation) -> tuple[Any, jax.Array]:
+    def update(self, memory: PyTree, seen: Observation) -> tuple[PyTree, jax.Array]:
         """What it remembers now, and whether the run ends."""
 
-    def __or__(self, other: Any) -> "AnyOf":
+    def __or__(self, other: "Stops") -> "AnyOf":
         return AnyOf(rules_of([self, other]))
+
+
+Stops: TypeAlias = Stop | str | Mapping[str, object] | Sequence["Stops"] | None
+"""A `stop=` argument. A rule may be given by name, or as a dict with a `type`."""
 
 
 class AnyOf(tuple[Stop, ...]):
     """Several rules. The first that is met gives the status."""
 
-    def __or__(self, other: Any) -> "AnyOf":
+    def __or__(self, other: "Stops") -> "AnyOf":
         return AnyOf(rules_of([self, other]))
 
 
-def rules_of(stop: Any) -> tuple[Stop, ...]:
+def rules_of(stop: object) -> tuple[Stop, ...]:
     """The rules in a `stop=` argument: None, one rule, or several."""
     if isinstance(stop, list | tuple):
         return tuple(rule for member in stop for rule in rules_of(member))
@@ -79,10 +84,11 @@ class Target(Stop, kw_only=False):
         if (self.value is None) == (self.error is None):
             raise ValueError("Target takes either a value or error=, as in Target(error=1e-8).")
 
-    def update(self, memory: Any, seen: Observation) -> tuple[Any, jax.Array]:
+    def update(self, memory: PyTree, seen: Observation) -> tuple[PyTree, jax.Array]:
         if self.value is not None:
             return memory, seen.best <= seen.sign * self.value
-        return memory, seen.best - seen.sign * seen.optimum <= self.error  # type: ignore[operator]
+        assert self.error is not None
+        return memory, seen.best - seen.sign * seen.optimum <= self.error
 
 
 class Stall(Stop, kw_only=False):
@@ -94,10 +100,10 @@ class Stall(Stop, kw_only=False):
     generations: int = number(low=1)
     tolerance: float = number(0.0, low=0)
 
-    def init(self) -> Any:
+    def init(self) -> PyTree:
         return jnp.array(jnp.inf, real()), jnp.array(-1, jnp.int32)
 
-    def update(self, memory: Any, seen: Observation) -> tuple[Any, jax.Array]:
+    def update(self, memory: PyTree, seen: Observation) -> tuple[PyTree, jax.Array]:
         mark, idle = memory
         improved = seen.best < mark - self.tolerance
         idle = jnp.where(improved, 0, idle + 1)
@@ -113,10 +119,10 @@ class _Settled(Stop, kw_only=False):
     def measure(self, seen: Observation) -> jax.Array:
         """The number that has to settle."""
 
-    def init(self) -> Any:
+    def init(self) -> PyTree:
         return jnp.array(jnp.nan, real())
 
-    def update(self, memory: Any, seen: Observation) -> tuple[Any, jax.Array]:
+    def update(self, memory: PyTree, seen: Observation) -> tuple[PyTree, jax.Array]:
         now = self.measure(seen).astype(real())
         return now, jnp.abs(now - memory) < self.threshold
 

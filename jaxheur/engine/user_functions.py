@@ -1,7 +1,5 @@
 """A problem's functions as one traced function, refused where JAX would misread them."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -11,6 +9,7 @@ from jaxheur.core import precision
 from jaxheur.core.checks import is_traced, plain, refuse_masked
 from jaxheur.core.evaluation import CONSTRAINTS, Evaluation, as_evaluation, given_twice
 from jaxheur.core.tracing import Function
+from jaxheur.core.types import Array, PyTree
 from jaxheur.engine import closed_over, indices
 from jaxheur.engine.direct_call import NOT_TRACEABLE
 from jaxheur.engine.problem import Problem
@@ -19,13 +18,13 @@ OPEN_LITERALS = 16
 """So many of an objective's numbers can change without a compilation. Each costs a little speed."""
 
 
-def is_data(leaf: Any) -> bool:
+def is_data(leaf: object) -> bool:
     """Whether a leaf of `args` is traced. Others, such as strings, are passed as they are."""
     is_array = hasattr(leaf, "__array__") or isinstance(leaf, int | float | complex)
     return isinstance(leaf, jax.Array) or (is_array and np.asarray(leaf).dtype.kind in "biufc")
 
 
-def traced(problem: Problem) -> tuple[Function, list[Any]]:
+def traced(problem: Problem) -> tuple[Function, list[Array]]:
     """A function of a candidate's values, the data and a key; and that data."""
     refuse_masked("args", problem.args)
     try:
@@ -41,17 +40,17 @@ def traced(problem: Problem) -> tuple[Function, list[Any]]:
     return function, data
 
 
-def _traced(problem: Problem, fixed: tuple[type, ...]) -> tuple[Function, list[Any]]:
+def _traced(problem: Problem, fixed: tuple[type, ...]) -> tuple[Function, list[Array]]:
     """Leaves of `args` that have a `fixed` type are compiled in."""
     leaves, structure = jax.tree.flatten(problem.args)
     leaves = list(map(plain, leaves))
     numeric = [i for i, leaf in enumerate(leaves) if is_data(leaf) and not isinstance(leaf, fixed)]
 
-    def outcome(values: jax.Array, data: list[Any], key: jax.Array) -> Evaluation:
+    def outcome(values: jax.Array, data: list[Array], key: jax.Array) -> Evaluation:
         filled = dict(enumerate(leaves)) | dict(zip(numeric, data, strict=True))
         args = () if problem.args is None else (jax.tree.unflatten(structure, filled.values()),)
 
-        def called(role: str, **key: Any) -> Any:
+        def called(role: str, **key: jax.Array) -> PyTree:
             return _call(role, problem, (problem.space.candidate(values), *args), key)
 
         returned = as_evaluation(called("objective", **{"key": key} if problem.noisy else {}))
@@ -78,7 +77,9 @@ def _traced(problem: Problem, fixed: tuple[type, ...]) -> tuple[Function, list[A
     return Function.trace(outcome, values, data, key, open_literals=OPEN_LITERALS), data
 
 
-def _call(role: str, problem: Problem, inputs: tuple[Any, ...], key: dict[str, Any]) -> Any:
+def _call(
+    role: str, problem: Problem, inputs: tuple[PyTree, ...], key: dict[str, jax.Array]
+) -> PyTree:
     try:
         with check_static_indices(True):
             return getattr(problem, role)(*inputs, **key)
@@ -94,7 +95,7 @@ def _call(role: str, problem: Problem, inputs: tuple[Any, ...], key: dict[str, A
     )
 
 
-def _info(name: str, output: Any) -> jax.Array:
+def _info(name: str, output: PyTree) -> jax.Array:
     leaves = jax.tree.leaves(output, is_leaf=lambda node: not isinstance(node, list | tuple))
     if not all(is_data(leaf) and not jnp.iscomplexobj(leaf) for leaf in leaves):
         raise ValueError(f"info[{name!r}] must be a real number or array, got {output!r}.")
@@ -107,7 +108,7 @@ def storable(array: jax.Array) -> jax.Array:
     return jnp.asarray(array, np.float32 if is_narrow else array.dtype)
 
 
-def _numbers(role: str, returned: Any) -> jax.Array:
+def _numbers(role: str, returned: PyTree) -> jax.Array:
     pieces = list(map(plain, jax.tree.leaves(returned)))
     if role == "objective" and isinstance(returned, tuple) and len(pieces) > 1:
         raise ValueError(

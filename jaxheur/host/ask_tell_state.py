@@ -5,7 +5,7 @@ from typing import Any
 
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
-from jaxheur.engine.problem import Problem
+from jaxheur.engine.problem import Problem, SpaceLike, as_space
 from jaxheur.host.python_objective import PythonObjective
 from jaxheur.host.search import Search
 
@@ -21,7 +21,9 @@ class AskTellState:
     asked: bool = False
 
 
-def told_problem(space: Any, constrained: bool, **facts: Any) -> Problem:
+def told_problem(space: SpaceLike, constrained: bool, **facts: Any) -> Problem:
     """A problem whose values are told. Its functions are stand-ins, and are never called."""
     inequality = float if constrained else None
-    return Problem(PythonObjective(float), space, inequality=inequality, name="AskTell", **facts)
+    return Problem(
+        PythonObjective(float), as_space(space), inequality=inequality, name="AskTell", **facts
+    )

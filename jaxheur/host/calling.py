@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import contextlib
+import functools
 import multiprocessing
 import queue
 import reprlib
@@ -9,12 +10,15 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cloudpickle
 
 from jaxheur.core.evaluation import CONSTRAINTS, as_evaluation, given_twice
 from jaxheur.host.returned import plain_info, real_numbers
+
+if TYPE_CHECKING:
+    from joblib.externals import loky
 
 IDLE_SECONDS = 30
 
@@ -23,13 +27,13 @@ class Call(NamedTuple):
     """One function, and the inputs of each call that it takes to cover some candidates."""
 
     role: str
-    function: Callable[..., Any]
+    function: Callable[..., object]
     batch: bool
-    inputs: list[tuple[tuple[Any, ...], dict[str, Any]]]
+    inputs: list[tuple[tuple[object, ...], dict[str, object]]]
     x64: bool
     """The caller's JAX setting, which other threads and processes do not inherit."""
 
-    def __call__(self) -> list[Any]:
+    def __call__(self) -> list[object]:
         jax = sys.modules.get("jax")
         with jax.enable_x64(self.x64) if jax else contextlib.nullcontext():
             return [self.function(*arguments, **keywords) for arguments, keywords in self.inputs]
@@ -44,7 +48,7 @@ class Failure(NamedTuple):
     def message(self) -> str:
         return f"{type(self.error).__name__}: {self.error}"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         try:
             error = cloudpickle.loads(cloudpickle.dumps(self.error))
         except Exception:
@@ -80,17 +84,21 @@ def run(calls: list[Call], count: int) -> Reply:
     return Reply(scores, time.perf_counter() - began)
 
 
-def labelled(rows: list[int], how: Callable[..., Reply], calls: list[Call]) -> tuple[Any, Reply]:
+def labelled(
+    rows: list[int], how: Callable[..., Reply], calls: list[Call]
+) -> tuple[list[int], Reply]:
     """A reply with the rows that it is for, since replies come back in any order."""
     return rows, how(calls, len(rows))
 
 
-def _by_role(call: Call, pieces: list[Any], count: int) -> dict[str, list[Any]]:
+def _by_role(call: Call, pieces: list[object], count: int) -> dict[str, list[Any]]:
     """A row for each candidate, of all that a function returned. An objective may give them all."""
     if call.role != "objective":
         return {call.role: _rows(call, pieces, count)}
     evaluations = list(map(as_evaluation, pieces))
-    found = {"objective": _rows(call, [each.value for each in evaluations], count)}
+    found: dict[str, list[Any]] = {
+        "objective": _rows(call, [each.value for each in evaluations], count)
+    }
     for role in CONSTRAINTS:
         if all(getattr(each, role) is not None for each in evaluations):
             given = [getattr(each, role) for each in evaluations]
@@ -99,7 +107,7 @@ def _by_role(call: Call, pieces: list[Any], count: int) -> dict[str, list[Any]]:
     return found | {"info": [outputs for some in info for outputs in some]}
 
 
-def _rows(call: Call, pieces: list[Any], count: int) -> list[Any]:
+def _rows(call: Call, pieces: list[object], count: int) -> list[list[float]]:
     first, is_objective = pieces[0], call.role == "objective"
     mend = "Reduce it, as with np.sum."
     if is_pair := is_objective and isinstance(first, tuple) and len(first) > 1:
@@ -120,8 +128,8 @@ def _rows(call: Call, pieces: list[Any], count: int) -> list[Any]:
     return list(rows.reshape(count, -1).tolist())
 
 
-_idle_children: queue.SimpleQueue[Any] = queue.SimpleQueue()
-_staged: list[Any] = []
+_idle_children: queue.SimpleQueue["loky.ProcessPoolExecutor"] = queue.SimpleQueue()
+_staged: list[Callable[[], Reply]] = []
 
 
 def run_within(timeout: float, calls: list[Call], count: int) -> Reply:
@@ -157,11 +165,11 @@ def run_within(timeout: float, calls: list[Call], count: int) -> Reply:
 
 
 def _stage(parcel: bytes) -> None:
-    _staged[:] = cloudpickle.loads(parcel)
+    _staged[:] = [functools.partial(run, *cloudpickle.loads(parcel))]
 
 
 def _run_staged() -> Reply:
-    return run(*_staged)
+    return _staged[0]()
 
 
 def _run_on_thread(timeout: float, calls: list[Call], count: int) -> Reply | None:

@@ -5,7 +5,6 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Generator
-from typing import Any
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from jaxheur.host.trials import told_rows
 from jaxheur.host.untagged import drawn_by
 from jaxheur.host.workers import Workers
 from jaxheur.store import codec
+from jaxheur.store.files import File
 from jaxheur.store.journal import UNKNOWN_SEARCH, Entry, Journal, Trial
 
 _NOISE_STREAM = np.uint32(0xFFFFFFFF)
@@ -51,7 +51,7 @@ def generations(
             yield evaluator.calls
 
 
-def journal_of(problem: Problem, folder: Any) -> Journal:
+def journal_of(problem: Problem, folder: File) -> Journal:
     """The journal in a folder, which opens only if it is new or of this problem."""
     identity = {
         "objective": fingerprint(problem),
@@ -90,7 +90,7 @@ class _Evaluator:
         if self.problem.noisy:
             self.replay = NoisyReplay(inherited + names, self.problem.space.dim)
         elif own := names + inherited:
-            outcome = rechecking.outcome_of(*_scores([stored[name] for name in own]))
+            outcome = rechecking.outcome_of([stored[name] for name in own])
             best = own[rechecking.ranks(self.problem, outcome).argmin()]
             self.replay = Replay(names, inherited, best, stored)
 
@@ -120,17 +120,9 @@ class _Evaluator:
             (self.known if evaluation.error is None else self.failed_before)[name] = evaluation
         if self.known:
             values, keys = points_of(list(self.known), self.problem.space.dim)
-            value, inequality, equality = _scores(list(self.known.values()))
+            stored = rechecking.outcome_of(list(self.known.values()))
             where = str(self.journal.path.parent)
-            self.calls += rechecking.require_same(
-                self.problem,
-                values,
-                value,
-                where,
-                inequality=inequality,
-                equality=equality,
-                keys=keys,
-            )
+            self.calls += rechecking.require_same(self.problem, values, stored, where, keys)
 
     def _with_stored(self, keys: np.ndarray | None) -> tuple[Rows, set[int]]:
         """The name of each row to evaluate, and the rows that this search has stored already."""
@@ -144,7 +136,7 @@ class _Evaluator:
             search.substitute(np.array(rows), values)
         return names, replayed
 
-    def _evaluate(self, names: Rows, replayed: set[int], keys: Any) -> set[int]:
+    def _evaluate(self, names: Rows, replayed: set[int], keys: np.ndarray | None) -> set[int]:
         """Call for each name that is not known yet. Returns the rows that were called for."""
         done, waiting = len(self.search.trials), collections.defaultdict(list)
         for row, name in names.items():
@@ -222,8 +214,3 @@ class _Evaluator:
         numbers = np.arange(done, done + count, dtype=np.uint32)
         with np.errstate(over="ignore"):
             return np.stack(draws.threefry(self.search.key, (numbers, _NOISE_STREAM)), axis=1)
-
-
-def _scores(evaluations: list[Trial]) -> list[Any]:
-    """The columns of values, inequalities and equalities."""
-    return list(zip(*evaluations, strict=True))[:3]

@@ -4,7 +4,7 @@ import functools
 import inspect
 import pickle
 import types
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import jax
@@ -34,11 +34,11 @@ def fingerprint(problem: Problem) -> str:
     )
 
 
-def content_hash(value: Any) -> str:
+def content_hash(value: object) -> str:
     """A hash of what `value` holds. The pickles of equal data differ with how it was built."""
-    known: dict[int, tuple[Any, str]] = {}
+    known: dict[int, tuple[object, str]] = {}
 
-    def hashed(value: Any) -> str:
+    def hashed(value: object) -> str:
         if type(value) in (types.NoneType, bool, int, float, complex, str, bytes):
             return repr(value)
         if id(value) not in known:
@@ -51,7 +51,7 @@ def content_hash(value: Any) -> str:
     return hashed([value])
 
 
-def pickle_hash(value: Any) -> str:
+def pickle_hash(value: object) -> str:
     """What format 1 knew data by."""
     import joblib
 
@@ -61,7 +61,7 @@ def pickle_hash(value: Any) -> str:
         return "cannot be pickled"
 
 
-def _parts(value: Any) -> Iterable[Any]:
+def _parts(value: Any) -> Iterable[object]:
     kind = type(value)
     if kind in (list, tuple) or isinstance(value, set | frozenset):
         return kind.__name__, *value
@@ -95,7 +95,7 @@ def _parts(value: Any) -> Iterable[Any]:
     return *reduced[:3], *(list(items or ()) for items in reduced[3:5])
 
 
-def _own(function: Any) -> Any:
+def _own(function: Callable[..., object]) -> object:
     """What counts even under a version: its source, and a partial's arguments."""
     if isinstance(function, functools.partial):
         return _own(function.func), function.args, function.keywords
@@ -107,7 +107,7 @@ def _own(function: Any) -> Any:
     return source_of(kind) if is_users else getattr(function, "__name__", kind.__name__)
 
 
-def _own_in_format_1(function: Any) -> Any:
+def _own_in_format_1(function: Callable[..., object]) -> object:
     if isinstance(function, functools.partial):
         return _own_in_format_1(function.func), function.args, function.keywords
     is_instance = not hasattr(function, "__name__")

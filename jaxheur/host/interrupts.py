@@ -6,7 +6,7 @@ import signal
 import subprocess
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any
+from types import FrameType
 
 
 @contextlib.contextmanager
@@ -29,9 +29,9 @@ def _in_this_process() -> Iterator[Callable[[], bool]]:
         yield seen.is_set
         return
 
-    def noting(*details: Any) -> None:
+    def noting(number: int, frame: FrameType | None) -> None:
         seen.set()
-        handler(*details)
+        handler(number, frame)
 
     signal.signal(signal.SIGINT, noting)
     try:

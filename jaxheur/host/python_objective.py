@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
 
 from jaxheur.core.checks import whole, within
 from jaxheur.engine.problem import ROLES, Problem, Untraced
@@ -28,7 +27,7 @@ class PythonObjective(Untraced):
             goes on only if it gives the same values.
     """
 
-    function: Callable[..., Any]
+    function: Callable[..., object]
     _: dataclasses.KW_ONLY
     n_jobs: int | None = None
     batch: bool = False
@@ -51,7 +50,7 @@ class PythonObjective(Untraced):
     def __name__(self) -> str:
         return getattr(self.function, "__name__", "<lambda>")
 
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+    def __call__(self, *arguments: object, **keywords: object) -> object:
         return self.function(*arguments, **keywords)
 
 

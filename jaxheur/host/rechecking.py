@@ -1,11 +1,10 @@
 """Asking a function whether it still gives the values that are stored for it."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from jaxheur.core.evaluation import Evaluation
+from jaxheur.core.evaluation import CONSTRAINTS, Evaluation
 from jaxheur.core.text import printable
 from jaxheur.engine import ranking
 from jaxheur.engine.problem import Problem
@@ -13,6 +12,7 @@ from jaxheur.host.python_objective import functions_of
 from jaxheur.host.trials import candidates, told_rows
 from jaxheur.host.workers import Workers
 from jaxheur.spaces import Space
+from jaxheur.store.journal import Trial
 
 MOST_POINTS = 4
 RELATIVE_TOLERANCE = 1e-6
@@ -38,7 +38,7 @@ def far_apart(values: np.ndarray, cost: np.ndarray, count: int = MOST_POINTS) ->
         if not distance.any():
             break
         picked.append(np.argmax(distance))
-    return usable[picked].tolist()
+    return [int(usable[place]) for place in picked]
 
 
 def ranks(problem: Problem, outcome: Evaluation) -> np.ndarray:
@@ -49,25 +49,21 @@ def ranks(problem: Problem, outcome: Evaluation) -> np.ndarray:
     return np.argsort(np.lexsort((signed, np.where(signed < np.inf, violation, np.nan))))
 
 
-def outcome_of(value: Any, inequality: Any = None, equality: Any = None) -> Evaluation:
-    """Stored columns as arrays. A failed evaluation's constraints may be None."""
+def outcome_of(trials: Sequence[Trial]) -> Evaluation:
+    """The trials' values and constraints as arrays, with NaN where one has failed."""
 
-    def table(role: str, rows: Sequence[Any] | None) -> Any:
-        is_given = rows is not None and any(row is not None for row in rows)
-        return told_rows(role, rows, None) if is_given else None
+    def table(role: str) -> np.ndarray | None:
+        rows = [getattr(trial, role) for trial in trials]
+        return told_rows(role, rows, None) if any(row is not None for row in rows) else None
 
-    value = np.asarray(value, float)
-    return Evaluation(value, table("inequality", inequality), table("equality", equality))
+    return Evaluation(np.array([trial.value for trial in trials], float), *map(table, CONSTRAINTS))
 
 
 def require_same(
     problem: Problem,
     values: np.ndarray,
-    stored_value: Any,
+    stored: Evaluation,
     where: str,
-    *,
-    inequality: Any = None,
-    equality: Any = None,
     keys: np.ndarray | None = None,
 ) -> int:
     """Evaluate up to four of these stored points again, and raise if one now scores otherwise.
@@ -80,7 +76,6 @@ def require_same(
         values: A row for each point, in the user's units.
         where: The folder that stores them, for the message.
     """
-    stored = outcome_of(stored_value, inequality, equality)
     columns = dict(zip(("objective", "inequality", "equality"), stored, strict=False))
     if problem.noisy and keys is None:
         columns["objective"] = None
@@ -103,7 +98,7 @@ def require_same(
                 f"point {point} it failed with {printable(error)}. Nothing has been changed. Mend "
                 "that and run again, or give the PythonObjective a version= to go on unchecked."
             ) from workers.first_error
-        for role, now in zip(columns, again[row], strict=False):
+        for role, now in zip(columns, again[row][:3], strict=True):
             source = role if role in functions_of(problem) else "objective"
             is_known = source in asked and columns[role] is not None
             if is_known and not _agrees(np.nan if now is None else now, columns[role], row):
@@ -117,23 +112,26 @@ def require_same(
 
 
 def _picked(problem: Problem, values: np.ndarray, stored: Evaluation) -> list[int]:
-    """Finite values say most. Where they are few, the others fill up."""
+    """The rows to check: those with finite values first, since a change shows best in them."""
     genes = problem.space.genes(values) if isinstance(problem.space, Space) else values
     finite, rank = np.isfinite(stored.value), ranks(problem, stored)
     rows = [far_apart(genes, np.where(among, rank, np.nan)) for among in (finite, ~finite)]
     return [*rows[0], *rows[1]][:MOST_POINTS]
 
 
-def _agrees(now: Any, column: np.ndarray, row: int) -> bool:
+def _agrees(now: float | list[float], column: np.ndarray, row: int) -> bool:
     """Whether new values equal a stored row, one constraint at a time."""
-    now, table = np.ravel(now), column.reshape(len(column), -1)
-    if len(now) != table.shape[1]:  # One NaN stands for a whole row of them.
-        return bool(np.isnan(now).all() and np.isnan(table[row]).all())
-    return all(map(_within_tolerance, now, table[row], table.T))
+    new, table = np.ravel(now), column.reshape(len(column), -1)
+    if len(new) != table.shape[1]:  # One NaN stands for a whole row of them.
+        return bool(np.isnan(new).all() and np.isnan(table[row]).all())
+    return all(map(_within_tolerance, new, table[row], table.T))
 
 
 def _within_tolerance(new: float, old: float, stored: np.ndarray) -> bool:
-    """The spread keeps an offset from hiding a change, and the size keeps a penalty from it."""
+    """The tolerance follows the smaller of the value's size and the stored values' spread.
+
+    So neither a large offset nor a large penalty elsewhere hides a change.
+    """
     if not (np.isfinite(new) and np.isfinite(old)):
         return np.array_equal(new, old, equal_nan=True)
     distinct = np.unique(stored[np.isfinite(stored)])
@@ -143,11 +141,10 @@ def _within_tolerance(new: float, old: float, stored: np.ndarray) -> bool:
     with np.errstate(over="ignore"):
         is_single = (seen.astype(np.float32) == seen).all() and (seen % 1).any()
     rounding = LAST_PLACES * float(np.finfo(np.float32 if is_single else np.float64).eps) * size
-    return abs(new - old) <= (
-        RELATIVE_TOLERANCE * min(size, spread) + CANCELLATION * spread + rounding
-    )
+    tolerance = RELATIVE_TOLERANCE * min(size, spread) + CANCELLATION * spread + rounding
+    return bool(abs(new - old) <= tolerance)
 
 
-def _shown(point: Any) -> str:
+def _shown(point: object) -> str:
     with np.printoptions(threshold=12, linewidth=1000):
         return printable(point)[:300]

@@ -3,7 +3,6 @@
 import decimal
 import numbers
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ _MEANINGS = {
 }
 
 
-def real_numbers(role: str, returned: Any, none_fails: bool = False) -> np.ndarray:
+def real_numbers(role: str, returned: object, none_fails: bool = False) -> np.ndarray:
     """As float64, with NaN for what is masked and, if `none_fails`, for None.
 
     Raises TypeError for what is not an array of real numbers, and ValueError for a constraint's
@@ -48,7 +47,7 @@ def real_numbers(role: str, returned: Any, none_fails: bool = False) -> np.ndarr
         return np.asarray(-np.inf if returned < 0 else np.inf)
 
 
-def plain_info(info: Mapping[str, Any], batch: int | None) -> list[dict[str, Any]]:
+def plain_info(info: Mapping[str, object], batch: int | None) -> list[dict[str, object]]:
     """Each candidate's further outputs, as JSON can hold them. A batch has an entry for each."""
     columns = {}
     for name, output in info.items():

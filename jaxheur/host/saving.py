@@ -1,8 +1,9 @@
 """A search that is under way as the contents of a file, and back."""
 
 import dataclasses
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import jax
 import numpy as np
@@ -11,15 +12,20 @@ from jaxheur import algorithms as built_in_algorithms  # noqa: F401  (so that th
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.domain import Domain
 from jaxheur.core.struct import Struct
+from jaxheur.core.types import PyTree
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.keys import with_keys, without_keys
+from jaxheur.engine.problem import SpaceLike
+from jaxheur.engine.stopping import Stops
 from jaxheur.host.ask_tell_state import AskTellState, told_problem
 from jaxheur.host.search import Search, hosting, prepare_hosted
 from jaxheur.host.trials import Trials
 from jaxheur.spaces import Choice, Space
 from jaxheur.store import codec
 from jaxheur.store.archives import SearchHeader, damaged, read_archive, write_archive
+
+T = TypeVar("T")
 
 
 def save(path: Path, saved: AskTellState) -> None:
@@ -44,7 +50,7 @@ def save(path: Path, saved: AskTellState) -> None:
     )
     if search.run is None:  # The first proposal holds x0, which is then needed no more.
         search.propose()
-    groups: dict[str, dict[Any, Any]] = {
+    groups: Mapping[str, Mapping[str, PyTree] | Mapping[int, PyTree]] = {
         "search": {"key": search.key, "starts": search.starts, "bests": search.bests},
         "lost": {"rows": np.flatnonzero(search.lost)},
         "hints": setup.hints,
@@ -60,7 +66,9 @@ def save(path: Path, saved: AskTellState) -> None:
     write_archive(path, header, arrays)
 
 
-def load(path: Path, space: Any, algorithm: Any, stop: Any) -> AskTellState:
+def load(
+    path: Path, space: SpaceLike | None, algorithm: Algorithm | None, stop: Stops
+) -> AskTellState:
     """The inverse of `save`. What a file cannot hold must be given, and is checked against it."""
     header, arrays = read_archive(path, SearchHeader)
     complete = {
@@ -83,15 +91,15 @@ def _restored(
     path: Path,
     header: SearchHeader,
     arrays: dict[str, np.ndarray],
-    space: Any,
-    algorithm: Any,
-    stop: Any,
+    space: SpaceLike | None,
+    algorithm: Algorithm | None,
+    stop: Stops,
 ) -> AskTellState:
     def group(name: str) -> dict[str, np.ndarray]:
         prefix = f"{name}/"
         return {key.removeprefix(prefix): a for key, a in arrays.items() if key.startswith(prefix)}
 
-    def refilled(name: str, layout: Any) -> Any:
+    def refilled(name: str, layout: PyTree) -> PyTree:
         stored, (shapes, structure) = group(name), jax.tree.flatten(layout)
         with hosting():
             leaves = list(map(with_keys, stored.values(), shapes))
@@ -133,11 +141,11 @@ def _restored(
         search.pending = refilled("pending", pending)
         rows = np.arange(len(search.propose()))
         search.lost = np.isin(rows, group("lost").get("rows", ()))
-    recording = Recording(**header.history)
+    recording = Recording(**codec.from_data(header.history))
     return AskTellState(search, budget, recording, header.constrained, header.asked)
 
 
-def _filled(node: Any, stored: Any) -> Any:
+def _filled(node: T, stored: object) -> T:
     """An algorithm with the defaults that the search ran with, which may not be today's."""
     if not isinstance(node, Struct) or not isinstance(stored, dict):
         return node
@@ -149,7 +157,7 @@ def _filled(node: Any, stored: Any) -> Any:
     return node.replace(**changes)
 
 
-def _outline(space: Domain) -> Any:
+def _outline(space: Domain) -> object:
     """The containers in a space's candidates, which JSON may change, as it does a dict's keys."""
     if not isinstance(space, Space):
         return jax.tree.structure(space.candidate(np.zeros(space.dim)))

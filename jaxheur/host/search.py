@@ -6,8 +6,8 @@ happen outside those settings, so an objective that uses JAX keeps its own preci
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Self, TypeVar
 
 import jax
 import numpy as np
@@ -17,6 +17,7 @@ from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.domain import Domain
 from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.status import Status
+from jaxheur.core.types import Array, PyTree
 from jaxheur.engine import compiling, generation, memory, ranking
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.generation import RunState
@@ -26,11 +27,18 @@ from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import INFO, Summary
 from jaxheur.engine.setup import Setup, check_measurable, prepare
 from jaxheur.engine.snapshots import snapshot
+from jaxheur.engine.stopping import Stops
 from jaxheur.host.trials import Trials
 from jaxheur.spaces import Real, Space
 from jaxheur.spaces.random_keys import RandomKeys
 
+T = TypeVar("T")
+
 PRECISION = "float64"
+Pending = tuple[tuple[Array, Array], RunState | None]
+"""Proposed genomes, in the algorithm's encoding and in the space's, and the state after them."""
+Absorbed = tuple[RunState, jax.Array, Snapshot]
+"""The run; its best value and status in one array, for one transfer; and its metrics."""
 
 
 @contextlib.contextmanager
@@ -40,11 +48,13 @@ def hosting() -> Iterator[None]:
         yield
 
 
-def prepare_hosted(problem: Problem, algorithm: Algorithm, budget: Budget, **options: Any) -> Setup:
+def prepare_hosted(
+    problem: Problem, algorithm: Algorithm, budget: Budget, stop: Stops = None, x0: PyTree = None
+) -> Setup:
     """Check the settings of a run on the host, and fill in the defaults."""
     trace_all([problem], None)
     with hosting():
-        setup = prepare(problem, None, algorithm, budget, **options)
+        setup = prepare(problem, None, algorithm, budget, stop=stop, x0=x0)
         memory.require_run(setup)
         check_measurable(setup)
     return setup
@@ -60,10 +70,10 @@ class Search:
     starts: np.ndarray
     """The values of `x0` as they were decoded, stacked on the same as they were typed."""
     trials: Trials
-    warm: Any = None
+    warm: PyTree = None
     run: RunState | None = None
     """The state after the last generation that was absorbed."""
-    pending: tuple[Any, RunState | None] | None = None
+    pending: Pending | None = None
     """The genomes that have been proposed and not absorbed, and the state after proposing them."""
     bests: list[float] = dataclasses.field(default_factory=list)
     """The best value after each generation."""
@@ -72,7 +82,7 @@ class Search:
     done: bool = False
     proposed: np.ndarray = dataclasses.field(init=False)
     """What `propose` last returned."""
-    lost: Any = None
+    lost: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(0, bool))
     """Which of those stand in for a proposal of NaN, and so have failed."""
     adopted: bool = False
 
@@ -81,12 +91,14 @@ class Search:
             # Without x0, so that it compiles only the first proposal.
             self._later = jax.device_put(self.setup.replace(x0=None))
             identity = ("host", compiling.program_key(self._later))
-            self._programs = compiling.cached(
+            self._programs: dict[object, compiling.Program[Any]] = compiling.cached(
                 identity, lambda: {half: compiling.Program(half, self.setup) for half in _PROGRAMS}
             )
 
     @classmethod
-    def start(cls, space: Domain, setup: Setup, words: Any, x0: Any, warm: Any = None) -> Self:
+    def start(
+        cls, space: Domain, setup: Setup, words: Array, x0: PyTree, warm: PyTree = None
+    ) -> Self:
         """A search from a prepared `setup`. `x0` is the user's own form of `setup.x0`."""
         with hosting():
             key = np.asarray(jax.jit(generation.run_key)(words))
@@ -101,7 +113,7 @@ class Search:
             else:
                 self.pending, lost = self._call(_propose, self._later, self.run)
             self.lost, self.adopted = np.array(lost)[:left], False
-        values = self.space.values(np.asarray(self.pending[0][1], float)[:left])
+        values: np.ndarray = self.space.values(np.asarray(self.pending[0][1], float)[:left])
         for decoded, typed in zip(*self.starts, strict=True):
             values = np.where(values == decoded, typed, values)
         self.proposed = values
@@ -113,9 +125,9 @@ class Search:
         if self.setup.reviews is None:
             return np.zeros(len(self.proposed), bool)
         numbers = len(self.trials) + np.arange(len(self.proposed))
-        return np.logical_or(*self.setup.reviews.phases(numbers))
+        return np.asarray(np.logical_or(*self.setup.reviews.phases(numbers)))
 
-    def substitute(self, rows: Any, values: np.ndarray) -> None:
+    def substitute(self, rows: np.ndarray, values: np.ndarray) -> None:
         """Put other candidates in place of some proposed ones. The algorithm adopts them."""
         assert self.pending is not None
         x, genomes = map(np.array, self.pending[0])
@@ -158,14 +170,14 @@ class Search:
         run = self.run
         if self.done and not self._spent and int(run.record.status) == Status.RUNNING:
             run = run.replace(record=run.record.replace(status=np.int32(Status.TIME_LIMIT)))
-        summary = self._call(generation.summary, self._later, run, np.int32(cause))
-        summary = jax.tree.map(np.asarray, summary)
+        on_device = self._call(generation.summary, self._later, run, np.int32(cause))
+        summary: Summary = jax.tree.map(np.asarray, on_device)
         # A noisy value is a mean, which no one evaluation gave.
         row = self.trials.nearest(summary.values, None if self.setup.reviews else summary.value)
         info = {INFO + name: np.asarray(output) for name, output in self.trials.info(row).items()}
         return summary._replace(
             values=self.trials.column("values")[row].astype(summary.values.dtype),
-            evaluations=np.int32(len(self.trials)),
+            evaluations=np.asarray(len(self.trials), np.int32),
             entries=summary.entries | info,
         )
 
@@ -173,7 +185,7 @@ class Search:
         """Its history. Snapshots that it has not reached repeat its last generation."""
         save_at = self.setup.save_at(recording)
         rows = np.minimum(save_at.generations, len(self.bests)) - 1
-        entries = {BEST: np.array(self.bests)[rows]}
+        entries: Snapshot = {BEST: np.array(self.bests)[rows]}
         if save_at.is_exact:
             counts = np.minimum(save_at.evaluations, len(self.trials))
             entries[BEST] = np.where(
@@ -190,16 +202,19 @@ class Search:
     def _bests_at(self, counts: np.ndarray) -> np.ndarray:
         """The best value after so many evaluations, or under noise the last mean before them."""
         if self.setup.reviews:
-            return np.array([np.nan, *self.bests])[counts // self.setup.algorithm.population]
+            return np.asarray(
+                np.take([np.nan, *self.bests], counts // self.setup.algorithm.population)
+            )
         scores = self.trials.scores()
         signed, violation = (
             self.setup.sign * scores.value,
             ranking.violation(scores, self.setup.tolerance),
         )
         usable = (signed < np.inf) & (violation is None or violation == 0)
-        return self.setup.sign * np.fmin.accumulate(np.where(usable, signed, np.nan))[counts - 1]
+        least = np.fmin.accumulate(np.where(usable, signed, np.nan))
+        return np.asarray(self.setup.sign * least[counts - 1])
 
-    def layout(self) -> tuple[RunState | None, Any]:
+    def layout(self) -> tuple[RunState | None, Pending]:
         """The shapes of `run` and of `pending`, given the constraints that have been told."""
         setup, population = self._later, self.setup.algorithm.population
         with hosting():
@@ -214,39 +229,39 @@ class Search:
     def _spent(self) -> bool:
         return len(self.trials) >= int(self.setup.evaluations)
 
-    def _call(self, half: Any, *inputs: Any) -> Any:
+    def _call(self, half: Callable[..., T], *inputs: object) -> T:
         with hosting():
-            return self._programs[half](*inputs)
+            returned: T = self._programs[half](*inputs)
+        return returned
 
 
-def _propose_first(setup: Setup, key: jax.Array, warm: Any) -> Any:
+def _propose_first(setup: Setup, key: jax.Array, warm: PyTree) -> tuple[Pending, jax.Array]:
     x, lost = generation.propose_first(setup, key, warm)
     return ((x, setup.space.unrelaxed(x)), None), lost
 
 
-def _propose(setup: Setup, run: RunState) -> Any:
+def _propose(setup: Setup, run: RunState) -> tuple[Pending, jax.Array]:
     (x, lost), asked = generation.propose(setup, run, run.record.generations)
     return ((x, setup.space.unrelaxed(x)), asked), lost
 
 
 def _absorb_first(
-    setup: Setup, key: jax.Array, x: jax.Array, outcome: Evaluation, warm: Any
-) -> Any:
+    setup: Setup, key: jax.Array, x: jax.Array, outcome: Evaluation, warm: PyTree
+) -> Absorbed:
     return _with_report(setup, generation.absorb_first(setup, key, x, outcome, warm))
 
 
-def _absorb(setup: Setup, run: RunState, x: jax.Array, outcome: Evaluation) -> Any:
+def _absorb(setup: Setup, run: RunState, x: jax.Array, outcome: Evaluation) -> Absorbed:
     return _with_report(setup, generation.absorb(setup, run, run.record.generations, x, outcome))
 
 
-def _adopt(setup: Setup, run: RunState, x: jax.Array, outcome: Evaluation) -> Any:
+def _adopt(setup: Setup, run: RunState, x: jax.Array, outcome: Evaluation) -> Absorbed:
     return _with_report(
         setup, generation.absorb(setup, run, run.record.generations, x, outcome, True)
     )
 
 
-def _with_report(setup: Setup, run: RunState) -> tuple[RunState, jax.Array, Snapshot]:
-    """The run; in one array what the host reads of it each generation; and its metrics."""
+def _with_report(setup: Setup, run: RunState) -> Absorbed:
     entries = snapshot(setup, run)
     best = entries.pop(BEST)
     return run, jax.numpy.stack([best, run.record.status.astype(best.dtype)]), entries
@@ -259,7 +274,7 @@ def _padded(column: np.ndarray, length: int) -> np.ndarray:
     return np.concatenate([column, np.full((length - len(column), *column.shape[1:]), np.nan)])
 
 
-def _starts(space: Domain, x0: Any) -> np.ndarray:
+def _starts(space: Domain, x0: PyTree) -> np.ndarray:
     """A log gene decodes to a neighbour of what was typed, such as 0.09999999999999999."""
     if x0 is None or not isinstance(space, Space):
         return np.zeros((2, 0, space.dim))

@@ -16,7 +16,7 @@ _INNER = ("__wrapped__", "__func__", "fget", "func", "function", "pyfunc")
 """Where decorators, methods, properties, partials and `np.vectorize` keep their function."""
 
 
-def source_of(code: Any) -> Any:
+def source_of(code: Any) -> object:
     """A function's or a class's source, less comments and layout. Without any, its bytecode."""
     if inspect.isclass(code):
         with contextlib.suppress(OSError, TypeError, SyntaxError):
@@ -28,9 +28,9 @@ def source_of(code: Any) -> Any:
     return _bytecode(code.__code__) if node is None else ast.unparse(node)
 
 
-def named_by(function: Any) -> list[Any]:
+def named_by(function: object) -> list[types.FunctionType | type]:
     """The user's functions and classes that a callable is made of or names, at any depth."""
-    found: list[Any] = []
+    found: list[types.FunctionType | type] = []
     seen, waiting = {}, [function]
     while waiting:
         value = waiting.pop()
@@ -54,7 +54,7 @@ def named_by(function: Any) -> list[Any]:
     return found
 
 
-def _inner(value: Any) -> list[Any]:
+def _inner(value: object) -> list[object]:
     """Looks without running the user's `__getattr__` or properties."""
     parts = [inspect.getattr_static(value, name, None) for name in _INNER]
     if not inspect.isclass(value):
@@ -62,13 +62,13 @@ def _inner(value: Any) -> list[Any]:
     return [part for part in parts if callable(part)]
 
 
-def _slot(part: Any, owner: Any) -> Any:
+def _slot(part: object, owner: object) -> object:
     with contextlib.suppress(AttributeError):
         return part.__get__(owner) if inspect.ismemberdescriptor(part) else part
     return None
 
 
-def _variables(function: types.FunctionType, scope: Mapping[str, Any]) -> list[Any]:
+def _variables(function: types.FunctionType, scope: Mapping[str, object]) -> list[object]:
     """What `inspect.getclosurevars` finds, but in nested code, defaults and own modules too."""
     codes = list(_nested(function.__code__))
     uses = (use for code in codes for use in dis.get_instructions(code))
@@ -109,13 +109,16 @@ def _definition(function: types.FunctionType) -> ast.AST | None:
         begin, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
         return any(begin <= first and last <= end for first, last in spans)
 
-    return next((node for node in reversed(nodes) if holds(node.body)), None)
+    return next(
+        (node for node in reversed(nodes) if isinstance(node, ast.Lambda) and holds(node.body)),
+        None,
+    )
 
 
 @functools.lru_cache(maxsize=16)
-def _definitions(text: str) -> dict[tuple[str, int], list[Any]]:
+def _definitions(text: str) -> dict[tuple[str, int], list[ast.AST]]:
     """A file's functions by name and first line, the outer before the inner."""
-    found: dict[tuple[str, int], list[Any]] = {}
+    found: dict[tuple[str, int], list[ast.AST]] = {}
     with contextlib.suppress(SyntaxError, ValueError):
         for node in ast.walk(ast.parse(text)):
             if isinstance(node, ast.Lambda | ast.FunctionDef | ast.AsyncFunctionDef):
@@ -124,12 +127,12 @@ def _definitions(text: str) -> dict[tuple[str, int], list[Any]]:
     return found
 
 
-def _bytecode(code: types.CodeType) -> list[Any]:
+def _bytecode(code: types.CodeType) -> list[object]:
     constants = [_bytecode(c) if inspect.iscode(c) else c for c in code.co_consts]
     return [code.co_code, code.co_names, constants]
 
 
-def _is_written_by_user(value: Any) -> bool:
+def _is_written_by_user(value: object) -> bool:
     """A dataclass's `__init__` is not, and its bytecode would tie a journal to one Python."""
     if not (inspect.isfunction(value) and _is_own(value.__globals__)):
         return False
@@ -137,7 +140,7 @@ def _is_written_by_user(value: Any) -> bool:
     return not may_be_generated or _definition(value) is not None
 
 
-def _is_own(module: Mapping[str, Any]) -> bool:
+def _is_own(module: Mapping[str, object]) -> bool:
     """Whether a module with these globals is the user's, and not part of an installed library."""
     package, file = str(module.get("__name__")).partition(".")[0], str(module.get("__file__"))
     is_installed = "site-packages" in file or "dist-packages" in file

@@ -1,17 +1,22 @@
 """Every evaluation of a search on the host."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jaxheur.core.domain import Domain
 from jaxheur.core.evaluation import CONSTRAINTS, Evaluation
+from jaxheur.core.types import Array, PyTree
 from jaxheur.host.returned import real_numbers
 from jaxheur.spaces import Space
+from jaxheur.store.journal import Info
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-def candidates(space: Domain, values: np.ndarray) -> list[Any]:
+def candidates(space: Domain, values: np.ndarray) -> list[PyTree]:
     """What an objective takes, for each row of values. It may change them: they are copies."""
     stack = None if isinstance(space, Space) else space.candidate(values.copy())
     if isinstance(stack, np.ndarray):
@@ -19,7 +24,7 @@ def candidates(space: Domain, values: np.ndarray) -> list[Any]:
     return [space.candidate(row) for row in values.copy()]
 
 
-def told_rows(role: str, rows: Any, earlier: Evaluation | None) -> np.ndarray:
+def told_rows(role: str, rows: Sequence[object], earlier: Evaluation | None) -> np.ndarray:
     """Constraint values as (candidates, constraints). A failed candidate's row may be None."""
     try:
         given = {
@@ -49,7 +54,7 @@ def told_rows(role: str, rows: Any, earlier: Evaluation | None) -> np.ndarray:
 class Trials:
     """Columns with a row for each evaluation, kept as a block for each generation."""
 
-    def __init__(self, space: Domain, blocks: Sequence[dict[str, Any]] = ()) -> None:
+    def __init__(self, space: Domain, blocks: Sequence[dict[str, np.ndarray]] = ()) -> None:
         self.space, self.blocks = space, list(blocks)
         self._count = sum(len(block["value"]) for block in blocks)
 
@@ -78,18 +83,18 @@ class Trials:
         roles = ("value", *CONSTRAINTS)
         return Evaluation(*(self.column(r) if r in self.blocks[0] else None for r in roles))
 
-    def info(self, row: int) -> dict[str, Any]:
+    def info(self, row: int) -> Info:
         """The further outputs of one evaluation."""
         return ("info" in self.blocks[0] and self.column("info")[row]) or {}
 
-    def nearest(self, values: np.ndarray, value: Any = None) -> int:
+    def nearest(self, values: Array, value: Array | None = None) -> int:
         """The row that had these values before the engine rounded them, and any given `value`."""
         distance = np.abs(self.column("values") - values).sum(axis=1)
         if value is not None:
             distance[~np.isclose(self.column("value"), value, 0, 0, equal_nan=True)] = np.inf
         return int(distance.argmin())
 
-    def table(self, population: int) -> Any:
+    def table(self, population: int) -> "pd.DataFrame":
         """A DataFrame: generation, the parameters of a `Space` or else `x`, value and the rest."""
         import pandas as pd
 
@@ -115,7 +120,7 @@ class Trials:
         return pd.DataFrame(table)
 
 
-def _series(options: list[Any]) -> Any:
+def _series(options: list[object]) -> "pd.Series":
     """Left to itself, pandas would turn the options None and 3 into NaN and 3.0."""
     import pandas as pd
 

@@ -12,12 +12,16 @@ import joblib
 import numpy as np
 
 from jaxheur.core.evaluation import CONSTRAINTS
+from jaxheur.core.precision import real
 from jaxheur.engine.problem import Problem
 from jaxheur.host import calling
 from jaxheur.host.calling import Call, Failure, Reply
 from jaxheur.host.python_objective import PythonObjective, functions_of
 from jaxheur.host.trials import candidates
 from jaxheur.store.journal import Trial
+
+Task = tuple[list[int], Callable[[list[Call], int], Reply], list[Call]]
+"""The arguments of `calling.labelled`."""
 
 
 class Workers:
@@ -26,13 +30,11 @@ class Workers:
     def __init__(self, problem: Problem, some: dict[str, PythonObjective] | None = None) -> None:
         self.problem, self.functions = problem, some or functions_of(problem)
         self.first_error: BaseException | None = None
-        self._x64 = bool(jax.config.jax_enable_x64)  # type: ignore[attr-defined]
+        self._x64 = real() == np.float64
 
-        def first_given(name: str) -> Any:
-            given = (getattr(f, name) for f in functions_of(problem).values())
-            return next(filter(None, given), None)
-
-        timeout, n_jobs = first_given("timeout"), first_given("n_jobs")
+        functions = functions_of(problem).values()
+        timeout = next((f.timeout for f in functions if f.timeout), None)
+        n_jobs = next((f.n_jobs for f in functions if f.n_jobs), None)
         self._run = functools.partial(calling.run_within, timeout) if timeout else calling.run
         self._batch = functions_of(problem)["objective"].batch
         self._parallel = None if self._batch else _parallel(n_jobs, timeout, problem.noisy)
@@ -55,7 +57,7 @@ class Workers:
     ) -> Iterator[dict[int, Trial]]:
         """The evaluations of these rows, as each call finishes. `keys` are a noisy problem's."""
 
-        def tasks() -> Iterator[tuple[Any, ...]]:
+        def tasks() -> Iterator[Task]:
             for some in filter(None, [rows] if self._batch else ([row] for row in rows)):
                 if not may_start(some[0]):
                     return
@@ -64,7 +66,7 @@ class Workers:
         for some, reply in self._replies(tasks()):
             yield dict(zip(some, self._evaluations(reply, len(some)), strict=True))
 
-    def _replies(self, tasks: Iterator[tuple[Any, ...]]) -> Iterator[tuple[list[int], Reply]]:
+    def _replies(self, tasks: Iterator[Task]) -> Iterator[tuple[list[int], Reply]]:
         delayed = joblib.delayed(calling.labelled)
         if self._parallel is None:
             yield from itertools.starmap(calling.labelled, tasks)
@@ -77,16 +79,17 @@ class Workers:
             while wave := list(itertools.islice(tasks, size)):
                 yield from self._parallel(delayed(r, run, wrap(calls)) for r, run, calls in wave)
 
-    def _calls(self, values: np.ndarray, keys: Any, rows: list[int]) -> list[Call]:
+    def _calls(self, values: np.ndarray, keys: np.ndarray | None, rows: list[int]) -> list[Call]:
         space, args = self.problem.space, () if self.problem.args is None else (self.problem.args,)
         calls = []
         for role, f in self.functions.items():
             points = [space.candidate(values.copy())] if f.batch else candidates(space, values)
-            keywords: list[dict[str, Any]] = [{}] * len(points)
+            keywords: list[dict[str, object]] = [{}] * len(points)
             if keys is not None and role == "objective":
                 words = [keys[rows]] if f.batch else keys[rows]
                 keywords = [
-                    {"key": jax.random.wrap_key_data(w, impl="threefry2x32")} for w in words
+                    {"key": jax.random.wrap_key_data(jax.numpy.asarray(w), impl="threefry2x32")}
+                    for w in words
                 ]
             inputs = [((point, *args), k) for point, k in zip(points, keywords, strict=True)]
             calls.append(Call(role, f.function, f.batch, inputs, self._x64))
@@ -105,7 +108,7 @@ class Workers:
         ]
 
 
-def _parallel(n_jobs: int | None, timeout: float | None, noisy: bool) -> Any:
+def _parallel(n_jobs: int | None, timeout: float | None, noisy: bool) -> joblib.Parallel | None:
     """A `joblib.Parallel`, or None for one worker."""
     if (count := joblib.effective_n_jobs(n_jobs)) == 1:
         return None

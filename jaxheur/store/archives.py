@@ -3,7 +3,7 @@
 import io
 import zipfile
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pydantic
@@ -37,12 +37,12 @@ class SearchHeader(_Stamp):
 
     format: str = "jaxheur search"
     version: int = 1
-    space: dict[str, Any]
+    space: dict[str, object]
     space_is_complete: bool
-    algorithm: dict[str, Any]
-    stop: list[Any]
+    algorithm: dict[str, object]
+    stop: list[object]
     budget: dict[str, int]
-    history: dict[str, Any]
+    history: dict[str, object]
     maximize: bool
     constrained: bool
     noisy: bool = False

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,8 @@ from jaxheur.core.domain import Domain
 from jaxheur.engine.history import BEST, POPULATION, POPULATION_VALUE, SaveAt, Snapshot
 from jaxheur.engine.record import INFO, Summary
 
+Index = slice | np.ndarray | list[int]
+"""What picks rows of an array."""
 RESERVED = (
     *("problem", "case", "algorithm", "configuration", "seed", "value", "error", "evaluations"),
     *("generations", "status", "feasible", "violation", "failures", "standard_error", "x", "hits"),
@@ -30,7 +32,7 @@ class Rows(NamedTuple):
     case: np.ndarray
     seed: np.ndarray
 
-    def select(self, which: Any) -> "Rows":
+    def select(self, which: Index) -> "Rows":
         picked = (column[which] for column in (self.configuration, self.case, self.seed))
         return Rows(self.problem, self.algorithm, *picked)
 
@@ -68,7 +70,7 @@ class Scope:
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
-        return _places(self.problems)
+        return places_of(self.problems)
 
     def positions(self, rows: Rows) -> np.ndarray:
         """Where each run stands in the product, or -1 if it is not in it."""
@@ -99,7 +101,7 @@ class ProblemFacts:
     space: Domain
     maximize: bool
     optimum: float | None
-    columns: Mapping[str, Any]
+    columns: Mapping[str, object]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -132,7 +134,7 @@ class Catalogue:
     @cached_property
     def numbers(self) -> dict[str, int]:
         """Each problem's place."""
-        return _places(self.problems)
+        return places_of(self.problems)
 
     @cached_property
     def columns(self) -> dict[str, np.ndarray]:
@@ -149,11 +151,12 @@ class Catalogue:
         return None if np.isnan(optimum).all() else (optimum, maximize)
 
 
-def _places(names: Iterable[str]) -> dict[str, int]:
+def places_of(names: Iterable[str]) -> dict[str, int]:
+    """The index of each name."""
     return {name: place for place, name in enumerate(names)}
 
 
-def label_column(labels: list[Any]) -> np.ndarray:
+def label_column(labels: list[object]) -> np.ndarray:
     """Labels, `...` where unset, as numbers if they all are, and otherwise as text.
 
     Unset is NaN. So is None among numbers, unless it must be told from unset.

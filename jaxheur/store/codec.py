@@ -17,7 +17,7 @@ from jaxheur.spaces import Binary, Box, Choice, Int, Permutation, Real, Space
 LONGEST_ARRAY = 100_000
 
 
-def to_data(value: Any) -> Any:
+def to_data(value: object) -> Any:
     """`value` as JSON data. What JSON cannot hold is tagged by a key that starts with `$`."""
     if isinstance(value, np.ndarray | np.generic | jax.Array):
         if value.size > LONGEST_ARRAY:
@@ -38,17 +38,17 @@ def to_data(value: Any) -> Any:
     if isinstance(value, list | tuple):
         items = [to_data(item) for item in value]
         return items if isinstance(value, list) else {"$tuple": items}
-    if hasattr(value, "__code__"):
+    if hasattr(value, "__code__") and hasattr(value, "__name__"):
         return {"$opaque": f"{value.__name__} {source_digest(value)}"}
     return {"$opaque": without_addresses(value)}
 
 
-def settings_data(value: Any) -> Any:
+def settings_data(value: object) -> Any:
     """An algorithm or one of its settings as data; optax schedules by what they compute."""
     return to_data(value if isinstance(value, str | Mapping) else schedules.traced(value))
 
 
-def from_data(data: Any) -> Any:
+def from_data(data: object) -> Any:
     """The inverse of `to_data`. Structs stay dicts, for `build`; what is opaque becomes text."""
     if isinstance(data, list):
         return [from_data(item) for item in data]
@@ -61,13 +61,13 @@ def from_data(data: Any) -> Any:
     return data.get("$opaque") or {key: from_data(item) for key, item in data.items()}
 
 
-def is_complete(data: Any) -> bool:
+def is_complete(data: object) -> bool:
     """Whether the data describes its value in full, with no code of the user's left out."""
     text = json.dumps(data)
     return '"$opaque":' not in text and '"$class":' not in text
 
 
-def label(data: Any) -> Any:
+def label(data: object) -> object:
     """What a table shows for a setting: a number, or text such as `Tournament(size=3)`."""
     if isinstance(data, list):
         return f"({', '.join(str(label(item)) for item in data)})"
@@ -81,7 +81,7 @@ def label(data: Any) -> Any:
     return f"{name}({', '.join(f'{key}={label(item)}' for key, item in fields.items())})"
 
 
-def space_data(space: Domain) -> dict[str, Any]:
+def space_data(space: Domain) -> dict[str, object]:
     """A space as data."""
     if isinstance(space, Space):
         parameters = [_parameter_data(*pair) for pair in space.parameters.items()]
@@ -96,13 +96,15 @@ def space_data(space: Domain) -> dict[str, Any]:
     return {"type": "Box", "lower": bounds[0], "upper": bounds[1], "shapes": to_data(shapes)}
 
 
-def _is_plain(tree: Any) -> bool:
+def _is_plain(tree: object) -> bool:
     if type(tree) is dict:
         return all(isinstance(key, str) and _is_plain(item) for key, item in tree.items())
-    return all(map(_is_plain, tree)) if type(tree) in (list, tuple) else isinstance(tree, str)
+    if type(tree) is list or type(tree) is tuple:
+        return all(map(_is_plain, tree))
+    return isinstance(tree, str)
 
 
-def _parameter_data(name: str, parameter: Any) -> dict[str, Any]:
+def _parameter_data(name: str, parameter: Real | Int | Choice) -> dict[str, object]:
     if isinstance(parameter, Choice):
         fields = {"options": to_data(list(parameter.options)), "index": parameter.index}
     else:
@@ -110,7 +112,7 @@ def _parameter_data(name: str, parameter: Any) -> dict[str, Any]:
     return {"name": name, "type": type(parameter).__name__, **fields}
 
 
-def space_from_data(data: Mapping[str, Any]) -> Domain:
+def space_from_data(data: Mapping[str, object]) -> Domain:
     """The inverse of `space_data`."""
     try:
         return _space(from_data(data))

@@ -5,8 +5,8 @@ import os
 import tempfile
 import uuid
 from pathlib import Path
-from typing import Any
 
+File = str | os.PathLike[str]
 UNFINISHED = ".unfinished-"
 
 
@@ -26,7 +26,17 @@ def write_atomically(path: Path, content: bytes | memoryview) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def sole_writer(lock: Path, what: str) -> contextlib.AbstractContextManager[Any]:
+def saved(path: File, content: bytes) -> Path:
+    """Write a file that the user names, and any folders above it."""
+    path = Path(path).expanduser()
+    if path.is_dir():
+        raise ValueError(f"{path} is a folder; name a file in it.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, content)
+    return path
+
+
+def sole_writer(lock: Path, what: str) -> contextlib.AbstractContextManager[object]:
     """Be the only writer of the lock's folder, until the block or the process ends."""
     import filelock
 

@@ -13,8 +13,8 @@ version read.
 
 import json
 import re
-from typing import Any
 
+from jaxheur.core.types import Json
 from jaxheur.store.hashing import sha256
 
 _PYTHON = "python-[0-9a-f]{32}"
@@ -24,7 +24,7 @@ _SOURCE, _NO_VERSION = "@source:", "-"
 def python(
     source: str,
     helpers: dict[str, list[tuple[str, str]]],
-    versions: dict[str, Any],
+    versions: dict[str, str | int | None],
     format_1_source: str,
 ) -> str:
     """The fingerprint of a Python objective, from hashes of source and its versions by role."""
@@ -95,7 +95,7 @@ def _versions(fingerprint: str) -> dict[str, str]:
     return dict(re.findall(r" (\w+)=(\S+)", fingerprint)) if _is_python(fingerprint) else {}
 
 
-def _hashed(source: str, value: Any) -> str:
+def _hashed(source: str, value: Json) -> str:
     return sha256(json.dumps([source, value], sort_keys=True))
 
 

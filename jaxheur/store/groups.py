@@ -1,20 +1,22 @@
-"""The groups of a manifest: their names, and which configurations ran in each.
-
-A manifest is plain data here, as `Manifest.model_dump` gives it.
-"""
+"""The groups of a manifest: their names, and which configurations ran in each."""
 
 import collections
 import functools
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from jaxheur.store.catalogue import places_of
+
+if TYPE_CHECKING:  # It brings pydantic, which a sweep in memory does without.
+    from jaxheur.store.manifest import Manifest
 
 
 class GroupName(NamedTuple):
     """As text, `'pso'{"population": 4}["inertia"] on 'sphere'`, without what is empty."""
 
     algorithm: str
-    shape: dict[str, Any]
+    shape: dict[str, object]
     """The grid values, as data, that all its configurations share: sizes and operators."""
     swept: list[str]
     """The grid keys of the numbers that its settings lack. Version 0.1.0 lists none."""
@@ -37,7 +39,9 @@ class GroupName(NamedTuple):
             swept, end = read(rest, end) if rest.startswith("[", end) else ([], end)
             yield cls(algorithm, shape, swept, endings[rest[end:]])
 
-    def filled(self, settings: dict[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    def filled(
+        self, settings: dict[str, object], values: Mapping[str, object]
+    ) -> dict[str, object]:
         """The group's settings, with those of these grid values that it does not fix."""
         for key, value in values.items():
             if key not in self.shape:
@@ -46,20 +50,20 @@ class GroupName(NamedTuple):
         return settings
 
 
-def members(manifest: Mapping[str, Any]) -> Iterator[tuple[GroupName, dict[str, Any], list[int]]]:
+def members(manifest: "Manifest") -> Iterator[tuple[GroupName, dict[str, object], list[int]]]:
     """For each group that has any: its name, its settings, and its configurations' numbers."""
     pairs, requests = collections.defaultdict(list), collections.defaultdict(list)
-    names = GroupName.all(manifest["groups"], manifest["algorithms"], manifest["problems"])
-    for name, entry in zip(names, manifest["groups"].values(), strict=True):
-        pairs[name.problem, name.algorithm].append((name, entry["settings"]))
-    for place, request in enumerate(manifest["requests"]):
-        for problem in request["problems"]:
+    names = GroupName.all(manifest.groups, manifest.algorithms, manifest.problems)
+    for name, entry in zip(names, manifest.groups.values(), strict=True):
+        pairs[name.problem, name.algorithm].append((name, entry.settings))
+    for place, request in enumerate(manifest.requests):
+        for problem in request.problems:
             requests[problem].append(place)
 
     @functools.cache  # Most problems divide a grid alike.
     def divided(algorithm: str, kinds: str, places: tuple[int, ...]) -> list[list[int]]:
-        listed = (manifest["requests"][p]["configurations"].get(algorithm, ()) for p in places)
-        grid = manifest["algorithms"][algorithm]["configurations"]
+        listed = (manifest.requests[p].configurations.get(algorithm, ()) for p in places)
+        grid = manifest.algorithms[algorithm].configurations
         return _divided({n: grid[n] for n in sorted(set().union(*listed))}, json.loads(kinds))
 
     for (problem, algorithm), groups in pairs.items():
@@ -68,30 +72,26 @@ def members(manifest: Mapping[str, Any]) -> Iterator[tuple[GroupName, dict[str, 
         yield from ((*group, own) for group, own in zip(groups, numbers, strict=True) if own)
 
 
-def configurations(manifest: Mapping[str, Any]) -> list[dict[str, Any]]:
+def configurations(manifest: "Manifest") -> list[dict[str, object]]:
     """Each configuration on each problem, in the table's order, with every setting as it ran."""
-    found = [
-        {
+    problem, algorithm = places_of(manifest.problems), places_of(manifest.algorithms)
+    found: dict[tuple[int, int, int], dict[str, object]] = {
+        (problem[name.problem], algorithm[name.algorithm], number): {
             "problem": name.problem,
             "algorithm": name.algorithm,
             "configuration": number,
-            "grid": (values := manifest["algorithms"][name.algorithm]["configurations"][number]),
+            "grid": (values := manifest.algorithms[name.algorithm].configurations[number]),
             "settings": name.filled(settings, values),
         }
         for name, settings, numbers in members(manifest)
         for number in numbers
-    ]
-    problems, algorithms = (
-        {name: place for place, name in enumerate(manifest[key])}
-        for key in ("problems", "algorithms")
-    )
-    return sorted(
-        found,
-        key=lambda c: (problems[c["problem"]], algorithms[c["algorithm"]], c["configuration"]),
-    )
+    }
+    return [found[place] for place in sorted(found)]
 
 
-def _divided(grid: dict[int, dict[str, Any]], kinds: list[Any]) -> list[list[int]]:
+def _divided(
+    grid: dict[int, dict[str, object]], kinds: list[tuple[dict[str, object], list[str]]]
+) -> list[list[int]]:
     """For each pair of a shape and swept keys, the configurations that it describes best."""
     numbers: list[list[int]] = [[] for _ in kinds]
 
@@ -109,11 +109,9 @@ def _divided(grid: dict[int, dict[str, Any]], kinds: list[Any]) -> list[list[int
     return numbers
 
 
-def _assigned(data: Any, path: list[str], value: Any) -> Any:
+def _assigned(data: dict[str, object], path: list[str], value: object) -> dict[str, object]:
     """A copy of `data` with `value` at `path`."""
-    if not path:
-        return value
-    if not isinstance(data, dict):
-        return data
-    inner = _assigned(data.get(path[0]), path[1:], value)
-    return data if inner is None else data | {path[0]: inner}
+    if path[1:]:
+        inner = data.get(path[0])
+        value = _assigned(inner, path[1:], value) if isinstance(inner, dict) else None
+    return data if value is None else data | {path[0]: value}

@@ -10,14 +10,18 @@ import os
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from jaxheur.store import fingerprints
-from jaxheur.store.files import make_folder, sole_writer, write_atomically
+from jaxheur.store.files import File, make_folder, sole_writer, write_atomically
 
 FILE_NAME = "evaluations.jsonl"
 FORMAT = {"format": "jaxheur evaluations", "version": 2}
 UNKNOWN_SEARCH = "?"
+
+
+Info = dict[str, object]
+"""The further outputs of one evaluation."""
 
 
 class Trial(NamedTuple):
@@ -28,7 +32,7 @@ class Trial(NamedTuple):
     equality: list[float] | None
     error: str | None
     seconds: float
-    info: dict[str, Any] | None = None
+    info: Info | None = None
 
 
 class Entry(NamedTuple):
@@ -45,7 +49,7 @@ class Journal:
     """The journal in a folder. `formerly` gives what version 1 had in place of `identity`."""
 
     def __init__(
-        self, folder: Any, identity: dict[str, str], formerly: Callable[[], dict[str, Any]] = dict
+        self, folder: File, identity: dict[str, str], formerly: Callable[[], dict[str, str]] = dict
     ) -> None:
         self.path = Path(folder).expanduser() / FILE_NAME
         self.identity, self._formerly = identity, formerly
@@ -82,7 +86,7 @@ class Journal:
             self._file.flush()
             os.fsync(self._file.fileno())
 
-    def _header(self, line: bytes) -> dict[str, Any]:
+    def _header(self, line: bytes) -> dict[str, object]:
         try:
             found = dict(json.loads(line))
         except (ValueError, TypeError, RecursionError):
@@ -110,7 +114,7 @@ class Journal:
                         "search goes on without its evaluation."
                     ) from None
 
-    def _agreed(self, found: dict[str, Any]) -> dict[str, str]:
+    def _agreed(self, found: dict[str, object]) -> dict[str, str]:
         """The identity to store from now on."""
         asked = self.identity | (self._formerly() if found["version"] == 1 else {})
         for key, value in asked.items():
@@ -130,9 +134,9 @@ def _lines(entries: list[Entry]) -> bytes:
     return b"".join(_line([_checksum(fields), fields]) for fields in rows)
 
 
-def _line(data: Any) -> bytes:
+def _line(data: object) -> bytes:
     return json.dumps(data).encode() + b"\n"
 
 
-def _checksum(fields: Any) -> int:
+def _checksum(fields: object) -> int:
     return zlib.crc32(json.dumps(fields).encode())

@@ -2,9 +2,9 @@
 
 import json
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 import pydantic
@@ -30,11 +30,11 @@ class Settings(_Model):
 
     precision: str
     jax: str
-    stop: list[Any]
-    history: dict[str, Any]
+    stop: list[object]
+    history: dict[str, object]
     metrics: list[str] = []
     targets: list[float] | None
-    x0: Any
+    x0: object
     has_cases: bool
 
 
@@ -42,11 +42,11 @@ class Probe(_Model):
     """A point's values, and what the objective and then the constraints gave there."""
 
     x: list[float]
-    scores: list[Any]
+    scores: list[object]
 
 
 class ProblemEntry(_Model):
-    space: dict[str, Any]
+    space: dict[str, object]
     maximize: bool
     optimum: float | None
     tolerance: float
@@ -56,7 +56,7 @@ class ProblemEntry(_Model):
     former_args: Callable[[], str] | None = Field(default=None, exclude=True)
     """Gives what version 0.1.0 stored as a Python objective's `args`. It is not stored itself."""
     hints: str
-    recipe: dict[str, Any] | None
+    recipe: dict[str, object] | None
     columns: dict[str, int | float | str]
     callback_version: str | None = None
     probes: list[Probe] = []
@@ -85,15 +85,15 @@ class ProblemEntry(_Model):
 
 
 class AlgorithmEntry(_Model):
-    settings: dict[str, Any]
-    configurations: list[dict[str, Any]] = Field(min_length=1)
+    settings: dict[str, object]
+    configurations: list[dict[str, object]] = Field(min_length=1)
     """Grid values by key. A configuration's number is its place here, and never changes."""
 
 
 class GroupEntry(_Model):
     """The runs of a problem and an algorithm that share sizes, operators and grid keys."""
 
-    settings: dict[str, Any]
+    settings: dict[str, object]
     code: str
     block: pydantic.PositiveInt
 
@@ -174,7 +174,7 @@ class Manifest(_Model):
 
     @property
     def catalogue(self) -> Catalogue:
-        def columns(configurations: list[dict[str, Any]]) -> dict[str, np.ndarray]:
+        def columns(configurations: list[dict[str, object]]) -> dict[str, np.ndarray]:
             keys = dict.fromkeys(key for values in configurations for key in values)
             return {
                 key: label_column([codec.label(values.get(key, ...)) for values in configurations])
@@ -233,25 +233,25 @@ class Manifest(_Model):
             yield from _changes(f"algorithm {name!r}: ", old, new)
 
 
-def _checksum(data: dict[str, Any]) -> str:
+def _checksum(data: dict[str, object]) -> str:
     return sha256(json.dumps(data, separators=(",", ":")))
 
 
-def _identity(configuration: dict[str, Any]) -> Any:
+def _identity(configuration: dict[str, object]) -> Hashable:
     return frozenset(
         (key, json.dumps(value, sort_keys=True) if isinstance(value, dict | list) else value)
         for key, value in configuration.items()
     )
 
 
-def _shared(settings: Any, other: Any) -> Any:
+def _shared(settings: object, other: object) -> object:
     """The settings that both have. A group lists none that its grid sweeps, and grids may grow."""
     if not (isinstance(settings, dict) and isinstance(other, dict)):
         return settings
     return {key: _shared(value, other[key]) for key, value in settings.items() if key in other}
 
 
-def _changes(where: str, old: Any, new: Any) -> Iterator[str]:
+def _changes(where: str, old: object, new: object) -> Iterator[str]:
     if isinstance(old, dict) and "$opaque" in old and old != new:
         yield f"{where} has changed"
     elif isinstance(old, dict) and isinstance(new, dict) and old.get("type") == new.get("type"):

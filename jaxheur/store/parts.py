@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from jaxheur.core.status import Status
+from jaxheur.core.types import Array
 from jaxheur.engine.history import BEST, POPULATION, POPULATION_VALUE, SaveAt, Snapshot
 from jaxheur.engine.record import INFO, Summary
 from jaxheur.store.catalogue import Catalogue, Part, Rows
@@ -27,11 +28,11 @@ _STATUS_NAMES = pa.array([str(status) for status in Status])
 _NUMBERS = ("value", "violation", "evaluations", "generations", "failures")
 
 
-def _name(content: Any) -> str:
+def _name(content: bytes | memoryview) -> str:
     return sha256(content)[:24] + ".parquet"
 
 
-def _column(array: np.ndarray) -> pa.Array:
+def _column(array: Array) -> pa.Array:
     """A column with an item a run: a flat list, where a run has an array."""
     if array.ndim == 1:
         return pa.array(array, pa.string() if array.dtype.kind in "OU" else None)
@@ -39,13 +40,11 @@ def _column(array: np.ndarray) -> pa.Array:
     return pa.LargeListArray.from_arrays(offsets, array.ravel())
 
 
-def _array(table: pa.Table, name: str, shape: Sequence[int] = (-1,)) -> Any:
-    """The inverse of `_column`, given one run's shape; None if there is no such column."""
-    if name not in table.column_names:
-        return None
+def _array(table: pa.Table, name: str, shape: Sequence[int] = (-1,)) -> np.ndarray:
+    """The inverse of `_column`, given one run's shape."""
     column = table[name].combine_chunks()
     flat = column.flatten() if shape else column
-    return flat.to_numpy(zero_copy_only=False).reshape(len(table), *shape)
+    return np.asarray(flat.to_numpy(zero_copy_only=False)).reshape(len(table), *shape)
 
 
 def _read(file: pq.ParquetFile, wanted: Iterable[str]) -> pa.Table:
@@ -54,7 +53,7 @@ def _read(file: pq.ParquetFile, wanted: Iterable[str]) -> pa.Table:
 
 
 def write_part(
-    folder: Path, store_id: str, part: Part, catalogue: Catalogue, entries: Mapping[str, Any]
+    folder: Path, store_id: str, part: Part, catalogue: Catalogue, entries: Mapping[str, Array]
 ) -> Part:
     """Store `part`, and return it with its history left on disk.
 
@@ -121,7 +120,7 @@ def read_part(path: Path, store_id: str) -> Part | None:
     summary = Summary(
         values=_array(table, "x"),
         status=pc.index_in(table["status"], _STATUS_NAMES).to_numpy(),
-        hits=_array(table, "hits"),
+        hits=_array(table, "hits") if "hits" in table.column_names else None,
         # Version 0.1.0 wrote a count as text if a grid key had its name.
         entries={n: a if n.startswith(INFO) else pd.to_numeric(a) for n, a in entries.items()},
         **{name: table[name].to_numpy() for name in _NUMBERS},
@@ -138,7 +137,7 @@ def read_part(path: Path, store_id: str) -> Part | None:
     )
 
 
-def _facts_of_format_1(facts: dict[str, Any], columns: list[str]) -> dict[str, Any]:
+def _facts_of_format_1(facts: dict[str, Any], columns: list[str]) -> dict[str, object]:
     """What later parts say about their arrays."""
     length, population = len(facts["marks"]), facts["population"]
     shapes = {

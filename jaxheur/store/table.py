@@ -2,19 +2,21 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from jaxheur.core.status import Status
+from jaxheur.core.types import Array
 from jaxheur.engine.record import INFO
-from jaxheur.store.catalogue import Catalogue, Part, Rows
+from jaxheur.store.catalogue import Catalogue, Index, Part, Rows
 
 _STATUSES = pd.CategoricalDtype(pd.Index(list(Status), dtype=object))
 
 
-def table_of(parts: Sequence[Part], catalogue: Catalogue, order: Any = slice(None)) -> pd.DataFrame:
+def table_of(
+    parts: Sequence[Part], catalogue: Catalogue, order: Index = slice(None)
+) -> pd.DataFrame:
     """The rows of `parts`, one part after another, then taken in `order`."""
     columns = columns_of(parts, catalogue, order)
     kinds = {
@@ -27,10 +29,10 @@ def table_of(parts: Sequence[Part], catalogue: Catalogue, order: Any = slice(Non
     return pd.DataFrame(columns, copy=False)
 
 
-def entry_of(part: Part, name: str, like: np.ndarray) -> np.ndarray:
+def entry_of(part: Part, name: str, like: Array) -> np.ndarray:
     """One of the entries of a part's runs. If they lack it, a count is 0 and anything else NaN."""
     if (entry := part.summary.entries.get(name)) is not None:
-        return entry.astype(object) if entry.dtype.kind == "U" else entry
+        return np.asarray(entry, object if entry.dtype.kind == "U" else None)
     if like.dtype.kind in "iub" and not name.startswith(INFO):
         return np.zeros(len(part.rows.seed), like.dtype)
     return np.full(len(part.rows.seed), np.nan, like.dtype if like.dtype.kind == "f" else float)
@@ -43,15 +45,15 @@ def _categories(*names: str) -> pd.CategoricalDtype:
 
 
 def columns_of(
-    parts: Sequence[Part], catalogue: Catalogue, order: Any = slice(None)
-) -> dict[str, Any]:
+    parts: Sequence[Part], catalogue: Catalogue, order: Index = slice(None)
+) -> dict[str, np.ndarray]:
     """The table as NumPy arrays, with problems, algorithms and statuses as their numbers.
 
     An entry gets a column if it is one number or text a run.
     """
     sizes = [len(part.rows.seed) for part in parts]
 
-    def joined(column: Callable[[Part], Any]) -> np.ndarray:
+    def joined(column: Callable[[Part], Array]) -> np.ndarray:
         return np.concatenate([column(part) for part in parts] or [np.zeros(0, int)])[order]
 
     def repeated(number: Callable[[Rows], int]) -> np.ndarray:

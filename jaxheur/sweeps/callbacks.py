@@ -1,11 +1,13 @@
 """Checking a traced objective that calls back into Python, which its trace does not describe."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from jaxheur.core import precision
+from jaxheur.core.tracing import Function
+from jaxheur.core.types import Array, Numbers, PyTree
 from jaxheur.engine.objective import Objective
 from jaxheur.engine.problem import Problem
 from jaxheur.host.rechecking import MOST_POINTS
@@ -19,11 +21,11 @@ LAST_PLACES = 32
 class Reading(NamedTuple):
     """A point, and what it scored: the objective's value, then any of its constraints'."""
 
-    args: list[Any] | None
+    args: list[Array] | None
     """The data of its case, if the sweep has cases."""
-    values: Any
-    scores: Any
-    spread: Any
+    values: Numbers
+    scores: np.ndarray
+    spread: np.ndarray
     """How far the scores of other points are from these."""
 
 
@@ -82,7 +84,7 @@ def require_same(
 
 
 def _scores(
-    problem: Problem, objective: Objective, args: list[Any] | None, values: Any
+    problem: Problem, objective: Objective, args: list[Array] | None, values: Numbers
 ) -> np.ndarray:
     kind = np.int32 if problem.space.kind == "permutation" else precision.real()
     inputs = (
@@ -97,5 +99,5 @@ def _scores(
 
 
 @jax.jit
-def _evaluate(function: Any, inputs: tuple[Any, ...]) -> Any:
+def _evaluate(function: Function, inputs: tuple[object, ...]) -> PyTree:
     return function(*inputs)

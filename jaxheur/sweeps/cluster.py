@@ -8,7 +8,7 @@ import tempfile
 import uuid
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import cloudpickle
 import distributed
@@ -22,28 +22,31 @@ from jaxheur.sweeps.block_program import Inputs
 from jaxheur.sweeps.job import Job
 from jaxheur.sweeps.work import Progress, work
 
+T = TypeVar("T")
+
 
 @dataclasses.dataclass(eq=False)
 class _Submission:
     """A task on the cluster. It outlives its future if its worker dies."""
 
     job: Job
-    arguments: dict[str, Any]
+    arguments: dict[str, object]
     journal: Journal | None
-    future: Any = None
+    future: distributed.Future = None
     worker: str = ""
     has_written: bool = False
 
-    def result(self) -> Any:
-        return self.future.result()
+    def result(self) -> Progress:
+        progress: Progress = self.future.result()
+        return progress
 
 
 class Cluster:
     """The workers of a Dask client. Tasks carry all they need, and send back each evaluation."""
 
-    def __init__(self, client: Any) -> None:
+    def __init__(self, client: distributed.Client) -> None:
         self._client = client
-        self._sent: dict[int, Any] = {}
+        self._sent: dict[int, distributed.Future] = {}
         self._running: dict[str, _Submission] = {}
         self._topic, self._is_subscribed = f"jaxheur-{uuid.uuid4().hex}", False
         self._restarted: set[str] = set()
@@ -53,13 +56,19 @@ class Cluster:
     def workers(self) -> int:
         return max(sum(self._client.nthreads().values()), 1)
 
-    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
         parcel = cloudpickle.dumps(functools.partial(function, *arguments))
-        return self._client.submit(_call_remotely, parcel, pure=False).result()
+        returned: T = self._client.submit(_call_remotely, parcel, pure=False).result()
+        return returned
 
     def submit(
-        self, job: Job, block: int, inputs: Inputs, progress: Progress | None, journal: Any
-    ) -> Any:
+        self,
+        job: Job,
+        block: int,
+        inputs: Inputs,
+        progress: Progress | None,
+        journal: Journal | None,
+    ) -> _Submission:
         if id(job) not in self._sent:
             # Submitted, not scattered, so that the scheduler can make it again if a worker dies.
             parcel = cloudpickle.dumps((job, _identity(job)))
@@ -72,7 +81,7 @@ class Cluster:
             _Submission(job, arguments | {"seconds": executors.SLICE_SECONDS}, journal)
         )
 
-    def finished(self, futures: Collection[Any], timeout: float) -> Collection[Any]:
+    def finished(self, futures: Collection[_Submission], timeout: float) -> Collection[_Submission]:
         if self._write_error:
             raise self._write_error
         for key in self._restarted & self._running.keys():
@@ -86,7 +95,7 @@ class Cluster:
             return [self._running.pop(f.key) for f in done if f.key not in self._restarted]
         return ()
 
-    def close(self, futures: Collection[Any]) -> None:
+    def close(self, futures: Collection[_Submission]) -> None:
         self._client.cancel([*(each.future for each in futures), *self._sent.values()])
         if self._is_subscribed:
             self._client.unsubscribe_topic(self._topic)
@@ -107,7 +116,7 @@ class Cluster:
         submission.future = self._client.submit(_work_remotely, job, task, key=key, **options)
         return submission
 
-    def _write(self, event: tuple[float, Any]) -> None:
+    def _write(self, event: tuple[float, tuple[str, bytes]]) -> None:
         """Put what a worker has added to a journal on this disk. Runs on the client's thread."""
         key, added = event[1]
         submission = self._running.get(key)
@@ -136,6 +145,7 @@ def _identity(job: Job) -> tuple[str, str]:
 
 @functools.lru_cache(maxsize=64)
 def _received(parcel: bytes) -> Job:
+    job: Job
     job, (version, fingerprint) = cloudpickle.loads(parcel)
     with precision.using(job.precision):
         if _identity(job) != (version, fingerprint):
@@ -146,7 +156,7 @@ def _received(parcel: bytes) -> Job:
     return job
 
 
-def _call_remotely(parcel: bytes) -> Any:
+def _call_remotely(parcel: bytes) -> object:
     return cloudpickle.loads(parcel)()
 
 

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
@@ -14,6 +14,7 @@ from jaxheur import algorithms as built_in_algorithms  # noqa: F401  (so that th
 from jaxheur.core import backend, precision
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.tracing import digest
+from jaxheur.core.types import PyTree
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.problem import Problem
@@ -32,7 +33,7 @@ from jaxheur.store.manifest import (
 )
 from jaxheur.sweeps.callbacks import version_of
 from jaxheur.sweeps.executors import cores
-from jaxheur.sweeps.grid import Grid, leaves_by_path
+from jaxheur.sweeps.grid import Grid, GridLike, leaves_by_path
 from jaxheur.sweeps.job import Job
 from jaxheur.sweeps.plan import Group, has_x0_per_case, plan
 from jaxheur.sweeps.request import (
@@ -42,6 +43,8 @@ from jaxheur.sweeps.request import (
     named_problems,
     on_first,
 )
+
+T = TypeVar("T")
 
 _PER_CASE = {"$opaque": "one for each case"}
 
@@ -135,12 +138,17 @@ def _group_entry(group: Group) -> GroupEntry:
     return GroupEntry(settings=settings, code=group.job.fingerprint, block=group.block)
 
 
-def request_for(manifest: Manifest, row: Rows, **given: Any) -> Request:
+def request_for(manifest: Manifest, row: Rows, **given: PyTree) -> Request:
     """A request for the configuration of a stored run. What is not stored must be `given`."""
     problem, algorithm = manifest.problems[row.problem], manifest.algorithms[row.algorithm]
     settings, configuration = manifest.settings, algorithm.configurations[row.configuration[0]]
 
-    def restored(argument: str, data: Any, rebuild: Any, pick: Any = lambda value: value) -> Any:
+    def restored(
+        argument: str,
+        data: object,
+        rebuild: Callable[[Any], T],
+        pick: Callable[[Any], T] = lambda value: value,
+    ) -> T:
         if given.get(argument) is not None:
             return pick(given[argument])
         if data is ... or not codec.is_complete(data):
@@ -149,7 +157,7 @@ def request_for(manifest: Manifest, row: Rows, **given: Any) -> Request:
             )
         return rebuild(codec.from_data(data))
 
-    def member(named: dict[str, Any], name: str, is_same: Callable[[Any], bool]) -> Any:
+    def member(named: dict[str, T], name: str, is_same: Callable[[T], bool]) -> T:
         # Namesakes in a list may have had another order when they were stored.
         stem = re.sub(r"(_\d+d)?(_\d+)?$", "", name)
         namesakes = sorted((n for n in named if n.startswith(stem)), key=lambda n: n != name)
@@ -166,7 +174,7 @@ def request_for(manifest: Manifest, row: Rows, **given: Any) -> Request:
             [entry] = problem_entries(plan(request_on(other))).values()
         return not any(problem.differences(entry))
 
-    def matching(grid: Any) -> dict[str, Any]:
+    def matching(grid: GridLike) -> dict[str, object]:
         own = Grid.of(grid, row.algorithm, manifest.algorithms)
         if configuration not in (listed := own.data()):
             raise ValueError(f"The grid lacks this run's configuration, {configuration}.")
@@ -189,7 +197,7 @@ def request_for(manifest: Manifest, row: Rows, **given: Any) -> Request:
             lambda other: codec.settings_data(other) == algorithm.settings,
         ),
     )
-    cases = checked_cases(restored("cases", ..., None)) if settings.has_cases else None
+    cases = checked_cases(restored("cases", ..., list)) if settings.has_cases else None
     shared = Request(
         problems={},
         algorithms={row.algorithm: own_algorithm},
@@ -199,7 +207,7 @@ def request_for(manifest: Manifest, row: Rows, **given: Any) -> Request:
         cases=cases,
         rules=rules_of(restored("stop", settings.stop, list)),
         x0=restored("x0", settings.x0, lambda x0: x0),
-        recording=Recording(**settings.history),
+        recording=Recording(**codec.from_data(settings.history)),
         targets=None if settings.targets is None else np.array(settings.targets),
         precision=settings.precision,
     )

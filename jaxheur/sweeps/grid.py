@@ -4,8 +4,8 @@ import dataclasses
 import json
 import math
 import numbers
-from collections.abc import Iterable, Iterator, Mapping, Set
-from typing import Any, Self
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from typing import Self, TypeAlias, TypeVar
 
 import jax
 import numpy as np
@@ -20,6 +20,12 @@ from jaxheur.engine.setup import spec_of
 from jaxheur.store import codec
 from jaxheur.store.catalogue import RESERVED, label_column
 
+T = TypeVar("T")
+
+GridLike: TypeAlias = (
+    Mapping[str, Iterable[object]] | Sequence[Mapping[str, object]] | pd.DataFrame | None
+)
+"""A `grid=` argument: lists of values by setting, or one configuration an item or row."""
 MOST_CONFIGURATIONS = 10_000_000
 UNSET = -1
 
@@ -30,10 +36,10 @@ class Axis:
 
     key: str
     path: tuple[str, ...]
-    values: list[Any]
+    values: list[object]
 
     @property
-    def data(self) -> list[Any]:
+    def data(self) -> list[object]:
         return [(codec.to_data if _is_number(v) else codec.settings_data)(v) for v in self.values]
 
 
@@ -43,7 +49,7 @@ class Variant:
 
     algorithm: Algorithm
     """Configured, with the numbers of one of them."""
-    shape: dict[str, Any]
+    shape: dict[str, object]
     """The grid values, as data, that set it apart: sizes and operators."""
     swept: list[str]
     """The grid keys of the numbers that its members give."""
@@ -60,7 +66,7 @@ class Grid:
     codes: np.ndarray
 
     @classmethod
-    def of(cls, grid: Any, name: str, names: Iterable[str]) -> Self:
+    def of(cls, grid: GridLike, name: str, names: Iterable[str]) -> Self:
         """The part of a `grid=` argument that applies to the algorithm called `name`."""
         if isinstance(grid, pd.DataFrame):
             grid = [{k: v for k, v in row.items() if v == v} for row in grid.to_dict("records")]
@@ -95,12 +101,12 @@ class Grid:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def configuration(self, number: int) -> dict[str, Any]:
+    def configuration(self, number: int) -> dict[str, object]:
         """The grid values of one configuration."""
         pairs = zip(self.axes, self.codes[number], strict=True)
         return {axis.key: axis.values[code] for axis, code in pairs if code != UNSET}
 
-    def data(self) -> list[dict[str, Any]]:
+    def data(self) -> list[dict[str, object]]:
         """Every configuration as JSON data."""
         axes = [(axis.key, axis.data) for axis in self.axes]
         return [
@@ -119,7 +125,7 @@ class Grid:
         """The configurations, grouped by the program that they need. Checks every value."""
         spec = spec_of(problem, algorithm, budget)
 
-        def built(values: dict[int, Any]) -> Algorithm:
+        def built(values: dict[int, object]) -> Algorithm:
             # Defaults are filled in after the outer settings, which they may depend on, and
             # before the inner ones, which are settings of those defaults.
             result = algorithm
@@ -165,7 +171,7 @@ class Grid:
         return split(np.arange(len(self)), numeric)
 
 
-def _listed(key: str, values: Any) -> list[Any]:
+def _listed(key: str, values: object) -> list[object]:
     if isinstance(values, str | Mapping | Set | Struct) or not isinstance(values, Iterable):
         raise ValueError(f"grid[{key!r}] must be a list of values, got {values!r}.")
     if not (listed := values.tolist() if hasattr(values, "tolist") else list(values)):
@@ -174,8 +180,8 @@ def _listed(key: str, values: Any) -> list[Any]:
     return listed
 
 
-def _require_distinct(name: str, kind: str, identities: Iterable[Any]) -> None:
-    seen: dict[Any, int] = {}
+def _require_distinct(name: str, kind: str, identities: Iterable[object]) -> None:
+    seen: dict[object, int] = {}
     for position, identity in enumerate(identities):
         if (first := seen.setdefault(identity, position)) != position:
             raise ValueError(
@@ -184,7 +190,7 @@ def _require_distinct(name: str, kind: str, identities: Iterable[Any]) -> None:
             )
 
 
-def _axes(values: Mapping[str, list[Any]], name: str, names: Iterable[str]) -> Iterator[Axis]:
+def _axes(values: Mapping[str, list[object]], name: str, names: Iterable[str]) -> Iterator[Axis]:
     paths = set()
     for key, listed in values.items():
         if not isinstance(key, str):
@@ -199,24 +205,24 @@ def _axes(values: Mapping[str, list[Any]], name: str, names: Iterable[str]) -> I
         yield Axis(key, path, list({_identity(v): v for v in map(_plain, listed)}.values()))
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     return value.item() if isinstance(value, np.generic | jax.Array) and value.ndim == 0 else value
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> bool:
     return type(value) in (int, float)
 
 
-def _identity(value: Any) -> Any:
+def _identity(value: object) -> object:
     if isinstance(value, numbers.Real | str):
         return value
     return json.dumps(codec.settings_data(value), sort_keys=True)
 
 
-def _assigned(node: Any, path: tuple[str, ...], value: Any, key: str) -> Any:
+def _assigned(node: T, path: tuple[str, ...], value: object, key: str) -> T:
     """`node` with `value` at `path`."""
     fields = node._rules if isinstance(node, Struct) else {}
-    if path[0] not in fields:
+    if not isinstance(node, Struct) or path[0] not in fields:
         error = unknown(f"{type(node).__name__} setting", path[0], fields)
         raise ValueError(f"Grid key {key!r}: {error} A key for one algorithm starts with its name.")
     if path[1:] and getattr(node, path[0]) is None:
@@ -229,7 +235,7 @@ def _assigned(node: Any, path: tuple[str, ...], value: Any, key: str) -> Any:
     return node.replace(**{path[0]: inner})
 
 
-def leaves_by_path(tree: Any) -> dict[tuple[str, ...], Any]:
+def leaves_by_path(tree: Algorithm) -> dict[tuple[str, ...], np.ndarray]:
     """The leaves of an algorithm, under the paths that a grid uses."""
     return {
         tuple(getattr(step, "name", str(step)) for step in path): leaf

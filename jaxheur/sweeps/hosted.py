@@ -3,7 +3,7 @@
 import concurrent.futures
 import dataclasses
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -52,19 +52,21 @@ def run_hosted(
         *_, calls = generations(search, _checked_already(problem), journal=journal, report=check)
         summary = search.summary()
         return Hosted(
-            summary._replace(entries=summary.entries | {"calls": np.int32(calls)}),
+            summary._replace(entries=summary.entries | {"calls": np.asarray(calls, np.int32)}),
             search.snapshots(job.recording),
             without_keys(search.run),
         )
 
-    return jax.tree.map(lambda *leaves: np.stack(leaves), *map(one, range(len(inputs.words))))
+    finished = map(one, range(len(inputs.words)))
+    return Hosted(*jax.tree.map(lambda *leaves: np.stack(leaves), *finished))
 
 
 def _checked_already(problem: Problem) -> Problem:
-    """A version keeps each run from checking its journal: the sweep has checked the problem."""
+    """The sweep has checked the problem. With a version, its runs do not check it again."""
     functions = functions_of(problem).items()
-    versioned: Any = {role: dataclasses.replace(f, version="checked") for role, f in functions}
-    return dataclasses.replace(problem, **versioned)
+    return problem.replace(
+        **{role: dataclasses.replace(f, version="checked") for role, f in functions}
+    )
 
 
 def _started(job: Job, own: Inputs) -> tuple[Search, Problem]:

@@ -3,10 +3,12 @@
 import contextlib
 import dataclasses
 import functools
-from typing import Any
+
+import numpy as np
 
 from jaxheur.core import backend
 from jaxheur.core.algorithm import Algorithm
+from jaxheur.core.types import PyTree
 from jaxheur.engine import compiling
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording, SaveAt
@@ -27,15 +29,15 @@ class Job:
     algorithm: Algorithm
     budget: Budget
     rules: tuple[Stop, ...]
-    targets: Any
-    x0: Any
+    targets: np.ndarray | None
+    x0: PyTree
     recording: Recording
     precision: str
     metrics: Metrics = dataclasses.field(default_factory=dict)
     objective: Objective | None = None
     """The problem, traced. It does not travel: a worker traces for itself."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         sent = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         del sent["objective"]
         return functools.partial(Job, **sent), ()
@@ -80,7 +82,8 @@ class Job:
         """Shared by all jobs that run the same program."""
         with self._placed():
             key = ("sweep", compiling.program_key(self.setup))
-            return compiling.cached(key, lambda: BlockProgram(self.setup))
+            program: BlockProgram = compiling.cached(key, lambda: BlockProgram(self.setup))
+        return program
 
-    def _placed(self) -> contextlib.AbstractContextManager[Any]:
+    def _placed(self) -> contextlib.AbstractContextManager[object]:
         return backend.on_host() if self.hosted else contextlib.nullcontext()

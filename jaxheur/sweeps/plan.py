@@ -2,12 +2,12 @@
 
 import dataclasses
 from collections.abc import Iterator
-from typing import Any
 
 import jax
 import numpy as np
 
 from jaxheur.core import precision
+from jaxheur.core.types import PyTree
 from jaxheur.engine import memory
 from jaxheur.engine.keys import seed_words
 from jaxheur.engine.objective import Objective
@@ -32,7 +32,7 @@ class Group:
     variant: Variant
     configurations: np.ndarray
     """The numbers that the table gives the variant's members."""
-    cases: Any
+    cases: PyTree
     case_x0: np.ndarray | None
     block: int = 1
     has_old_name: bool = False
@@ -104,7 +104,7 @@ def require_memory(request: Request, groups: list[Group], stored: bool) -> None:
         memory.require(tables + histories, f"The history of {len(request.scope):,} runs", mend)
 
 
-def _groups(request: Request, name: str, cases: Any) -> Iterator[Group]:
+def _groups(request: Request, name: str, cases: PyTree) -> Iterator[Group]:
     problem, budget = request.problems[name], request.budgets[name]
     objective = None if problem.hosted else request.objectives.get(name) or Objective.trace(problem)
     problem = objective.describing(problem) if objective else problem
@@ -126,11 +126,13 @@ def _groups(request: Request, name: str, cases: Any) -> Iterator[Group]:
             case_x0 = None
             if x0_of_cases is not None:
                 genomes = variant.algorithm.encoding(problem.space).encode(x0_of_cases)
-                case_x0 = precision.arrays(genomes.reshape(request.case_count, *job.setup.x0.shape))
+                case_x0 = precision.arrays(
+                    genomes.reshape(request.case_count, -1, genomes.shape[-1])
+                )
             yield Group(name, label, job, variant, variant.members, cases, case_x0)
 
 
-def _start_points(request: Request, problem: Problem) -> tuple[Any, Any]:
+def _start_points(request: Request, problem: Problem) -> tuple[PyTree, PyTree]:
     """The start points of the first case, and those of all cases if each has its own."""
     x0 = request.x0
     if not has_x0_per_case(request, problem):
@@ -149,6 +151,6 @@ def has_x0_per_case(request: Request, problem: Problem) -> bool:
     return count == request.case_count and (stacked or count > 1)
 
 
-def _is_stack_of_stacks(x0: Any, problem: Problem) -> bool:
+def _is_stack_of_stacks(x0: PyTree, problem: Problem) -> bool:
     point = problem.space.candidate(np.zeros(problem.space.dim))
     return isinstance(point, np.ndarray) and np.ndim(x0) == point.ndim + 2

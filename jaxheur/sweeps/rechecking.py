@@ -1,14 +1,14 @@
 """Asking a stored sweep's functions whether they still give what is stored, at four points each."""
 
-import functools
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from jaxheur.core.evaluation import Evaluation
 from jaxheur.engine.history import BEST, Snapshot
+from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import Summary
 from jaxheur.host import rechecking
 from jaxheur.host.rechecking import MOST_POINTS, far_apart
@@ -21,14 +21,16 @@ from jaxheur.sweeps.executors import Executor
 from jaxheur.sweeps.journals import entries_of
 from jaxheur.sweeps.plan import Group
 
+Known = tuple[np.ndarray, Evaluation, np.ndarray | None]
+"""Stored points, what they scored, and under noise the keys of those readings."""
+
 
 class Stored(NamedTuple):
     """Some runs' best points, from a part or a checkpoint."""
 
     rows: Rows
     summary: Summary
-    history: Any
-    """A function that gives their `Snapshot`."""
+    history: Callable[[], Snapshot]
 
 
 def recheck_hosted(
@@ -55,31 +57,28 @@ def recheck_hosted(
             values, outcome, keys = _share(
                 problem, values, outcome, keys, MOST_POINTS // len(picked)
             )
-        value, inequality, equality, _ = outcome
-        options = {"inequality": inequality, "equality": equality, "keys": keys}
-        executor.call(
-            functools.partial(rechecking.require_same, problem, values, value, where, **options)
-        )
+        executor.call(rechecking.require_same, problem, values, outcome, where, keys)
 
 
-def _in_journals(journals: Iterable[Journal], dim: int) -> tuple[Any, Evaluation, Any] | None:
+def _in_journals(journals: Iterable[Journal], dim: int) -> Known | None:
     for journal in journals:
         if entries := [e for e in entries_of(journal) if e.evaluation.error is None]:
             values, keys = points_of([entry.name for entry in entries], dim)
-            columns = list(zip(*(entry.evaluation for entry in entries), strict=True))
-            return values, rechecking.outcome_of(*columns[:3]), keys
+            return values, rechecking.outcome_of([entry.evaluation for entry in entries]), keys
     return None
 
 
-def _in_parts(stored: list[Stored], case: int) -> tuple[Any, Evaluation, None]:
+def _in_parts(stored: list[Stored], case: int) -> Known:
     # A value of NaN may stand for an exception, which is not expected to come again.
     found = [(s.summary, (s.rows.case == case) & ~np.isnan(s.summary.value)) for s in stored]
     values = [point for summary, rows in found for point in summary.values[rows]]
     value = [number for summary, rows in found for number in summary.value[rows]]
-    return np.array(values), Evaluation(np.array(value)), None
+    return np.array(values), Evaluation(np.array(value, float)), None
 
 
-def _share(problem: Any, values: Any, outcome: Evaluation, keys: Any, count: int) -> Any:
+def _share(
+    problem: Problem, values: np.ndarray, outcome: Evaluation, keys: np.ndarray | None, count: int
+) -> Known:
     """The same evaluations, of which only `count` can be picked. The rest still set the tolerance.
 
     The others are given the best one's point, and a point is picked only once.

@@ -4,8 +4,8 @@ import collections
 import contextlib
 import dataclasses
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self, TypeVar
 
 import jax
 import numpy as np
@@ -14,18 +14,26 @@ from jaxheur.core import backend
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.checks import refuse_masked, whole
 from jaxheur.core.precision import using
+from jaxheur.core.types import Numbers, PyTree
 from jaxheur.engine import memory
 from jaxheur.engine.budget import Budget
-from jaxheur.engine.history import Recording
+from jaxheur.engine.history import HistoryLike, Recording
 from jaxheur.engine.keys import LARGEST_SEED
 from jaxheur.engine.metrics import Metrics, checked_metrics
 from jaxheur.engine.objective import Objective, trace_all
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import checked_targets
-from jaxheur.engine.stopping import Stop, rules_of
+from jaxheur.engine.stopping import Stop, Stops, rules_of
 from jaxheur.engine.user_functions import is_data
 from jaxheur.store.catalogue import Catalogue, ProblemFacts, Scope
-from jaxheur.sweeps.grid import Grid
+from jaxheur.sweeps.grid import Grid, GridLike
+
+T = TypeVar("T")
+
+Problems = Problem | Sequence[Problem] | Mapping[str, Problem]
+Algorithms = Algorithm | Sequence[Algorithm] | Mapping[str, Algorithm]
+Count = int | Callable[[Problem], int]
+"""A budget, or a function from a problem to it."""
 
 HISTORY_POINTS = 32
 MOST_RUNS = 2**28
@@ -43,10 +51,10 @@ class Request:
     grids: dict[str, Grid]
     budgets: dict[str, Budget]
     seeds: np.ndarray
-    cases: Any
+    cases: PyTree
     """A pytree of arrays with one leading entry a case, or None."""
     rules: tuple[Stop, ...]
-    x0: Any
+    x0: PyTree
     recording: Recording
     targets: np.ndarray | None
     precision: str
@@ -55,25 +63,25 @@ class Request:
     """The problems that have been traced in that precision."""
     listed: tuple[str, ...] = ()
     """Which of "problems" and "algorithms" came without names, so that a store may name them."""
-    grid: Any = None
+    grid: GridLike = None
     """The argument as it was given."""
 
     @classmethod
     def of(
         cls,
-        problems: Any,
-        algorithms: Any,
+        problems: Problems,
+        algorithms: Algorithms,
         *,
-        seeds: Any = 1,
-        generations: Any = None,
-        evaluations: Any = None,
-        grid: Any = None,
-        cases: Any = None,
-        stop: Any = None,
-        x0: Any = None,
-        history: Any = True,
+        seeds: int | Sequence[int] = 1,
+        generations: Count | None = None,
+        evaluations: Count | None = None,
+        grid: GridLike = None,
+        cases: PyTree = None,
+        stop: Stops = None,
+        x0: PyTree = None,
+        history: HistoryLike = True,
         metrics: Metrics | None = None,
-        targets: Any = None,
+        targets: Numbers | None = None,
         precision: str | None = None,
     ) -> Self:
         given = {"problems": problems, "algorithms": algorithms}
@@ -135,32 +143,35 @@ class Request:
         )
 
 
-def named_problems(problems: Any) -> dict[str, Problem]:
+def named_problems(problems: Problems) -> dict[str, Problem]:
     """One problem, a list or a dict of them, by name. Namesakes are told apart by dimension."""
     return _named(problems, Problem, lambda p: p.name, lambda p: f"{p.name}_{p.space.dim}d")
 
 
-def named_algorithms(algorithms: Any) -> dict[str, Algorithm]:
+def named_algorithms(algorithms: Algorithms) -> dict[str, Algorithm]:
     """One algorithm, a list or a dict of them, by name."""
     return _named(algorithms, Algorithm, lambda algorithm: algorithm.type_name())
 
 
-def _named(given: Any, kind: type, *namers: Callable[[Any], Any]) -> dict[str, Any]:
-    is_named = isinstance(given, Mapping)
-    items = list(given.values() if is_named else given if isinstance(given, Iterable) else [given])
+def _named(
+    given: T | Iterable[T] | Mapping[str, T], kind: type, *namers: Callable[[T], str | None]
+) -> dict[str, T]:
+    keys = list(given) if isinstance(given, Mapping) else []
+    listed = given.values() if isinstance(given, Mapping) else given
+    items: list[Any] = list(listed if isinstance(listed, Iterable) else [listed])
     if not items or not all(isinstance(item, kind) for item in items):
         raise ValueError(
             f"{kind.__name__.lower()}s must be one jh.{kind.__name__} object, or a list or dict of "
             f"them; got {given!r}."
         )
-    names = [str(name) for name in given] if is_named else [""] * len(items)
-    for attempt, namer in enumerate(() if is_named else namers):
+    names = [str(key) for key in keys] or [""] * len(items)
+    for attempt, namer in enumerate(() if keys else namers):
         counts = collections.Counter(names)
         names = [
             str(namer(item)) if attempt == 0 or counts[name] > 1 else name
             for name, item in zip(names, items, strict=True)
         ]
-    named: dict[str, Any] = {}
+    named: dict[str, T] = {}
     taken, numbers = set(names), {name: itertools.count(2) for name in names}
     for name, item in zip(names, items, strict=True):
         free = (other for n in numbers[name] if (other := f"{name}_{n}") not in taken)
@@ -173,7 +184,7 @@ def require_rows(runs: int, needed: int) -> None:
     memory.require(needed, f"The results of {runs:,} runs", "Lower seeds, or sweep in pieces.")
 
 
-def _seeds(seeds: Any) -> np.ndarray:
+def _seeds(seeds: int | Sequence[int]) -> np.ndarray:
     if np.ndim(seeds) == 0:
         count = whole("seeds", seeds, most=MOST_RUNS)
         require_rows(count, count * ROW_BYTES)
@@ -189,7 +200,7 @@ def _seeds(seeds: Any) -> np.ndarray:
     return listed.astype(np.int64)
 
 
-def checked_cases(cases: Any) -> Any:
+def checked_cases(cases: PyTree) -> PyTree:
     """`cases=` as a pytree of NumPy arrays. A list holds one case an item."""
     if cases is None:
         return None
@@ -211,12 +222,12 @@ def checked_cases(cases: Any) -> Any:
     return jax.tree.map(np.asarray, cases)
 
 
-def on_first(cases: Any, problem: Problem) -> Problem:
+def on_first(cases: PyTree, problem: Problem) -> Problem:
     """The problem on the first of the cases, which stands for all, if there are any."""
     return problem if cases is None else problem.on(jax.tree.map(lambda data: data[0], cases))
 
 
-def _targets(targets: Any, problems: Iterable[Problem]) -> np.ndarray | None:
+def _targets(targets: Numbers | None, problems: Iterable[Problem]) -> np.ndarray | None:
     if targets is None and all(problem.optimum is not None for problem in problems):
         targets = next((p.origin.targets for p in problems if p.origin.targets), None)
-    return None if targets is None or targets is False else checked_targets(targets)
+    return None if targets is None or targets is False else np.asarray(checked_targets(targets))

@@ -3,11 +3,11 @@
 import collections
 import functools
 from collections.abc import Iterator
-from typing import Any
 
 import jax
 import numpy as np
 
+from jaxheur.core.types import Array
 from jaxheur.store import fingerprints
 from jaxheur.store.catalogue import Part, Rows, find
 from jaxheur.store.checkpoints import checkpoint_path, write_checkpoint
@@ -27,7 +27,7 @@ from jaxheur.sweeps.work import Progress
 
 
 def run_into(
-    folder: Folder, request: Request, executor: Any, progress: bool | None
+    folder: Folder, request: Request, executor: object, progress: bool | None
 ) -> tuple[list[Part], Manifest, Request]:
     """Run what the folder lacks of the request.
 
@@ -72,7 +72,7 @@ class _Store:
         for part in self.parts:
             self.taken[self.scope.positions(part.rows)] = True
         # What any part may hold, so that all get the same columns. Each array is of no runs.
-        self.entries = {
+        self.entries: dict[str, Array] = {
             name: np.zeros((0, *like.shape), like.dtype)
             for group in groups
             for name, like in group.job.program.summary_shapes.entries.items()

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
 
 from jaxheur.core.progress_bar import progress_bar
 from jaxheur.store.catalogue import Part
@@ -12,7 +11,9 @@ from jaxheur.sweeps.request import Request
 from jaxheur.sweeps.tasks import Task, cut, execute
 
 
-def run(request: Request, executor: Any, progress: bool | None) -> tuple[list[Part], list[Group]]:
+def run(
+    request: Request, executor: object, progress: bool | None
+) -> tuple[list[Part], list[Group]]:
     """Run every run of the request. Returns them, and the groups that they ran in."""
     with request.working():
         groups = plan(request)

@@ -14,7 +14,9 @@ def bowl(x, centre=1.0):
 
 def rechecked(before, now, how=None, points=POINTS):
     problem = jh.Problem(jh.PythonObjective(now, **how or {}), [(-5, 5)] * 2)
-    return require_same(problem, points, [before(x) for x in points], "folder")
+    return require_same(
+        problem, points, jh.Evaluation(np.array([before(x) for x in points], float)), "folder"
+    )
 
 
 def test_the_best_comes_first_and_then_the_farthest_in_units_of_the_range():
@@ -85,8 +87,8 @@ def test_constraints_are_checked_and_decide_which_point_is_best(version):
         problem = jh.Problem(
             objective, [(-5, 5)] * 2, inequality=lambda x: seen.append(x) or [x[0] - limit, -1]
         )
-        stored = [[x[0] + 2, -1] for x in POINTS]
-        return require_same(problem, POINTS, bowl(POINTS), "folder", inequality=stored)
+        stored = jh.Evaluation(bowl(POINTS), np.array([[x[0] + 2, -1] for x in POINTS]))
+        return require_same(problem, POINTS, stored, "folder")
 
     seen = []
     assert check(-2) == (0 if version else 4)
@@ -99,7 +101,7 @@ def test_a_noisy_function_gets_the_stored_keys():
     keys = np.arange(60, dtype=np.uint32).reshape(30, 2)
     objective = jh.PythonObjective(lambda x, key: bowl(x) + int(jax.random.key_data(key)[0]))
     problem = jh.Problem(objective, [(-5, 5)] * 2, noisy=True)
-    stored = bowl(POINTS) + keys[:, 0]
+    stored = jh.Evaluation(bowl(POINTS) + keys[:, 0])
     assert require_same(problem, POINTS, stored, "folder", keys=keys) == 4
     assert require_same(problem, POINTS, stored, "folder") == 0
     with pytest.raises(ValueError, match="has changed"):

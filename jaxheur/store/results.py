@@ -1,0 +1,109 @@
+"""The arrays of a sweep's parts, joined in the order of its table."""
+
+from collections.abc import Sequence
+
+import jax
+import numpy as np
+
+from jaxheur.core.checks import whole
+from jaxheur.core.domain import Domain
+from jaxheur.core.types import PyTree
+from jaxheur.engine import memory
+from jaxheur.engine.history import POPULATION, POPULATION_VALUE, History, named
+from jaxheur.engine.record import INFO
+from jaxheur.store.catalogue import Catalogue, Index, Part, Scope
+from jaxheur.store.table import entry_of
+
+
+class Results(Sequence[PyTree]):
+    """The runs of some parts that lie in a scope, each once. As a sequence, their best points."""
+
+    def __init__(self, parts: Sequence[Part], scope: Scope, catalogue: Catalogue) -> None:
+        found = [(part, at) for part in parts if (at := scope.positions(part.rows)).max() >= 0]
+        found.sort(key=lambda pair: pair[1].max())
+        positions = np.concatenate([at for _, at in found] or [np.zeros(0, int)])
+        self.order: slice | np.ndarray = slice(None)
+        """Where each row stands among the parts' runs."""
+        if not (len(positions) and positions[0] >= 0 and (np.diff(positions) > 0).all()):
+            distinct, first = np.unique(positions, return_index=True)
+            self.order = first[distinct >= 0]
+        self.parts, self._catalogue = [part for part, _ in found], catalogue
+        self._starts = np.cumsum([0, *(len(at) for _, at in found)])
+        self.has_history = bool(self.parts and self.parts[0].save_at)
+
+    def __len__(self) -> int:
+        return int(self._starts[-1]) if isinstance(self.order, slice) else len(self.order)
+
+    def __getitem__(self, row: int | Index) -> PyTree:
+        if isinstance(row, slice) or np.ndim(row):
+            return [self[each] for each in np.arange(len(self))[row]]
+        part, index = self.locate(row)
+        return self._space(part).candidate(part.summary.values[index])
+
+    def locate(self, row: object) -> tuple[Part, int]:
+        """The part that holds a row, and the row's place in it."""
+        place = range(len(self))[whole("row", row, least=-(2**63))]
+        place = place if isinstance(self.order, slice) else int(self.order[place])
+        number = int(np.searchsorted(self._starts, place, side="right")) - 1
+        return self.parts[number], place - int(self._starts[number])
+
+    def points(self) -> "np.ndarray | Results":
+        """The best points as one array, if all are arrays of one shape. Otherwise this sequence."""
+        if all(self._space(part).kind != "mixed" for part in self.parts):
+            stacks = [self._space(part).candidate(part.summary.values) for part in self.parts]
+            forms = {(s.shape[1:], s.dtype) if isinstance(s, np.ndarray) else None for s in stacks}
+            if len(forms) == 1 and None not in forms:
+                return self._joined(stacks)
+        return self
+
+    def flat_points(self, rows: np.ndarray) -> tuple[Domain, np.ndarray]:
+        """The space and the best points of some runs of one problem, a row a run."""
+        places = rows if isinstance(self.order, slice) else self.order[rows]
+        part = self._starts.searchsorted(places, side="right") - 1
+        used, which = np.unique(part, return_inverse=True)
+        values = [self.parts[number].summary.values for number in used]
+        offsets = np.cumsum([0, *map(len, values)])[which] - self._starts[part]
+        return self._space(self.parts[used[0]]), np.concatenate(values)[places + offsets]
+
+    def hits(self) -> np.ndarray:
+        if (targets := self._catalogue.targets) is None:
+            raise ValueError("This sweep recorded no first hits; pass targets= to it.")
+        hits = [np.asarray(part.summary.hits) for part in self.parts]
+        return self._joined(hits or [np.zeros((0, len(targets)), np.int32)])
+
+    def history(self) -> History:
+        if not self.has_history:
+            raise ValueError("This sweep has no history; leave out history=False, or use replay.")
+        width = max(len(part.save_at or ()) for part in self.parts)
+        memory.require(len(self) * width * 24, "The history", "Read the Parquet parts in pieces.")
+
+        def widened(array: np.ndarray) -> np.ndarray:
+            is_full = array.shape[1] == width
+            return array if is_full else array.take(np.arange(width), 1, mode="clip")
+
+        def spent(name: str) -> np.ndarray:
+            pairs = ((getattr(p.save_at, name), getattr(p.summary, name)) for p in self.parts)
+            least = (np.minimum(due, end[:, None]).astype(np.int32) for due, end in pairs)
+            return self._joined(list(map(widened, least)))
+
+        snapshots = [jax.tree.map(widened, part.history()) for part in self.parts]
+        entries = {name: self._joined([each[name] for each in snapshots]) for name in snapshots[0]}
+        if POPULATION in entries and entries[POPULATION].dtype == object:
+            del entries[POPULATION], entries[POPULATION_VALUE]
+        return History.of(spent("generations"), spent("evaluations"), entries)
+
+    def info(self) -> dict[str, np.ndarray]:
+        entries = {name: like for part in self.parts for name, like in part.summary.entries.items()}
+        return {
+            name: self._joined([entry_of(part, INFO + name, like) for part in self.parts])
+            for name, like in named(INFO, entries).items()
+        }
+
+    def _space(self, part: Part) -> Domain:
+        return self._catalogue.problems[part.rows.problem].space
+
+    def _joined(self, arrays: list[np.ndarray]) -> np.ndarray:
+        """The parts' arrays as one. If runs differ in shape, each is an object in it."""
+        if len({array.shape[1:] for array in arrays}) > 1:
+            arrays = [np.fromiter(array, object, len(array)) for array in arrays]
+        return np.concatenate(arrays)[self.order]
