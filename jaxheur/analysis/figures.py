@@ -79,7 +79,7 @@ def rendered(figure: Figure, kind: str) -> bytes:
     file = io.BytesIO()
     settings = {"svg.fonttype": "none", "svg.hashsalt": "jaxheur"}
     with warnings.catch_warnings(), matplotlib.rc_context(settings):  # type: ignore[arg-type]
-        # A name in a script that the font lacks is no reason to alarm whoever ran a sweep.
+        # Do not warn about names with characters that the font lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         dots = 150 if figure.get_figwidth() <= 10 else 100
         undated = {"Date": None} if kind == "svg" else None

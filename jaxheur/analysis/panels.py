@@ -67,7 +67,7 @@ class Panel:
         """Where results from `Study.comparable` are drawn: as errors, or else as values."""
         if not self.of_errors:
             return np.asarray(cost * self.study.sign[self.rows[0]])
-        # An error below zero by rounding alone is no news, and would double the axis.
+        # Errors that are negative only by rounding are drawn at 0, to keep the axis one-sided.
         rounding = 64 * self.study.eps * max(abs(self.study.best_cost[self.rows[0]]), 1)
         return np.where((cost < 0) & (cost > -rounding), 0, cost)
 

@@ -31,7 +31,7 @@ def success_rate(
         raise ValueError("Say what a success is, with one of error=1e-4 or value=3.5.")
     elif len(recorded := _recorded(study, error)):
         reached = _in_time(study.hits()[:, recorded[0]], study.budget)
-        if study.noisy.any():  # Of many means, the lowest is a lucky one.
+        if study.noisy.any():  # A first hit may be a lucky mean, so the final one decides.
             reached = np.where(study.noisy, study.fair_cost - study.best_cost <= error, reached)
     else:
         reached = study.measured(study.fair_cost, "error")[0] <= error

@@ -17,7 +17,7 @@ from jaxheur.engine.setup import spec_of
 FEWEST_TO_LEARN = 3
 LARGEST_MODELLED_DIM = 30
 LARGEST_COVARIANCE = 200
-"""Beyond this many variables, CMA-ES is slow to learn and dear to run."""
+"""Beyond this many variables, CMA-ES is slow to learn and expensive to run."""
 
 
 def usual_evaluations(problem: Problem, hosted: bool) -> int:
@@ -39,7 +39,7 @@ def usual_algorithm(problem: Problem, budget: Budget, hosted: bool, x0: PyTree =
 
 
 def algorithm_named(name: str) -> Algorithm | None:
-    """The default of this class. Another budget may have chosen it, and left a state."""
+    """The default algorithm with this class name, to go on from a state that it left."""
     usual = SurrogateSearch(), CMAES(), GA(), PSO.adaptive(), Restarts(algorithm=DE())
     return next((algorithm for algorithm in usual if type(algorithm).__name__ == name), None)
 
@@ -55,7 +55,7 @@ def _for_quick(problem: Problem) -> Algorithm:
 
 
 def _for_slow(problem: Problem, budget: Budget) -> Algorithm:
-    """Guided by a model while evaluations are few. It finds a region, but is slow to refine."""
+    """Surrogate search on small budgets: it finds a good region quickly, but refines slowly."""
     space, modelled = problem.space, 2000
     overtaken = _suits_covariance(space) and (problem.constrained or space.kind == "real")
     if overtaken:

@@ -325,7 +325,7 @@ def _judged(
         kept, met = choose(final, kept, rule.init()), met & final
     if not (run.leaders and setup.reviews):
         return kept, met
-    # A noisy run ends only on a fresh measurement. A review is not a lack of progress.
+    # A noisy run stops only after a review, and generations spent on one do not count as a stall.
     if not rule.watches_progress:
         return kept, met & setup.reviews.ends(setup.numbers(generation))
     rereads, _ = run.leaders.due(setup, generation)

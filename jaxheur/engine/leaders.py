@@ -46,11 +46,11 @@ class Leaders(Struct):
     scored: Scored
     readings: Readings
     standard_error: jax.Array
-    """That of the last measurement."""
+    """The standard error of the last measured mean."""
 
     @classmethod
     def none(cls, x: jax.Array, scored: Scored) -> Self:
-        """No leader yet. The first candidate stands in for them."""
+        """Empty slots: copies of the first candidate, at infinite cost."""
         x, scored = jax.tree.map(lambda rows: rows[jnp.zeros(LEADERS, int)], (x, scored))
         zeros = jnp.zeros_like(scored.cost)
         return cls(

@@ -29,12 +29,12 @@ class Scored(NamedTuple):
     info: dict[str, jax.Array]
 
     def scores(self) -> "Scored":
-        """Only what ranks them."""
+        """Without the points and outputs, which ranking does not need."""
         return self._replace(values=None, info={})
 
 
 class Record(Struct):
-    """The account of a run so far."""
+    """A run's best point, counts and status so far."""
 
     best: Scored
     generations: jax.Array
@@ -48,7 +48,7 @@ class Record(Struct):
 
 
 class Summary(NamedTuple):
-    """What a run has come to: one row of a table."""
+    """A run's results: one row of a table."""
 
     values: Array
     value: Array

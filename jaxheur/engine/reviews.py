@@ -76,5 +76,5 @@ def _last_review(evaluations: int, population: int, readings: int) -> tuple[int,
     earliest = min(max(evaluations - readings, population), evaluations)
     race = -(-earliest // population) * population
     measure = race + (evaluations - race) // 2 // population * population
-    # Too short for a race, it need not begin with a generation.
+    # With too few readings for a race it only measures, and may start inside a generation.
     return (race, measure) if measure - race >= 2 * LEADERS else (earliest, earliest)

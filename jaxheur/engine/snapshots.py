@@ -51,7 +51,7 @@ def _best_of_first(setup: Setup, run: RunState, evaluations: Array) -> Scored:
     counted = setup.numbers(run.record.generations - 1) < evaluations
     cost = jnp.where(counted, scored.cost, jnp.inf)
     leader = jax.tree.map(lambda rows: rows[ordering.argmin(cost)], scored._replace(cost=cost))
-    # Under noise, one reading is no result.
+    # Under noise only a review's mean counts, and never a single reading.
     within = choose((leader.cost < before.cost) & (run.leaders is None), leader, before)
     is_whole = counted.all() | (evaluations >= setup.evaluations)
     return choose(is_whole, run.record.best.scores(), within)

@@ -111,7 +111,7 @@ class _Evaluator:
         if evaluations:
             self._absorb(evaluations, reused)
             self.report(done + len(evaluations))
-        # What is stored takes no time, so a search gets through it whatever its limit.
+        # Stored evaluations cost no time, so the time limit does not cut their replay short.
         search.done |= not evaluations or (self._is_late() and not self.replay.remains)
 
     def _recheck(self, entries: list[Entry]) -> None:
@@ -170,7 +170,7 @@ class _Evaluator:
         if self.journal is None:
             return
         self.unwritten += entries
-        # An objective that only fails is to be mended and run again, so nothing is kept of it.
+        # Nothing is written before the first success, so a broken objective can be corrected.
         if self.journal.entries or any(entry.evaluation.error is None for entry in entries):
             self.journal.append(self.unwritten)
             self.unwritten = []

@@ -42,9 +42,9 @@ def _in_this_process() -> Iterator[Callable[[], bool]]:
 
 @contextlib.contextmanager
 def _in_the_process_group() -> Iterator[Callable[[], bool]]:
-    """An idle child dies with the objective's own children, and then stops echoing.
+    """For a Ctrl-C that kills the objective's subprocess. It also kills this idle `cat`.
 
-    No handler can tell: other threads hear of a signal late, and `os.system` ignores it.
+    A signal handler would miss it: other threads get signals late, and `os.system` ignores them.
     """
     if (cat := shutil.which("cat")) is None:
         yield lambda: False

@@ -83,12 +83,12 @@ class Search:
     proposed: np.ndarray = dataclasses.field(init=False)
     """What `propose` last returned."""
     lost: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(0, bool))
-    """Which of those stand in for a proposal of NaN, and so have failed."""
+    """Which of those replace a proposal of NaN. They count as failed evaluations."""
     adopted: bool = False
 
     def __post_init__(self) -> None:
         with hosting():
-            # Without x0, so that it compiles only the first proposal.
+            # Later generations get no x0, so their programs are shared whatever its shape.
             self._later = jax.device_put(self.setup.replace(x0=None))
             identity = ("host", compiling.program_key(self._later))
             self._programs: dict[object, compiling.Program[Any]] = compiling.cached(
@@ -172,7 +172,7 @@ class Search:
             run = run.replace(record=run.record.replace(status=np.int32(Status.TIME_LIMIT)))
         on_device = self._call(generation.summary, self._later, run, np.int32(cause))
         summary: Summary = jax.tree.map(np.asarray, on_device)
-        # A noisy value is a mean, which no one evaluation gave.
+        # Under noise the value is a mean, so the row is found by its point alone.
         row = self.trials.nearest(summary.values, None if self.setup.reviews else summary.value)
         info = {INFO + name: np.asarray(output) for name, output in self.trials.info(row).items()}
         return summary._replace(

@@ -31,7 +31,7 @@ def drawn_by(search: Search, names: list[bytes]) -> list[bytes]:
 def _start(search: Search, stored: list[bytes]) -> int | None:
     """Where the first generation stands, in any order. A kill may have cut it short."""
     proposed = names_of(search.propose())
-    # Another seed may have paid for x0.
+    # x0 may be stored under another seed's search, so it is not required.
     given = 0 if search.setup.x0 is None else len(search.setup.x0)
     first, drawn = set(proposed), set(proposed[given:])
     places = range(max(len(stored) - len(drawn), 0) + 1) if drawn else ()

@@ -116,7 +116,7 @@ def space_from_data(data: Mapping[str, object]) -> Domain:
     """The inverse of `space_data`."""
     try:
         return _space(from_data(data))
-    except (KeyError, TypeError, AttributeError) as error:
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
         raise ValueError(f"The stored space is malformed ({error!r}).") from None
 
 

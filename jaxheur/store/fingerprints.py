@@ -101,7 +101,7 @@ def _hashed(source: str, value: Json) -> str:
 
 def _format_1_words(source: str, versions: list[str]) -> list[str]:
     signed = _hashed(source, None)[:8]
-    # Its refusals offered a version that spelled out the stored hash.
+    # Format 1's error message told users to set a version that holds the stored hash.
     offers = (re.fullmatch(f"({_PYTHON})-{signed}", version) for version in versions)
     first = f"python-{_hashed(source, [versions, {}])[:32]}"
     return [next((offer[1] for offer in offers if offer), first), f"@code:{signed}"]

@@ -42,7 +42,7 @@ class Entry(NamedTuple):
     """The candidate's values as float64, and under noise the words of its key."""
     evaluation: Trial
     search: str | None = UNKNOWN_SEARCH
-    """Whose budget it counts against. None for a second try, which its first line has paid for."""
+    """Whose budget it counts against. None for a retry, which is already counted."""
 
 
 class Journal:
@@ -66,7 +66,7 @@ class Journal:
             content = self.path.read_bytes() if self.path.exists() else _line(FORMAT)
             first, *lines = content.split(b"\n")
             found, self.entries = self._header(first), list(self._entries(lines))
-            # With no evaluation in it, a journal would only turn away the mended objective.
+            # An empty journal takes the new identity, so that a corrected objective can use it.
             header = FORMAT | (self._agreed(found) if self.entries else self.identity)
             check(self.entries)
             if header != found or lines[-1:] != [b""] or not self.entries:

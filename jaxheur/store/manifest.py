@@ -16,7 +16,7 @@ from jaxheur.store.hashing import sha256
 
 FORMAT = 2
 UNSTAMPED_VERSION = "0.1.0"
-"""The jaxheur whose checkpoints and journals do not name their store, nor its parts their maker."""
+"""Its checkpoints and journals lack the store's id, and its parts lack a version."""
 
 _Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -144,9 +144,19 @@ class Manifest(_Model):
                 raise ValueError(f"its format, {data['format']}, needs a newer jaxheur")
             if data.pop("checksum", None) != _checksum(data):
                 raise ValueError("it is damaged or has been edited. Restore it")
-            return cls.model_validate(data)
+            manifest = cls.model_validate(data)
+            if not all(map(manifest._describes, manifest.requests)):
+                raise ValueError("a request names runs that it does not describe. Restore it")
+            return manifest
         except (ValueError, RecursionError) as error:
             raise ValueError(f"Cannot read {path}: {error}.") from None
+
+    def _describes(self, request: RequestEntry) -> bool:
+        sizes = {name: len(entry.configurations) for name, entry in self.algorithms.items()}
+        return self.problems.keys() >= set(request.problems) and all(
+            numbers and min(numbers) >= 0 and max(numbers) < sizes.get(name, 0)
+            for name, numbers in request.configurations.items()
+        )
 
     def encoded(self) -> bytes:
         """The content of `manifest.json`."""
@@ -168,7 +178,7 @@ class Manifest(_Model):
 
     @property
     def ids(self) -> set[str | None]:
-        """What its own checkpoints carry."""
+        """The store ids that its own checkpoints may carry. Those of version 0.1.0 have none."""
         is_old = any(request.jaxheur == UNSTAMPED_VERSION for request in self.requests)
         return {self.id, None} if is_old else {self.id}
 

@@ -40,7 +40,7 @@ def entry_of(part: Part, name: str, like: Array) -> np.ndarray:
 
 @functools.lru_cache(maxsize=4)
 def _categories(*names: str) -> pd.CategoricalDtype:
-    """Remembered, since pandas takes as long over them as a small sweep takes."""
+    """Cached, since pandas takes as long to build one as a small sweep takes to run."""
     return pd.CategoricalDtype(names)
 
 

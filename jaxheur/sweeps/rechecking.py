@@ -69,7 +69,7 @@ def _in_journals(journals: Iterable[Journal], dim: int) -> Known | None:
 
 
 def _in_parts(stored: list[Stored], case: int) -> Known:
-    # A value of NaN may stand for an exception, which is not expected to come again.
+    # NaN may have been a passing exception, so such points are not checked.
     found = [(s.summary, (s.rows.case == case) & ~np.isnan(s.summary.value)) for s in stored]
     values = [point for summary, rows in found for point in summary.values[rows]]
     value = [number for summary, rows in found for number in summary.value[rows]]

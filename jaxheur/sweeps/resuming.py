@@ -53,7 +53,7 @@ class _Store:
         self.folder, self.groups = folder, groups
         self.stored, self.parts, self.damaged = folder.contents()
         if any(group.job.hosted for group in groups) and not folder.holds_work():
-            self.stored = None  # A Python objective that failed at once has since been mended.
+            self.stored = None  # Nothing is stored yet, so a corrected objective may start anew.
         self.manifest = self.asked = manifest_of(request, groups)
         self.outdated: dict[tuple[str, str], str] = {}
         if self.stored is not None:

@@ -21,18 +21,7 @@ from jaxheur.sweeps import executors, resuming, work
 BOX = [(-5, 5)] * 2
 FIXTURE = Path(__file__).with_name("format_1")
 ODD_VALUES = [None, -1, 10**30, "x", [], {}, [[]], 0.5, {"type": 3}]
-SPACE_ERROR = r"The stored space|Box|Space|Real|Int|Choice"
-# Edits that pass the manifest's validation, and then fail with an error that does not say why.
-UNCLEAR_EDITS = [
-    (("problems",), {}),
-    (("algorithms",), {}),
-    (("problems", "sphere", "space", "shapes"), "x"),
-    (("problems", "mixed", "space", "parameters", 1, "upper"), []),
-    (("problems", "mixed", "space", "parameters", 1, "upper"), [[]]),
-    (("requests", 0, "configurations", "ga"), []),
-    (("requests", 0, "configurations", "ga", 0), 10**30),
-    (("requests", 0, "configurations", "ga", 1), 10**30),
-]
+SPACE_ERROR = "The stored space"
 
 
 def test_a_checkpoint_of_another_store_is_not_taken_up(tmp_path, monkeypatch):
@@ -135,12 +124,6 @@ def test_a_mangled_manifest_with_a_sound_checksum_loads_or_is_refused_clearly(tm
     folder, data = shutil.copytree(FIXTURE, tmp_path / "copy"), manifest_data()
     assert load_edited(folder, ("requests", 0, "cores"), 64).complete
     edits = [(path, value) for path in places(data) for value in ODD_VALUES]
-    refused = {edit[0] for edit in edits if edit not in UNCLEAR_EDITS and is_refused(folder, *edit)}
+    refused = {edit[0] for edit in edits if is_refused(folder, *edit)}
     # These have types, so none of them takes every value.
     assert refused >= {(key,) for key in data} | set(places(data["requests"], ("requests",)))
-
-
-@pytest.mark.xfail(strict=True, reason="The manifest's validation lets it through.")
-@pytest.mark.parametrize(("path", "value"), UNCLEAR_EDITS, ids=str)
-def test_an_inconsistent_manifest_is_refused_clearly(tmp_path, path, value):
-    assert is_refused(shutil.copytree(FIXTURE, tmp_path / "copy"), path, value)
