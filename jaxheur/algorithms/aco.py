@@ -32,7 +32,9 @@ class ACO(Algorithm[ACOState]):
     usual_population: ClassVar[int] = defaults.POPULATION["aco"]
 
     colony: Colony = part(Colony, None)
+    """What the ants remember, and how they build candidates from it."""
     local_search: LocalSearch = part(LocalSearch, None)
+    """Improves every ant's candidate before it is evaluated."""
 
     def encoding(self, space: Domain) -> Domain:
         as_it_is = space.kind == "permutation" and space.kind in self._colony_for(space).kinds

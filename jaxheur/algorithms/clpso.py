@@ -36,6 +36,7 @@ class CLPSO(Particles[CLPSOState]):
     usual_population: ClassVar[int] = defaults.POPULATION["clpso"]
 
     acceleration: Coefficient = number(1.49445, low=0)
+    """The weight of the pull toward the teachers' pbests."""
     refreshing_gap: Coefficient = number(7, low=1)
     """A particle gets new teachers once it has failed to improve this many times."""
 

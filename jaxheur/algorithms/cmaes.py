@@ -88,6 +88,7 @@ class CMAES(Algorithm[CMAESState]):
     learning_rate: Coefficient = number(1.0, low=0, high=4)
     """A factor on the usual rates at which the covariance is learned."""
     restarts: bool = option(True, False)
+    """Whether to start again once an attempt has converged or stalled."""
     growth: Coefficient = number(4.0, low=1)
     """The factor by which each global restart multiplies the effective population."""
     local_share: Coefficient = number(0.25, low=0, high=1)

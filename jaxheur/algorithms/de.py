@@ -52,6 +52,7 @@ class DE(Algorithm[DEState]):
 
     population: int = size(None, least=3)
     strategy: str = option("current-to-pbest/1", "rand/1", "best/1")
+    """How a mutant is made: its base point, and the number of differences that are added."""
     weight: Coefficient = number(None, low=0, high=2)
     """F. By default it adapts."""
     crossover_rate: Coefficient = number(None, low=0, high=1)

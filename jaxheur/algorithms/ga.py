@@ -44,9 +44,13 @@ class GA(Algorithm[GAState]):
     _stays_finite: ClassVar[bool] = True
 
     selection: Selection = part(Selection, None)
+    """Picks the parents."""
     crossover: Crossover = part(Crossover, None)
+    """Makes a child of each pair of parents."""
     mutation: Mutation = part(Mutation, None)
+    """Changes the children at random."""
     survival: Survival = part(Survival, None)
+    """Picks the next parents from the parents and their children."""
     local_search: LocalSearch = part(LocalSearch, None)
     """Improves every child before it is evaluated, which makes this a memetic algorithm."""
 

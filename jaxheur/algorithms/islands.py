@@ -34,7 +34,9 @@ class Islands(GA):
     usual_population: ClassVar[int] = defaults.POPULATION["islands"]
 
     islands: int = size(defaults.ISLANDS, least=2)
+    """How many equal parts the population is divided into."""
     interval: Coefficient = number(20.0, low=1)
+    """The generations between two migrations."""
     migrants: float = static(1)
     """How many leave each island: a count, or below 1 a share of its parents."""
 

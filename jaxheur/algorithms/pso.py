@@ -35,12 +35,15 @@ class PSO(Particles[SwarmState]):
     usual_population: ClassVar[int] = defaults.POPULATION["pso"]
 
     cognitive: Coefficient = number(None, low=0)
+    """The weight of the pull toward pbest."""
     social: Coefficient = number(None, low=0)
+    """The weight of the pull toward gbest."""
     constriction: bool = option(False, True)
     """In place of inertia, scale the whole velocity by the factor of Clerc and Kennedy (2002)."""
     subswarm: int = size(1)
     """pbest is the best point of a particle's group of this many. 1 is the textbook rule."""
     topology: Topology = part(Topology, None)
+    """Whose pbest is a particle's gbest."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -72,6 +72,7 @@ class Restarts(Algorithm[RestartsState]):
     """
 
     algorithm: Algorithm = part(Algorithm, "pso")
+    """The algorithm that is started again."""
     stall: Coefficient = number(None, low=1)
     """Restart after this many generations without a gain. By default 40 + 20 dim / population."""
     tolerance: Coefficient = number(defaults.RESTART_TOLERANCE, low=0, high=1)

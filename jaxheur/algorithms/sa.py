@@ -66,6 +66,7 @@ class SA(Algorithm[SAState]):
     usual_population: ClassVar[int] = defaults.POPULATION["sa"]
 
     chains: int = size(1)
+    """How many independent chains share the proposals of a generation."""
     mutation: Mutation = part(Mutation, None)
     """The move. On real genes it is the longest, and shrinks as it must."""
     cooling: Coefficient = number(None, low=0)

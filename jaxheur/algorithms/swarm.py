@@ -37,11 +37,13 @@ class Particles(Algorithm[SwarmState]):
     _stays_finite: ClassVar[bool] = True
 
     inertia: Coefficient = number(None)
+    """The share of its velocity that a particle keeps."""
     start_velocity: Coefficient = number(0.1, low=0)
     """The first velocities are uniform within ± this share of each gene's range."""
     max_velocity: Coefficient = number(None, low=0)
     """The speed limit, as a share of each gene's range. `math.inf` is no limit."""
     boundary: Boundary = part(Boundary, Clip(velocity=-0.5))
+    """What happens to a particle that leaves the box."""
 
     def _checked(self, name: str, value: object, rules: Rules) -> object:
         unlimited = name == "max_velocity" and isinstance(value, float) and value == math.inf

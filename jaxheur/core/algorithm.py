@@ -31,11 +31,13 @@ class Context(Struct):
     """What an algorithm may know about the run."""
 
     space: Domain
+    """The space in the algorithm's encoding."""
     progress: jax.Array
     """The share of the budget's updates that is done: 0 at the first `ask`, 1 at the last."""
     generation: jax.Array
     """How many generations have been evaluated."""
     hints: dict[str, PyTree]
+    """The problem's `hints`."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -26,7 +26,9 @@ class Domain(Struct):
     """What operators fit: "real", "mixed", "binary" or "permutation"."""
 
     lower: Array
+    """Each gene's lower bound."""
     upper: Array
+    """Each gene's upper bound."""
 
     @property
     def dim(self) -> int:

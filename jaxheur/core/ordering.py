@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from jaxheur.core.layout import by_run, gather, materialize, take_in_rows
@@ -19,7 +20,7 @@ def _as_integers(values: jax.Array) -> jax.Array:
     """Integers in the order of `values`. Reducing floats is slow, as it has to propagate NaN."""
     if not jnp.issubdtype(values.dtype, jnp.floating):
         return values
-    kind = jnp.iinfo(f"int{values.dtype.itemsize * 8}")
+    kind = np.iinfo(np.dtype(f"int{values.dtype.itemsize * 8}"))
     raw = lax.bitcast_convert_type(values, kind.dtype)
     return jnp.where(raw < 0, -(raw & kind.max), raw)
 

@@ -27,9 +27,10 @@ class Boundary(Operator):
     ) -> tuple[jax.Array, jax.Array]:
         """The positions and velocities of particles that have flown to `x`."""
         inside = (x >= space.lower) & (x <= space.upper)
+        placed = self.checked(jnp.atleast_2d(self(key, x, space)), x.shape, (1, 1))
         return (
             # XLA compares a subnormal number as 0, so one may seem inside and lie just outside.
-            jnp.where(inside, space.repair(x), self.checked(self(key, x, space), x.shape)),
+            jnp.where(inside, space.repair(x), placed),
             jnp.where(inside, velocity, self.velocity * velocity),
         )
 

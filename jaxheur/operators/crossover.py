@@ -92,6 +92,7 @@ class Blend(Crossover):
     aliases: ClassVar[tuple[str, ...]] = ("blx",)
 
     alpha: Coefficient = number(0.5, low=0)
+    """How far past each parent a gene may land, as a share of their distance."""
     line: Coefficient = number(0.0, 0, 1)
     """The share of the children that lie on the line through their parents instead (Mühlenbein
     and Schlierkamp-Voosen 1993). They can follow a valley or a constraint that runs aslant.
@@ -120,6 +121,7 @@ class SimulatedBinary(Crossover):
     aliases: ClassVar[tuple[str, ...]] = ("sbx",)
 
     eta: Coefficient = number(2.0, low=0)
+    """The distribution index: the larger, the nearer a child is to a parent."""
 
     def __call__(self, key: Key, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
         spread_key, side_key = draws.split(key)

@@ -71,6 +71,7 @@ class Gaussian(_Stepping):
     """A gene takes a normal step whose deviation is `scale` times its range."""
 
     scale: Coefficient = number(0.1, low=0)
+    """The standard deviation, as a share of each gene's range."""
 
     def steps(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         return self.scale * draws.normal(key, x.shape)
@@ -82,6 +83,7 @@ class Polynomial(_Stepping):
     """
 
     eta: Coefficient = number(20.0, low=0)
+    """The distribution index: the larger, the shorter the steps."""
 
     def steps(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         signed = 2 * draws.coefficient(key, x.shape) - 1

@@ -67,6 +67,7 @@ class OrOpt(_Move):
     """A stretch of up to `longest` items is taken out and put back elsewhere (Or 1976)."""
 
     longest: int = size(3)
+    """The most items that move together."""
     inversions: Coefficient = number(0.0, 0, 1)
     """The share of moves that are an `Inversion` instead. Each escapes the other's local minima."""
 

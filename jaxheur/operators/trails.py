@@ -55,8 +55,11 @@ class _Trails(Colony[Pheromone]):
     kinds: ClassVar[tuple[str, ...]] = ("permutation",)
 
     alpha: Coefficient = number(1.0, 0, 1000)
+    """The exponent of the trail."""
     beta: Coefficient = number(4.0, 0, 1000)
+    """The exponent of the inverse distance."""
     evaporation: Coefficient = number(None, 0, 1)
+    """The share of each trail that is replaced in a generation."""
     candidates: int = size(15)
     """How many of the nearest cities an ant chooses among. Without distances, all count."""
     trails: str = option(None, "edges", "positions")
@@ -146,6 +149,7 @@ class AntSystem(_Trails):
     """
 
     evaporation: Coefficient = number(0.5, 0, 1)
+    """The share of each trail that is replaced in a generation."""
 
     def learn(
         self, key: Key, memory: Pheromone, x: jax.Array, cost: jax.Array, context: Context

@@ -42,12 +42,12 @@ class Scalar(op.Topology):
         return cost.argmin()
 
 
-class Corner(op.Boundary):
+class Transposed(op.Boundary):
     def __call__(self, key, x, space):
-        return space.lower
+        return x.T
 
 
-class ClippedToCorner(Corner, op.Clip):
+class ClippedToTransposed(Transposed, op.Clip):
     pass
 
 
@@ -62,8 +62,8 @@ class ClippedToCorner(Corner, op.Clip):
         (jh.Islands(islands=2, mutation=OneGene()), "OneGene", "(4, 3)"),
         (jh.SA(mutation=OneGene()), "OneGene", "(8, 3)"),
         (jh.PSO(topology=Scalar()), "Scalar", "(1,) or (8,)"),
-        (jh.PSO(boundary=Corner()), "Corner", "(8, 3)"),
-        (jh.CLPSO(boundary=ClippedToCorner()), "ClippedToCorner", "(8, 3)"),
+        (jh.PSO(boundary=Transposed()), "Transposed", "(8, 3)"),
+        (jh.CLPSO(boundary=ClippedToTransposed()), "ClippedToTransposed", "(8, 3)"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -90,3 +90,12 @@ def test_built_in_operators_do_not_import_chex():
         "assert 'chex' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_boundary_may_give_one_point_for_all_particles():
+    class Corner(op.Boundary):
+        def __call__(self, key, x, space):
+            return space.lower
+
+    problem = jh.Problem(lambda x: x.sum(), [(0, 1)] * 2)
+    assert jh.solve(problem, jh.PSO(boundary=Corner()), key=0, generations=20).value == 0
