@@ -21,7 +21,7 @@ from jaxheur.core.types import Array, PyTree
 from jaxheur.engine import compiling, generation, memory, ranking
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.generation import RunState
-from jaxheur.engine.history import BEST, METRIC, POPULATION, POPULATION_VALUE, Recording, Snapshot
+from jaxheur.engine.history import BEST, POPULATION, POPULATION_VALUE, Recording, Snapshot
 from jaxheur.engine.objective import trace_all
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import INFO, Summary
@@ -196,7 +196,7 @@ class Search:
             for name, source in (POPULATION, "values"), (POPULATION_VALUE, "value"):
                 column = _padded(self.trials.column(source), shape[0] * shape[1])
                 entries[name] = column.reshape(shape + column.shape[1:])[rows]
-        names = (METRIC + name for name in self.setup.metrics)
+        names = self.measured[0] if self.measured else ()
         return entries | {name: np.stack([self.measured[r][name] for r in rows]) for name in names}
 
     def _bests_at(self, counts: np.ndarray) -> np.ndarray:

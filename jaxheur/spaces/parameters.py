@@ -26,8 +26,10 @@ class _Range:
     def __post_init__(self) -> None:
         name = type(self).__name__
         for side in ("lower", "upper"):
-            within(f"{name}: the {side} bound", getattr(self, side))
-            object.__setattr__(self, side, plain(getattr(self, side)))
+            within(label := f"{name}: the {side} bound", bound := getattr(self, side))
+            if np.ndim(bound):
+                raise ValueError(f"{label} must be one number, got {bound!r}. A vector is a Box.")
+            object.__setattr__(self, side, plain(bound))
         check_bounds(name, self.lower, self.upper)
         if self.log and self.lower <= 0:
             raise ValueError(

@@ -17,7 +17,6 @@ import jax
 from jaxheur.core import precision
 from jaxheur.store.files import make_folder, write_atomically
 from jaxheur.store.journal import Journal
-from jaxheur.sweeps import executors
 from jaxheur.sweeps.block_program import Inputs
 from jaxheur.sweeps.job import Job
 from jaxheur.sweeps.work import Progress, work
@@ -44,7 +43,8 @@ class _Submission:
 class Cluster:
     """The workers of a Dask client. Tasks carry all they need, and send back each evaluation."""
 
-    def __init__(self, client: distributed.Client) -> None:
+    def __init__(self, client: distributed.Client, seconds: float) -> None:
+        self._seconds = seconds
         self._client = client
         self._sent: dict[int, distributed.Future] = {}
         self._running: dict[str, _Submission] = {}
@@ -77,9 +77,7 @@ class Cluster:
             self._client.subscribe_topic(self._topic, self._write)
             self._is_subscribed = True
         arguments = {"block": block, "inputs": inputs, "progress": progress}
-        return self._send(
-            _Submission(job, arguments | {"seconds": executors.SLICE_SECONDS}, journal)
-        )
+        return self._send(_Submission(job, arguments | {"seconds": self._seconds}, journal))
 
     def finished(self, futures: Collection[_Submission], timeout: float) -> Collection[_Submission]:
         if self._write_error:

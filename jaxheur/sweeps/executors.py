@@ -74,7 +74,7 @@ def executor_for(executor: object, jobs: Iterable[Job]) -> Executor:
     if hasattr(executor, "scheduler_info"):
         from jaxheur.sweeps.cluster import Cluster
 
-        return Cluster(executor)
+        return Cluster(executor, SLICE_SECONDS)
     if executor is not None and not isinstance(executor, int):
         raise ValueError(
             f"executor must be a number of threads or a Dask Client, got {executor!r}."

@@ -33,5 +33,7 @@ def lower_block(
                 lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype, sharding=sharding),
                 (job.setup, inputs, job.program.blank(group.block), *span),
             )
-            traced: jax.stages.Traced = job.program.compiled.jit().trace(*shapes)
-            return traced.lower(lowering_platforms=(device,) if is_name else None)
+            traced = job.program.compiled.jit().trace(*shapes)
+            platforms = (device,) if is_name else None
+            lowered: jax.stages.Lowered = traced.lower(lowering_platforms=platforms)
+            return lowered

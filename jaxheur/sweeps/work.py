@@ -17,7 +17,7 @@ from jaxheur.core import backend, precision
 from jaxheur.core.backend import Device
 from jaxheur.core.status import Status
 from jaxheur.core.types import Array, PyTree
-from jaxheur.engine.driver import ROUND_SECONDS, Pace, rounds
+from jaxheur.engine import driver
 from jaxheur.engine.generation import RunState
 from jaxheur.engine.history import Snapshot
 from jaxheur.engine.record import Summary
@@ -96,8 +96,8 @@ def work(
         progress = progress or Progress.fresh(job, len(inputs.words))
         pool = _Pool(job, block, inputs, progress, device, keep_state)
         deadline = time.monotonic() + seconds
-        pace = Pace(ROUND_SECONDS / (seconds_per_generation(job, block) * len(pool.blocks)))
-        for _ in rounds(pool, pace):
+        each = seconds_per_generation(job, block) * len(pool.blocks)
+        for _ in driver.rounds(pool, driver.Pace(driver.ROUND_SECONDS / each)):
             if time.monotonic() > deadline or cancelled():
                 break
         return pool.progress()

@@ -131,6 +131,7 @@ def test_a_box_over_a_pytree():
         (lambda: jh.Space({"a": jh.Real(1e-30, 1e30, log=True)}).working(), "ends at 1.2e-08"),
         (lambda: jh.Box.from_pairs([0, 1]), "pair for each variable"),
         (lambda: jh.Real(0, 1, log=True), "positive lower bound"),
+        (lambda: jh.Real(0.01, []), "must be one number"),
         (lambda: jh.Int(0.5, 3), "whole number"),
         (lambda: jh.Choice("abc"), "list of options"),
         (lambda: jh.Space({"a": (0, 1)}), "jh.Real"),

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 import jaxheur as jh
 from jaxheur.cli.main import app
 from jaxheur.store.manifest import _checksum
-from jaxheur.sweeps import executors, resuming, work
+from jaxheur.sweeps import executors, resuming
 
 BOX = [(-5, 5)] * 2
 FIXTURE = Path(__file__).with_name("format_1")
@@ -35,7 +35,7 @@ def test_a_checkpoint_of_another_store_is_not_taken_up(tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(executors, "SLICE_SECONDS", 0)
-        patch.setattr(work, "ROUND_SECONDS", 1e-9)
+        patch.setattr("jaxheur.engine.driver.ROUND_SECONDS", 1e-9)
         patch.setattr(resuming, "write_checkpoint", interrupting)
         for name, centre in (("ours", 1.0), ("theirs", -3.0)):
             with pytest.raises(KeyboardInterrupt):

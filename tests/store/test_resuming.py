@@ -200,7 +200,7 @@ def test_an_interrupted_sweep_goes_on_from_its_checkpoints(
 
     with monkeypatch.context() as patch:
         patch.setattr(executors, "SLICE_SECONDS", 0)
-        patch.setattr(work, "ROUND_SECONDS", 1e-9)
+        patch.setattr("jaxheur.engine.driver.ROUND_SECONDS", 1e-9)
         patch.setattr(files.os, "fsync", failing)
         with pytest.raises(type(mishap)):
             run(tmp_path, stop=stop, executor=1)

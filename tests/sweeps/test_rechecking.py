@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import jaxheur as jh
 from jaxheur.cli.main import app
-from jaxheur.sweeps import executors, resuming, work
+from jaxheur.sweeps import executors, resuming
 
 BOX, SWARM = [(-5, 5)] * 2, jh.PSO(population=8)
 CALL_BACK = """def outside(x):
@@ -160,7 +160,7 @@ def test_a_callback_that_has_changed_is_refused(tmp_path, monkeypatch, stored, p
     if stored == "checkpoints":
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(executors, "SLICE_SECONDS", 0)
-            patch.setattr(work, "ROUND_SECONDS", 1e-9)
+            patch.setattr("jaxheur.engine.driver.ROUND_SECONDS", 1e-9)
             patch.setattr(resuming, "write_checkpoint", interrupting)
             run(1.0)
     else:
