@@ -4,33 +4,29 @@ Each draws on `ax`, or on a new pyplot figure. `points` are marked on it: a `Res
 `Runs`, one candidate or several, or a dict of any of these by label.
 """
 
-from collections.abc import Mapping
+from typing import Any
 
-import jax
 import numpy as np
 from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
+from matplotlib.colors import BoundaryNorm, LinearSegmentedColormap
+from matplotlib.lines import Line2D
+from mpl_toolkits.mplot3d import Axes3D
 
-from jaxheur.analysis import drawing, landscapes, panels
-from jaxheur.analysis.landscapes import Landscape
+from jaxheur.analysis import drawing
 from jaxheur.analysis.text import shown
+from jaxheur.api.landscapes import Marks, evaluated, grid_lines, landscape, marks_of
 from jaxheur.api.result import Result
-from jaxheur.api.runs import Runs
-from jaxheur.core import precision
-from jaxheur.core.checks import unknown, whole, within
-from jaxheur.core.evaluation import Evaluation
+from jaxheur.core.checks import whole, within
 from jaxheur.core.types import PyTree
-from jaxheur.engine.keys import seed_words
-from jaxheur.engine.objective import Objective, trace_all
 from jaxheur.engine.problem import Problem
-from jaxheur.host.rechecking import outcome_of
-from jaxheur.host.workers import Workers
-from jaxheur.spaces import Box
 
 __all__ = ["animation", "cross_section", "surface", "top_view", "tour"]
 
-MOST_POINTS = 1000
 MOST_FRAMES = 200
+_MARKERS = "o^sDv"
+# Muted, so that coloured points stand out on all of it.
+_GROUND = LinearSegmentedColormap.from_list("ground", ["#44566c", "#9fb2c4", "#f6f4ec"])
 
 
 def surface(
@@ -44,9 +40,22 @@ def surface(
         points: What to mark: a `Result`, `Runs`, candidates, or a dict of these by label.
         resolution: The evaluations along each side.
     """
-    land, marks = _landscape(problem, *_sides(problem, resolution)), _marks(problem, points)
-    landscapes.surface(ax := drawing.axes_or_new(ax, 5, 6, projection="3d"), land, marks)
-    return ax
+    x, y = grid_lines(problem, resolution)
+    (value, feasible), marks = landscape(problem, x, y), marks_of(problem, points)
+    solid: Axes3D = drawing.axes_or_new(ax, 5, 6, projection="3d")
+    if solid.name != "3d":
+        raise ValueError('A surface needs axes made with projection="3d".')
+    solid.computed_zorder = False  # Points at the bottom of a valley would be hidden.
+    mesh = *np.meshgrid(x, y), np.where(feasible, value, np.nan)
+    solid.plot_surface(*mesh, cmap="viridis", rcount=101, ccount=101, lw=0, antialiased=False)
+    solid.set(xlabel="x[0]", ylabel="x[1]", zlabel="value")
+    solid.tick_params(labelsize=8)
+    solid.locator_params(nbins=5)
+    solid.set_box_aspect(None, zoom=0.88)
+    for axis in (solid.xaxis, solid.yaxis, solid.zaxis):
+        axis.set_pane_color("white")
+    drawing.entitle(solid, _name(problem))
+    return _marked(solid, marks, [0, 1, 2])
 
 
 def top_view(
@@ -60,9 +69,24 @@ def top_view(
         points: What to mark, as for `surface`.
         resolution: The evaluations along each side.
     """
-    land, marks = _landscape(problem, *_sides(problem, resolution)), _marks(problem, points)
-    landscapes.top_view(ax := drawing.axes_or_new(ax, 5, 6), land, marks)
-    return ax
+    x, y = grid_lines(problem, resolution)
+    (value, feasible), marks = landscape(problem, x, y), marks_of(problem, points)
+    ax = drawing.axes_or_new(ax, 5, 6)
+    # Shades at quantiles show a valley's floor, however high its walls are.
+    shares = np.linspace(0, 1, 97) ** 2
+    levels = np.unique(np.nanquantile(value, 1 - shares if problem.maximize else shares))
+    edges = np.append(levels, np.nextafter(levels[-1], np.inf))  # A top plateau gets a shade too.
+    norm = BoundaryNorm(edges, _GROUND.N) if len(levels) > 1 else None
+    palette = _GROUND.reversed() if problem.maximize else _GROUND
+    shades = ax.pcolormesh(x, y, value, cmap=palette, norm=norm, rasterized=True)
+    if not feasible.all():
+        outside = (~feasible).astype(float)
+        ax.contourf(x, y, outside, [0.5, 1.5], colors="white", hatches=["//"], alpha=0.4)
+    ticks = levels[drawing.spread(len(levels), 7)]
+    drawing.colour_bar(ax, shades, "value", ticks=ticks, format=lambda tick, _: shown(tick, 4))
+    drawing.dress(ax, _name(problem), "x[0]", "x[1]", grid=None)
+    ax.set(xlim=x[[0, -1]], ylim=y[[0, -1]])
+    return _marked(ax, marks, [0, 1])
 
 
 def cross_section(
@@ -84,13 +108,16 @@ def cross_section(
         points: What to mark, as for `surface`.
         resolution: The evaluations along the line.
     """
-    sides, along = _sides(problem, resolution), whole("along", along, least=0, most=1)
+    sides, along = grid_lines(problem, resolution), whole("along", along, least=0, most=1)
     lower, upper = sides[1 - along][[0, -1]].tolist()
     within("at", at := (lower + upper) / 2 if at is None else at, lower, upper)
     sides[1 - along] = np.array([at], float)
-    land, marks = _landscape(problem, *sides), _marks(problem, points)
-    landscapes.cross_section(ax := drawing.axes_or_new(ax), land, along, marks)
-    return ax
+    value, feasible = map(np.ravel, landscape(problem, *sides))
+    marks, ax = marks_of(problem, points), drawing.axes_or_new(ax)
+    ax.plot(sides[along], np.where(feasible, value, np.nan), color=drawing.INK, linewidth=1.3)
+    ax.plot(sides[along], np.where(feasible, np.nan, value), ":", color=drawing.INK, linewidth=1.3)
+    drawing.dress(ax, f"{_name(problem)} at x[{1 - along}] = {at:.4g}", f"x[{along}]", "value")
+    return _marked(ax, marks, [along, 2])
 
 
 def animation(
@@ -110,14 +137,21 @@ def animation(
         fps: Frames a second.
         resolution: The evaluations along each side.
     """
-    sides, history = _sides(problem, resolution), getattr(result, "history", None)
+    history = getattr(result, "history", None)
     within("fps", fps, 0.01, 1000)
     if history is None or np.ndim(history.population) != 3 or history.population.shape[2] != 2:
         raise ValueError('result must be one run on this problem, made with history="populations".')
     frames = drawing.spread(len(history), MOST_FRAMES)
-    land, ax = _landscape(problem, *sides), drawing.axes_or_new(ax, 5, 6)
     generations, populations = history.generations[frames], np.asarray(history.population)[frames]
-    return landscapes.animation(ax, land, generations, populations, fps)
+    view = top_view(problem, ax, resolution=resolution)
+    [dots] = view.plot(*populations[0].T, **_marker(1))
+
+    def show(frame: int) -> list[Line2D]:
+        dots.set_data(*populations[frame].T)
+        drawing.entitle(view, f"{_name(problem)}, generation {generations[frame]}")
+        return [dots]
+
+    return FuncAnimation(drawing.figure_of(view), show, len(frames), interval=1000 / fps)
 
 
 def tour(problem: Problem, order: PyTree, ax: Axes | None = None) -> Axes:
@@ -138,86 +172,33 @@ def tour(problem: Problem, order: PyTree, ax: Axes | None = None) -> Axes:
     if order.ndim != 1 or not np.array_equal(np.sort(order), np.arange(len(cities))):
         raise ValueError(f"order must hold the cities 0 to {len(cities) - 1} once each.")
     order = order.astype(np.int32)
-    length = _evaluated(problem, order[None])[0][0]
-    title = f"{drawing.short(problem.name, 40)}: {shown(length, 7)}"
-    landscapes.tour(ax := drawing.axes_or_new(ax, 5, 6), title, cities[order])
+    [length], _ = evaluated(problem, order[None])
+    x, y = cities[np.append(order, order[0])].T[:2]
+    ax, size = drawing.axes_or_new(ax, 5, 6), min(5, 60 / np.sqrt(len(cities)))
+    road, start = drawing.COLOURS[:2]
+    ax.plot(x, y, "o-", color=road, lw=0.4 + size / 5, ms=size, mfc=drawing.INK, mew=0)
+    ax.plot(x[0], y[0], "o", markersize=11, fillstyle="none", color=start, mew=2)
+    ax.set_aspect("equal", adjustable="datalim")
+    return drawing.dress(ax, f"{_name(problem)}: {shown(length, 7)}", "", "", grid=None)
+
+
+def _name(problem: Problem) -> str:
+    return drawing.short(problem.name, 40)
+
+
+def _marker(place: int) -> dict[str, Any]:
+    shape, colour = _MARKERS[place % len(_MARKERS)], drawing.stroke(place)["color"]
+    return {"marker": shape, "color": colour, "linestyle": "", "ms": 6, "mec": "white", "mew": 0.6}
+
+
+def _marked(ax: Axes, marks: Marks, columns: list[int]) -> Axes:
+    for place, points in enumerate(marks.values()):
+        crowded: dict[str, Any] = {"ms": 4, "mew": 0.2} if len(points) > 100 else {}
+        [dots] = ax.plot(*points[:, columns].T, **_marker(place) | crowded)
+        # Until it is drawn, a 3-D line reports a size that would make the layout give up.
+        dots.set(zorder=3 + place, clip_on=False, in_layout=False)
+    if any(marks):
+        handles = [Line2D([], [], **_marker(place)) for place in range(len(marks))]
+        beneath = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.13), "ncols": 3}
+        drawing.legend(ax, list(marks), handles, **beneath)
     return ax
-
-
-def _sides(problem: Problem, resolution: int) -> list[np.ndarray]:
-    space = getattr(problem, "space", None)
-    if not isinstance(space, Box) or space.dim != 2 or not space.width.all():
-        raise ValueError(f"problem must be a Problem of two free variables in a Box: {problem!r}.")
-    count = whole("resolution", resolution, least=2, most=4001)
-    return list(np.linspace(space.lower, space.upper, count).T)
-
-
-def _landscape(problem: Problem, x: np.ndarray, y: np.ndarray) -> Landscape:
-    value, feasible = _evaluated(problem, np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2))
-    if np.isnan(value).all():
-        raise ValueError("The objective has no finite value here. Call it on a point to see why.")
-    value, feasible = value.reshape(len(y), -1), feasible.reshape(len(y), -1)
-    return Landscape(drawing.short(problem.name, 40), x, y, value, feasible, problem.maximize)
-
-
-def _evaluated(problem: Problem, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The finite values of some points, and which of them meet the inequalities."""
-    if problem.hosted:
-        outcome = _called(problem, points)
-    else:
-        chosen, [objective] = trace_all([problem], None)
-        with precision.using(chosen):
-            outcome = jax.jit(Objective.__call__)(objective, jax.random.key(0), points)
-    value = np.asarray(outcome.value, float).reshape(len(points))
-    excess = np.zeros(len(points)) if outcome.inequality is None else outcome.inequality
-    feasible = np.asarray(excess).reshape(len(points), -1).max(axis=1) <= 0
-    return np.where(np.isfinite(value), value, np.nan), feasible
-
-
-def _called(problem: Problem, points: np.ndarray) -> Evaluation:
-    """What a problem's Python functions give at each point; NaN where one raises."""
-    keys = seed_words(np.zeros(len(points), int)) if problem.noisy else None
-    with Workers(problem) as workers:
-        replies = workers.evaluate(points, keys, list(range(len(points))))
-        trials = {row: trial for reply in replies for row, trial in reply.items()}
-    return outcome_of([trials[row] for row in range(len(points))])
-
-
-def _marks(problem: Problem, points: PyTree) -> dict[str, np.ndarray]:
-    if points is None:
-        return {}
-    assert isinstance(problem.space, Box)
-    is_point = jax.tree.structure(points) == problem.space.structure
-    labelled = isinstance(points, Mapping) and not is_point
-    found: dict[str, np.ndarray] = {}
-    for label, given in (points if labelled else {"": points}).items():
-        if isinstance(given, Runs):
-            found |= _found_by(given, problem, label)
-        elif isinstance(given, Result):
-            found[str(label)] = np.reshape(given.values, (-1, 2))
-        else:
-            found[str(label)] = _encoded(problem, given)
-    few = {label: rows[drawing.spread(len(rows), MOST_POINTS)] for label, rows in found.items()}
-    values = _evaluated(problem, np.concatenate([np.zeros((0, 2)), *few.values()]))[0]
-    pieces = np.split(values, np.cumsum([len(rows) for rows in few.values()]))
-    return {label: np.c_[few[label], value] for label, value in zip(few, pieces, strict=False)}
-
-
-def _found_by(runs: Runs, problem: Problem, label: str) -> dict[str, np.ndarray]:
-    """The best points of each configuration's runs on the problem."""
-    study, names = runs._study, list(runs.table["problem"].unique())
-    if len(names) != 1 and problem.name not in names:
-        raise unknown("problem", problem.name, names)
-    panel, found = panels.Panel.of(study, names[0] if len(names) == 1 else problem.name), {}
-    for configuration in panels.leading(study):
-        if len(rows := panel.rows_of(configuration)):
-            points = [runs.x[row] for row in rows[drawing.spread(len(rows), MOST_POINTS)]]
-            found[f"{label} {study.labels[configuration]}".strip()] = _encoded(problem, points)
-    return found
-
-
-def _encoded(problem: Problem, candidates: PyTree) -> np.ndarray:
-    try:
-        return np.asarray(problem.space.encode(candidates), float)
-    except ValueError as error:
-        raise ValueError(str(error).replace("x0", "points")) from None

@@ -1,12 +1,11 @@
-"""Plots of statistics: the runtime ECDF, ranks, and a heat map over two grid axes."""
+"""Plots of statistics: ranks, and a heat map over two grid axes."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps, ticker
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colorizer import ColorizingArtist
@@ -22,25 +21,12 @@ MOST_NUMBERED_CELLS = 9
 """A heat map prints its numbers if neither side has more cells than this."""
 
 
-def ecdf(ax: Axes, panel: Panel, chosen: Sequence[int]) -> None:
-    """The share of targets reached, against evaluations."""
-    from jaxheur.analysis.runtimes import reached_shares
-
-    marks, curves = reached_shares(panel.study, panel.rows)
-    for place, configuration in enumerate(chosen):
-        if configuration in curves:
-            ax.plot(marks, curves[configuration], **drawing.stroke(place))
-    ax.set(xscale="log", xlim=(1, max(marks[-1], 10) * 1.1), ylim=(-0.02, 1.02))
-    ax.xaxis.set_major_formatter(drawing.tick_text)
-    ax.xaxis.set_minor_locator(ticker.NullLocator())
-    drawing.dress(ax, panel.title, "evaluations", "share of targets")
-
-
-def ranks(ax: Axes, study: Study, ranked: pd.DataFrame, chosen: Sequence[int]) -> None:
+def ranks(ax: Axes | None, study: Study, ranked: pd.DataFrame) -> Axes:
     """Mean ranks, best on top. Bars that do not overlap differ by the critical difference."""
     if not ranked["mean_rank"].notna().any():
         raise ValueError("No problem has runs of every configuration yet, so none can be ranked.")
-    top, facts = ranked.head(MOST_RANKS), ranked.iloc[0]
+    top, facts, chosen = ranked.head(MOST_RANKS), ranked.iloc[0], study.leading()
+    ax = drawing.axes_or_new(ax, height_of(top))
     reach = np.nan_to_num(facts["critical_difference"] / 2)
     for row, (configuration, rank) in enumerate(top["mean_rank"].items()):
         known = configuration in chosen
@@ -57,7 +43,11 @@ def ranks(ax: Axes, study: Study, ranked: pd.DataFrame, chosen: Sequence[int]) -
     title += f" (Friedman's p: {shown_p(facts['p_value'])})" if reach else ""
     rest = f"; the best {len(top)} of {len(ranked):,}" if len(top) < len(ranked) else ""
     key = "; bars that do not overlap differ significantly" if reach else ""
-    drawing.dress(ax, title, f"1 is best{rest}{key}", "", grid="x")
+    return drawing.dress(ax, title, f"1 is best{rest}{key}", "", grid="x")
+
+
+def height_of(ranked: pd.DataFrame) -> float:
+    return 1.3 + 0.32 * min(len(ranked), MOST_RANKS)
 
 
 def varied_keys(study: Study, rows: np.ndarray) -> list[str]:
@@ -66,12 +56,12 @@ def varied_keys(study: Study, rows: np.ndarray) -> list[str]:
     return [key for key in study.grid_keys if keys[key].nunique() > 1]
 
 
-def heatmap(ax: Axes, panel: Panel, x: str, y: str) -> None:
+def heatmap(ax: Axes | None, panel: Panel, x: str, y: str) -> Axes:
     """The median result at each pair of values of two grid keys. Brighter is better."""
     study, rows = panel.study, panel.rows
     cells = Groups(study.table.iloc[rows], [x, y])
     cost = cells.quantile(cells.sort(study.comparable(study.fair_cost[rows], rows)), 0.5)
-    heights = panel.heights(cost)
+    ax, heights = drawing.axes_or_new(ax), panel.heights(cost)
     higher_is_better = not panel.of_errors and study.sign[rows[0]] < 0
     palette = colormaps["viridis" if higher_is_better else "viridis_r"]
     norm = drawing.colour_scale(heights)
@@ -96,7 +86,7 @@ def heatmap(ax: Axes, panel: Panel, x: str, y: str) -> None:
     )
     pooled = ", other settings pooled" if set(varied_keys(study, rows)) - {x, y} else ""
     drawing.colour_bar(ax, painted, f"median {panel.quantity}{pooled}")
-    drawing.dress(ax, panel.title, x, y, grid=None)
+    return drawing.dress(ax, panel.title, x, y, grid=None)
 
 
 def _levels(axis: Axis, column: pd.Series) -> np.ndarray:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # It imports the slow `scipy.stats` on first use.
 
 from jaxheur.analysis.groups import Groups
 from jaxheur.analysis.rounding import Rounded
@@ -79,7 +79,7 @@ def paired(first: Rounded, second: Rounded, instance: np.ndarray) -> tuple[float
     wins, losses = int((lead > 0).sum()), int((lead < 0).sum())
     effect = signed.sum() / np.abs(signed).sum() if len(lead) else 0.0
     # SciPy ranks sorted values many times faster.
-    p_value = stats.wilcoxon(np.sort(signed)).pvalue if len(lead) > 1 else 1.0
+    p_value = scipy.stats.wilcoxon(np.sort(signed)).pvalue if len(lead) > 1 else 1.0
     return pairs, wins, pairs - wins - losses, losses, a12, effect, p_value
 
 
@@ -101,12 +101,12 @@ def ranks(study: Study, by: By, alpha: float) -> pd.DataFrame:
     cells = cells[cells["rivals"] == (count := len(study.configurations))]
     # A block of several problems or cases ranks the configurations by their mean rank in it.
     means = cells.groupby(["block", "configuration"])["rank"].mean().to_numpy()
-    places = stats.rankdata(means.reshape(-1, count or 1), axis=1)
+    places = scipy.stats.rankdata(means.reshape(-1, count or 1), axis=1)
     problems, p_value, critical = len(places), np.nan, np.nan
     if problems > 1 and count > 1:
         p_value = max(_friedman(places), LEAST_P)
         spread = math.sqrt(count * (count + 1) / (12 * problems))
-        critical = stats.studentized_range.ppf(1 - alpha, count, np.inf) * spread
+        critical = scipy.stats.studentized_range.ppf(1 - alpha, count, np.inf) * spread
     hopeless = count > 1 and (
         problems < 2 or _friedman(np.tile(np.arange(count) + 1, (problems, 1))) > alpha
     )
@@ -124,6 +124,6 @@ def _friedman(places: np.ndarray) -> float:
     if not np.ptp(places):
         return 1.0
     if places.shape[1] > 2:
-        return float(stats.friedmanchisquare(*places.T).pvalue)
+        return float(scipy.stats.friedmanchisquare(*places.T).pvalue)
     wins, losses = (places == 1).sum(axis=0)
-    return float(stats.binomtest(wins, wins + losses).pvalue)
+    return float(scipy.stats.binomtest(wins, wins + losses).pvalue)

@@ -42,9 +42,8 @@ def axes_or_new(
     return made
 
 
-def figure_of(ax: Axes) -> Figure:
-    """The whole figure that these axes are in."""
-    figure = ax.get_figure(root=True)
+def figure_of(drawn: Axes | Figure) -> Figure:
+    figure = drawn.get_figure(root=True)
     assert figure is not None
     return figure
 
@@ -95,7 +94,7 @@ def entitle(ax: Axes, title: str, most: int = 70) -> None:
     ax.set_title(short(title, most), loc="left", y=1, size=11, weight="bold", color=INK, **LITERAL)
 
 
-def dress(ax: Axes, title: str, x: str, y: str, grid: Literal["both", "x"] | None = "both") -> None:
+def dress(ax: Axes, title: str, x: str, y: str, grid: Literal["both", "x"] | None = "both") -> Axes:
     """Give axes their texts, light spines and a faint grid."""
     entitle(ax, title)
     ax.set_xlabel(short(x, 80), color=INK, **LITERAL)
@@ -106,6 +105,7 @@ def dress(ax: Axes, title: str, x: str, y: str, grid: Literal["both", "x"] | Non
     if grid:
         ax.grid(axis=grid, color=FAINT, linewidth=0.8)
         ax.set_axisbelow(True)
+    return ax
 
 
 def legend(
@@ -138,12 +138,13 @@ def scale(
 ) -> tuple[float, float]:
     """Fit the "x" or "y" axis to the finite numbers drawn, and return its limits.
 
-    A logarithmic axis that must show zero or negative numbers is linear close to zero, and
-    within the `noise`. Numbers within a factor of 30 gain nothing from logarithms.
+    It is logarithmic if asked to be, or if all numbers are positive, unless they lie within a
+    factor of 30. To show zero or negative numbers it turns linear near zero, and in the `noise`.
     """
     axis = getattr(ax, f"{which}axis")
     finite = _finite(drawn)
     ends, sizes = np.array([finite.min(), finite.max()]), np.abs(finite[finite != 0]).clip(noise)
+    logarithmic |= bool((drawn > 0).all())
     solved = 0 < ends[0] == ends[1] < 1e-4
     if logarithmic and len(sizes) and (solved or sizes.max() / 30 > sizes.min()):
         high = math.ceil(math.log10(sizes.max()))

@@ -3,31 +3,33 @@
 import io
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jaxheur.analysis import charts, drawing, panels
+from jaxheur.analysis import drawing, panels
 from jaxheur.analysis.panels import Panel
 from jaxheur.analysis.study import Study
 
 MOST_PANELS = 72
 ROW_GAP = 0.85
+_KEYS: dict[object, str] = {
+    panels.convergence: "Line: median. Shaded: quartiles{}",
+    panels.distribution: "Bar: median. Box: quartiles. Dots: up to 150 runs",
+    panels.ecdf: "The share of (run, target) pairs reached",
+}
 
 
-def sheet(study: Study, draw: Callable[[Axes, Panel, Sequence[int]], None], key: str) -> Figure:
-    """`draw` for each problem, above one legend and the line `key`, which says how to read it."""
-    subjects, chosen = list(study.subjects.items())[:MOST_PANELS], panels.leading(study)
-    if not subjects:
-        raise ValueError("This sweep has no finished runs to plot.")
+def sheet(study: Study, draw: Callable[[Axes, Panel], Axes]) -> Figure:
+    """`draw` for each problem, between one legend and a line that says how to read it."""
+    subjects, labels = list(study.subjects.items())[:MOST_PANELS], Panel.pooled(study).labels
     across = len(subjects) if len(subjects) < 4 else min(math.isqrt(len(subjects) - 1) + 1, 6)
     across = 4 if 12 < len(subjects) <= 24 else across
     down = math.ceil(len(subjects) / across)
     width, height = {1: (8, 4.2), 2: (5, 3.6)}.get(across, (3.4, 2.5))
-    labels = [study.labels[configuration] for configuration in chosen]
     longest = 0.075 * max(map(len, drawing.distinct(labels)))
     columns = max(1, int(width * across / (0.8 + longest)))
     left, between = 0.95, 0.95
@@ -43,30 +45,18 @@ def sheet(study: Study, draw: Callable[[Axes, Panel, Sequence[int]], None], key:
         row, column = divmod(place, across)
         corner = left + column * width, below + (down - 1 - row) * height
         (x, y), (dx, dy) = np.divide([corner, (width - between, height - ROW_GAP)], size)
-        draw(ax := figure.add_axes((x, y, dx, dy)), Panel(study, title, rows), chosen)
+        ax = draw(figure.add_axes((x, y, dx, dy)), Panel(study, title, rows))
         drawing.entitle(ax, titles[place])
         ax.xaxis.set_label_coords(0.5, -0.28 / (height - ROW_GAP))
         if column and draw is panels.distribution:
             ax.tick_params(labelleft=False)
     drawing.legend(figure, labels, loc="upper center", ncols=columns)
-    key += panels.omitted(study, chosen)
+    key = _KEYS[draw].format(" and 10% to 90% of runs" if len(labels) <= 4 else "")
+    key += study.omitted(labels)
     if len(subjects) < len(study.subjects):
         key += f"; the first {len(subjects)} of {len(study.subjects):,} problems"
     figure.supxlabel(key, y=0.08 / size[1], fontsize=9, color="#6a737d")
     return figure
-
-
-def convergence(study: Study) -> Figure:
-    outer = " and 10% to 90% of runs" if len(study.labels) <= 4 else ""
-    return sheet(study, panels.convergence, f"Line: median. Shaded: quartiles{outer}")
-
-
-def distribution(study: Study) -> Figure:
-    return sheet(study, panels.distribution, "Bar: median. Box: quartiles. Dots: up to 150 runs")
-
-
-def ecdf(study: Study) -> Figure:
-    return sheet(study, charts.ecdf, "The share of (run, target) pairs reached")
 
 
 def single(height: float = 4.2) -> Axes:
@@ -74,9 +64,9 @@ def single(height: float = 4.2) -> Axes:
     return Figure((9, height), layout="constrained").add_subplot()
 
 
-def rendered(figure: Figure, kind: str) -> bytes:
+def rendered(drawn: Figure | Axes, kind: str = "svg") -> bytes:
     """A figure as a file of this `kind`, such as "png". An SVG keeps its text as text."""
-    file = io.BytesIO()
+    file, figure = io.BytesIO(), drawing.figure_of(drawn)
     settings = {"svg.fonttype": "none", "svg.hashsalt": "jaxheur"}
     with warnings.catch_warnings(), matplotlib.rc_context(settings):  # type: ignore[arg-type]
         # Do not warn about names with characters that the font lacks.

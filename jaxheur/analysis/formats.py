@@ -97,7 +97,7 @@ def iohanalyzer(study: Study) -> pd.DataFrame:
         evaluations.append(np.tile(marks, len(members)))
         values.append((cost[:, kept] - np.nan_to_num(study.best_cost[members, None])).ravel())
     run = np.concatenate(rows)
-    dim = table["problem"].map(study.dims).to_numpy(int)
+    dim = study.fact(lambda problem: problem.space.dim).astype(int)
     return pd.DataFrame(
         {
             "evaluations": np.concatenate(evaluations),

@@ -6,7 +6,7 @@ For a quantile none need be drawn: the bootstrap's order statistics follow a bet
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # It imports the slow `scipy.stats` on first use.
 
 from jaxheur.analysis.groups import quantiles
 from jaxheur.analysis.study import By, Study, level
@@ -44,7 +44,7 @@ def _quantile_places(size: int, share: float, tails: np.ndarray) -> np.ndarray:
     """The places in a sorted sample that bound a quantile's interval, rounded outward."""
     place = share * (size - 1)
     order = np.array([np.floor(place), np.ceil(place)]) + 1
-    ends = np.ceil(size * stats.beta.ppf(tails, order, size + 1 - order))
+    ends = np.ceil(size * scipy.stats.beta.ppf(tails, order, size + 1 - order))
     return np.asarray(ends.clip(1) - 1, int)
 
 

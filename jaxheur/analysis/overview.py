@@ -12,9 +12,9 @@ from jaxheur.core.text import printable
 MOST_ROWS = 30
 
 
-def headline(study: Study, missing: int) -> str:
+def headline(study: Study) -> str:
     """How many runs there are, on what, and whether any are missing."""
-    table = study.table
+    table, missing = study.table, study.missing
     text = f"{len(table):,} run{'s' * (len(table) != 1)}"
     if len(problems := table["problem"].unique()):
         text += (
@@ -34,20 +34,20 @@ def informative(study: Study, table: pd.DataFrame) -> pd.DataFrame:
     return table.drop(columns=silent, errors="ignore")
 
 
-def as_text(study: Study, missing: int) -> str:
-    title, table = _glance(study, missing)
+def as_text(study: Study) -> str:
+    title, table = _glance(study)
     return title if table.empty else f"{title}\n{table.to_string(index=False)}"
 
 
-def as_html(study: Study, missing: int) -> str:
-    title, table = _glance(study, missing)
+def as_html(study: Study) -> str:
+    title, table = _glance(study)
     # The classes stop notebooks from reading dollar signs in names as formulas.
     page = f"<p>{html.escape(title)}</p>{'' if table.empty else table.to_html(index=False)}"
     return f'<div class="tex2jax_ignore mathjax_ignore">{page}</div>'
 
 
-def _glance(study: Study, missing: int) -> tuple[str, pd.DataFrame]:
-    title, of = headline(study, missing), "error" if study.is_suite else "value"
+def _glance(study: Study) -> tuple[str, pd.DataFrame]:
+    title, of = headline(study), "error" if study.is_suite else "value"
     table = informative(study, summary(study, None, of))
     if of == "value" and len(table) and (table["runs"] == 1).all():
         table = table.drop(columns=["runs", "best", "q1", "q3", "worst"])

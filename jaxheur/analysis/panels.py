@@ -1,7 +1,11 @@
-"""Plots of one problem: convergence, metrics, and the distribution of final values."""
+"""Plots of one problem: convergence, metrics, targets reached, and final values.
+
+Each makes new axes only once it has its data, so that an error leaves no empty figure open.
+"""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,10 +14,13 @@ from matplotlib.axes import Axes
 
 from jaxheur.analysis import drawing
 from jaxheur.analysis.groups import quantiles
-from jaxheur.analysis.study import Study
+from jaxheur.analysis.runtimes import reached_shares
+from jaxheur.analysis.study import Names, Study
 from jaxheur.core.checks import unknown
 
 SHARES = (0.1, 0.25, 0.5, 0.75, 0.9)
+Curves = dict[int, tuple[np.ndarray, np.ndarray]]
+"""By place: evaluations, and a row of results for each of `SHARES`."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,9 +30,10 @@ class Panel:
     study: Study
     title: str
     rows: np.ndarray
+    algorithms: Names = None
 
     @classmethod
-    def of(cls, study: Study, problem: str | None) -> "Panel":
+    def of(cls, study: Study, problem: str | None, algorithms: Names = None) -> "Panel":
         """The panel with this title or of this problem; None will do if there is only one."""
         subjects = study.subjects
         if not subjects:
@@ -37,10 +45,40 @@ class Panel:
             )
         title = next(iter(subjects)) if problem is None else problem
         if title in subjects:
-            return cls(study, title, subjects[title])
+            return cls(study, title, subjects[title], algorithms)
         if not len(rows := np.flatnonzero(study.table["problem"] == title)):
             raise unknown("problem", title, subjects)
-        return cls(study, title, rows)
+        return cls(study, title, rows, algorithms)
+
+    @classmethod
+    def pooled(cls, study: Study, algorithms: Names = None) -> "Panel":
+        if len(study.subjects) < 2:
+            return cls.of(study, None, algorithms)
+        return cls(study, "All problems", np.arange(len(study.table)), algorithms)
+
+    @cached_property
+    def chosen(self) -> list[int]:
+        """The configurations to draw. Their places in this list give their colours."""
+        return self.study.leading(self.algorithms)
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.study.labels[configuration] for configuration in self.chosen]
+
+    @property
+    def heading(self) -> str:
+        return self.title + self.study.omitted(self.chosen)
+
+    def parts(self) -> Iterator[tuple[int, np.ndarray]]:
+        """The place and the rows of each chosen configuration that has runs here."""
+        numbers = self.study.configurations.number[self.rows]
+        for place, configuration in enumerate(self.chosen):
+            if len(rows := self.rows.compress(numbers == configuration)):
+                yield place, rows
+
+    def with_legend(self, ax: Axes) -> Axes:
+        drawing.legend(ax, self.labels)
+        return ax
 
     @property
     def of_errors(self) -> bool:
@@ -60,9 +98,6 @@ class Panel:
             return 0.0
         return float(self.study.table["standard_error"].iloc[self.rows].fillna(0).median())
 
-    def rows_of(self, configuration: int) -> np.ndarray:
-        return self.rows.compress(self.study.configurations.number[self.rows] == configuration)
-
     def heights(self, cost: np.ndarray) -> np.ndarray:
         """Where results from `Study.comparable` are drawn: as errors, or else as values."""
         if not self.of_errors:
@@ -71,69 +106,39 @@ class Panel:
         rounding = 64 * self.study.eps * max(abs(self.study.best_cost[self.rows[0]]), 1)
         return np.where((cost < 0) & (cost > -rounding), 0, cost)
 
-    def is_logarithmic(self, heights: np.ndarray) -> bool:
-        return self.of_errors or bool((heights > 0).all())
 
-
-def leading(study: Study, algorithms: str | Sequence[str] | None = None) -> list[int]:
-    """The configurations to draw: those named or all, but at most the 12 that rank best."""
-    chosen = list(range(len(study.labels))) if algorithms is None else study.named(algorithms)
-    if len(chosen) <= len(drawing.COLOURS):
-        return chosen
-    try:
-        cost = study.fair_cost
-    except ValueError:
-        cost = study.cost
-    cells = study.median_ranks(cost, [])
-    mean_place = ((cells["rank"] - 0.5) / cells["rivals"]).groupby(cells["configuration"]).mean()
-    return sorted(mean_place[chosen].nsmallest(len(drawing.COLOURS)).index)
-
-
-def omitted(study: Study, chosen: Sequence[int]) -> str:
-    """What to add to a title when a plot leaves configurations out."""
-    count = len(study.labels)
-    return f" ({len(chosen)} of {count:,} configurations)" if len(chosen) < count else ""
-
-
-def convergence(ax: Axes, panel: Panel, chosen: Sequence[int]) -> None:
+def convergence(ax: Axes | None, panel: Panel) -> Axes:
     """The median best-so-far result against evaluations, with bands between quantiles."""
     study, curves = panel.study, {}
-    for place, configuration in enumerate(chosen):
-        if len(rows := panel.rows_of(configuration)):
-            evaluations, cost = study.course(rows)
-            spread = quantiles(study.comparable(cost, rows), SHARES)
-            curves[place] = evaluations.max(axis=0), panel.heights(spread)
-    _banded(ax, curves, panel.is_logarithmic, panel.noise, "failed or infeasible")
-    drawing.dress(ax, panel.title, "evaluations", panel.quantity)
+    for place, rows in panel.parts():
+        evaluations, cost = study.course(rows)
+        spread = quantiles(study.comparable(cost, rows), SHARES)
+        curves[place] = evaluations.max(axis=0), panel.heights(spread)
+    ax = drawing.axes_or_new(ax)
+    _banded(ax, curves, panel.of_errors, panel.noise, "failed or infeasible")
+    return drawing.dress(ax, panel.heading, "evaluations", panel.quantity)
 
 
-def metric(ax: Axes, panel: Panel, chosen: Sequence[int], name: str) -> None:
+def metric(ax: Axes | None, panel: Panel, name: str) -> Axes:
     """The median of a metric against evaluations, with bands between quantiles."""
-    assert panel.study.history is not None
-    history, curves = panel.study.history(), {}
-    for place, configuration in enumerate(chosen):
-        if len(rows := panel.rows_of(configuration)):
-            values = np.stack(list(history.metrics[name][rows]))
-            if values.ndim > 2:
-                raise ValueError(f"The metric {name!r} is an array; only a number can be plotted.")
-            spread = pd.DataFrame(values, dtype=float).quantile(SHARES).to_numpy()
-            curves[place] = np.max(history.evaluations[rows], axis=0), spread
-    _banded(ax, curves, lambda drawn: bool((drawn > 0).all()), 0, "not a number")
-    drawing.dress(ax, panel.title, "evaluations", name)
+    history, curves = panel.study.history() if panel.study.history else None, {}
+    if history is None or name not in history.metrics:
+        raise unknown("metric", name, () if history is None else history.metrics)
+    for place, rows in panel.parts():
+        values = np.stack(list(history.metrics[name][rows]))
+        if values.ndim > 2:
+            raise ValueError(f"The metric {name!r} is an array; only a number can be plotted.")
+        spread = pd.DataFrame(values, dtype=float).quantile(SHARES).to_numpy()
+        curves[place] = np.max(history.evaluations[rows], axis=0), spread
+    _banded(ax := drawing.axes_or_new(ax), curves, False, 0, "not a number")
+    return drawing.dress(ax, panel.heading, "evaluations", name)
 
 
-def _banded(
-    ax: Axes,
-    curves: dict[int, tuple[np.ndarray, np.ndarray]],
-    is_logarithmic: Callable[[np.ndarray], bool],
-    noise: float,
-    if_empty: str,
-) -> None:
-    """Draw curves, each of evaluations and of a row for each of `SHARES`."""
+def _banded(ax: Axes, curves: Curves, of_errors: bool, noise: float, if_empty: str) -> None:
     bands = [(0, 4, 0.09), (1, 3, 0.2)] if len(curves) <= 4 else [(1, 3, 0.1)]
     lowest, highest, _ = bands[0]
     drawn = np.concatenate([[], *(y[lowest : highest + 1].ravel() for _, y in curves.values())])
-    limits = drawing.scale(ax, "y", drawn, is_logarithmic(drawn), noise)
+    limits = drawing.scale(ax, "y", drawn, of_errors, noise)
     for place, (x, y) in curves.items():
         stroke = drawing.stroke(place)
         for low, high, alpha in bands:
@@ -149,19 +154,34 @@ def _banded(
     ax.xaxis.set_major_formatter("{x:,.0f}")
 
 
-def distribution(ax: Axes, panel: Panel, chosen: Sequence[int]) -> None:
+def ecdf(ax: Axes | None, panel: Panel) -> Axes:
+    """The share of targets reached, against evaluations."""
+    marks, shares = reached_shares(panel.study, panel.rows)
+    curves = {place: shares[one] for place, one in enumerate(panel.chosen) if one in shares}
+    ax = drawing.axes_or_new(ax)
+    for place, curve in curves.items():
+        ax.plot(marks, curve, **drawing.stroke(place))
+    ax.set(xscale="log", xlim=(1, max(marks[-1], 10) * 1.1), ylim=(-0.02, 1.02))
+    ax.xaxis.set_major_formatter(drawing.tick_text)
+    ax.xaxis.set_minor_locator(ticker.NullLocator())
+    return drawing.dress(ax, panel.heading, "evaluations", "share of targets")
+
+
+def distribution(ax: Axes | None, panel: Panel) -> Axes:
     """A row for each configuration: its runs as dots, their quartiles as a box, and the median."""
-    study, results = panel.study, {}
-    for place, configuration in enumerate(chosen):
-        if len(rows := panel.rows_of(configuration)):
-            results[place] = np.sort(study.comparable(study.fair_cost[rows], rows))
+    study, count = panel.study, len(panel.chosen)
+    results = {
+        place: np.sort(study.comparable(study.fair_cost[rows], rows))
+        for place, rows in panel.parts()
+    }
+    ax = drawing.axes_or_new(ax, 1.3 + 0.4 * count)
     # Evenly spaced order statistics look like the whole sample.
     dots = {
         place: panel.heights(cost[drawing.spread(len(cost), 150)])
         for place, cost in results.items()
     }
     drawn = np.concatenate([[], *dots.values()])
-    limits = drawing.scale(ax, "x", drawn, panel.is_logarithmic(drawn), panel.noise)
+    limits = drawing.scale(ax, "x", drawn, panel.of_errors, panel.noise)
     for place, cost in results.items():
         colour = drawing.stroke(place)["color"]
         q1, median, q3 = panel.heights(quantiles(cost, SHARES[1:4]))
@@ -173,8 +193,7 @@ def distribution(ax: Axes, panel: Panel, chosen: Sequence[int]) -> None:
         if unusable := int((cost == np.inf).sum()):
             note, beside = f"{unusable:,} failed or infeasible", ax.get_yaxis_transform()
             ax.text(1, place - 0.33, note, ha="right", size=8, color="#b3261e", transform=beside)
-    labels = drawing.distinct([study.labels[configuration] for configuration in chosen])
-    ax.set_yticks(range(len(chosen)), labels, **drawing.LITERAL)
-    ax.set_ylim(len(chosen) - 0.4, -0.6)
+    ax.set_yticks(range(count), drawing.distinct(panel.labels), **drawing.LITERAL)
+    ax.set_ylim(count - 0.4, -0.6)
     at = f"{panel.quantity} at {study.budget[panel.rows[0]]:,} evaluations"
-    drawing.dress(ax, panel.title, at, "", grid="x")
+    return drawing.dress(ax, panel.heading, at, "", grid="x")

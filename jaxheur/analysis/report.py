@@ -1,14 +1,14 @@
 """The report: one HTML page that needs no other file, and the folder of exports around it."""
 
 import base64
-from collections.abc import Mapping, Sequence
-from importlib import resources
+import functools
+from collections.abc import Mapping
 from pathlib import Path
 
 import jinja2
 
 from jaxheur.analysis import formats, overview, text
-from jaxheur.analysis.sections import Section, sections
+from jaxheur.analysis.sections import sections
 from jaxheur.analysis.settings import described
 from jaxheur.analysis.study import Study
 from jaxheur.core.text import printable
@@ -16,59 +16,47 @@ from jaxheur.store.files import make_folder, write_atomically
 from jaxheur.store.hashing import sha256
 from jaxheur.store.manifest import Manifest
 
-MOST_ROWS = 200
 MOST_EXPORTED_HISTORIES = 100_000
 RECEIPT = ".jaxheur-export"
 """Lists the files that an export wrote, with their hashes."""
 
 
-def page(
-    study: Study,
-    title: str,
-    manifest: Manifest | None,
-    missing: int,
-    parts: Sequence[Section] | None = None,
-) -> bytes:
-    """The page as UTF-8. `parts` are its sections, if they have been made already."""
-    pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    pages.filters |= {
-        "base64": lambda content: base64.b64encode(content).decode(),
-        "cells": text.cells,
-        "informative": lambda table: overview.informative(study, table),
-        "printable": printable,
-    }
-    pages.tests["numeric"] = text.is_numeric
-    source = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    return (
-        pages.from_string(source)
-        .render(
-            title=title,
-            headline=overview.headline(study, missing),
-            missing=missing,
-            sections=list(sections(study)) if parts is None else parts,
-            settings=described(manifest) if manifest else {},
-            most_rows=MOST_ROWS,
+class Report:
+    """The sections of a sweep, and the page that shows them."""
+
+    def __init__(self, study: Study, title: str, manifest: Manifest | None) -> None:
+        self.study, self.sections = study, list(sections(study))
+        pages = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__, ""),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
         )
-        .encode()
-    )
+        pages.filters |= {"base64": base64.b64encode, "cells": text.cells, "printable": printable}
+        pages.tests["numeric"] = text.is_numeric
+        self.page = pages.get_template("report.html").render(
+            title=title,
+            headline=overview.headline(study),
+            missing=study.missing,
+            sections=self.sections,
+            informative=functools.partial(overview.informative, study),
+            settings=described(manifest) if manifest else {},
+        )
 
-
-def files(study: Study, title: str, manifest: Manifest | None, missing: int) -> dict[str, bytes]:
-    """The page, its tables in three formats, its figures, and the runs; by file name."""
-    parts = list(sections(study))
-    made = {"report.html": page(study, title, manifest, missing, parts)}
-    made["runs.csv"] = formats.csv(study.table)
-    if len(study.table) <= MOST_EXPORTED_HISTORIES:
-        made["iohanalyzer.csv"] = formats.csv(formats.iohanalyzer(study))
-    for part in parts:
-        if part.table is not None:
-            spec = overview.informative(study, part.table)
-            made[f"{part.name}.csv"] = formats.csv(part.table)
-            made[f"{part.name}.md"] = formats.markdown(spec, part.digits).encode()
-            made[f"{part.name}.tex"] = formats.latex(spec, part.digits).encode()
-        for number, figure in enumerate(part.figures, 1):
-            made[f"{part.name}{f'-{number}' if number > 1 else ''}.svg"] = figure
-    return made
+    def export(self, folder: Path) -> list[Path]:
+        """Write the page, its tables in three formats, its figures, and the runs."""
+        made = {"report.html": self.page.encode(), "runs.csv": formats.csv(self.study.table)}
+        if len(self.study.table) <= MOST_EXPORTED_HISTORIES:
+            made["iohanalyzer.csv"] = formats.csv(formats.iohanalyzer(self.study))
+        for part in self.sections:
+            if part.table is not None:
+                brief = overview.informative(self.study, part.table)
+                made[f"{part.name}.csv"] = formats.csv(part.table)
+                made[f"{part.name}.md"] = formats.markdown(brief, part.digits).encode()
+                made[f"{part.name}.tex"] = formats.latex(brief, part.digits).encode()
+            for number, figure in enumerate(part.figures, 1):
+                made[f"{part.name}{f'-{number}' if number > 1 else ''}.svg"] = figure
+        return write_folder(folder, made)
 
 
 def write_folder(folder: Path, made: Mapping[str, bytes]) -> list[Path]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # It imports the slow `scipy.stats` on first use.
 
 from jaxheur.analysis.groups import Groups
 from jaxheur.analysis.study import By, Study, level
@@ -41,8 +41,8 @@ def success_rate(
         runs=runs,
         successes=won,
         success_rate=won / runs,
-        success_low=np.where(won > 0, stats.beta.ppf(tail, won, runs - won + 1), 0),
-        success_high=np.where(won < runs, stats.beta.isf(tail, won + 1, runs - won), 1),
+        success_low=np.where(won > 0, scipy.stats.beta.ppf(tail, won, runs - won + 1), 0),
+        success_high=np.where(won < runs, scipy.stats.beta.isf(tail, won + 1, runs - won), 1),
     )
 
 

@@ -1,13 +1,14 @@
 """What a report holds: the tables and figures that suit a sweep."""
 
 import dataclasses
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from jaxheur.analysis import charts, comparisons, drawing, figures, panels, runtimes
+from jaxheur.analysis import charts, comparisons, drawing, panels, runtimes
+from jaxheur.analysis.figures import rendered, sheet, single
 from jaxheur.analysis.groups import Groups
 from jaxheur.analysis.intervals import intervals
 from jaxheur.analysis.panels import Panel
@@ -25,7 +26,7 @@ class Section:
     title: str
     note: str
     table: pd.DataFrame | None = None
-    figures: tuple[bytes, ...] = ()
+    figures: Sequence[bytes] = ()
     """SVG files."""
     digits: int = 6
 
@@ -43,9 +44,8 @@ def sections(study: Study) -> Iterator[Section]:
         note = "The best result so far."
         if study.noisy.any():
             note += " Under noise it is a mean of fresh readings, so it starts late and can rise."
-        yield Section(
-            "convergence", "Convergence", note, figures=_rendered(figures.convergence(study))
-        )
+        drawn = [rendered(sheet(study, panels.convergence))]
+        yield Section("convergence", "Convergence", note, figures=drawn)
     if study.targets is not None:
         yield from _runtimes(study)
     try:
@@ -63,9 +63,9 @@ def sections(study: Study) -> Iterator[Section]:
         )
     table = intervals(study, None, of, 0.95, 0)
     table = table.drop(columns=[q + end for q in ("q1", "q3") for end in ("", "_low", "_high")])
-    drawn = _rendered(figures.distribution(study))
+    drawn = [rendered(sheet(study, panels.distribution))]
     yield Section("intervals", "Distributions", note, table, drawn, digits)
-    if drawn := _rendered(*_heatmaps(study)):
+    if drawn := list(itertools.islice(_heatmaps(study), MOST_HEATMAPS)):
         note = "Brighter is better. A cross marks where most runs failed or were infeasible."
         yield Section("grid", "Grid", note, figures=drawn)
     if len(study.labels) > 1:
@@ -73,19 +73,16 @@ def sections(study: Study) -> Iterator[Section]:
 
 
 def _runtimes(study: Study) -> Iterator[Section]:
-    targets, chosen = np.sort(np.asarray(study.targets))[::-1], panels.leading(study)
-    drawn, everything = [figures.ecdf(study)], np.arange(len(study.table))
+    targets, whole = np.sort(np.asarray(study.targets))[::-1], Panel.pooled(study)
+    drawn = [rendered(sheet(study, panels.ecdf))]
     if len(study.subjects) > 1:
-        ax, title = figures.single(), "All problems" + panels.omitted(study, chosen)
-        charts.ecdf(ax, Panel(study, title, everything), chosen)
-        drawing.legend(ax, [study.labels[configuration] for configuration in chosen])
-        drawn.insert(0, drawing.figure_of(ax))
-    _, curves = runtimes.reached_shares(study, everything)
+        drawn.insert(0, rendered(whole.with_legend(panels.ecdf(single(), whole))))
+    _, curves = runtimes.reached_shares(study, whole.rows)
     ends = study.configurations.keys.iloc[list(curves)].assign(
         share=[c[-1] for c in curves.values()]
     )
     note = f"The share of the {len(targets)} targets, {targets[0]:g} to {targets[-1]:g}, reached."
-    yield Section("targets", "Targets reached", note, ends, _rendered(*drawn))
+    yield Section("targets", "Targets reached", note, ends, drawn)
     some = targets[drawing.spread(len(targets), 6)]
     times = runtimes.ert(study, some, None)
     columns = {
@@ -101,14 +98,13 @@ def _runtimes(study: Study) -> Iterator[Section]:
 
 
 def _comparisons(study: Study) -> Iterator[Section]:
-    chosen, ranked = panels.leading(study), comparisons.ranks(study, None, 0.05)
+    chosen, ranked = study.leading(), comparisons.ranks(study, None, 0.05)
     if ranked["problems"].iloc[0] > 1:
-        ax = figures.single(1.3 + 0.32 * min(len(ranked), charts.MOST_RANKS))
-        charts.ranks(ax, study, ranked, chosen)
+        ax = charts.ranks(single(charts.height_of(ranked)), study, ranked)
         note = "Ranks of the medians, with Friedman's test and Nemenyi's critical difference at 5%."
-        yield Section("ranks", "Ranks", note, ranked, _rendered(drawing.figure_of(ax)))
+        yield Section("ranks", "Ranks", note, ranked, [rendered(ax)])
     note = (
-        f"Wilcoxon's signed-rank test{panels.omitted(study, chosen)}, paired by seed and case. "
+        f"Wilcoxon's signed-rank test{study.omitted(chosen)}, paired by seed and case. "
         "One is called better if Holm's p-value over the whole table is at most 0.05. a12 is the "
         "chance that a run of the first beats a run of the second."
         " Results that differ by rounding alone are tied."
@@ -122,19 +118,11 @@ def _comparisons(study: Study) -> Iterator[Section]:
     yield Section("tests", "Paired tests", note, tests)
 
 
-def _heatmaps(study: Study) -> list[Figure]:
-    """For the first problems, each algorithm over the first two of its grid keys."""
-    drawn: list[Figure] = []
+def _heatmaps(study: Study) -> Iterator[bytes]:
+    """For each problem, each algorithm over the first two of its grid keys."""
     for title, rows in study.subjects.items() if len(study.grid_keys) > 1 else ():
         algorithms = Groups(study.table.iloc[rows], ["algorithm"])
         for name, own in zip(algorithms.keys["algorithm"], algorithms.rows(), strict=True):
-            keys = charts.varied_keys(study, rows[own])
-            if len(keys) > 1 and len(drawn) < MOST_HEATMAPS:
-                ax = figures.single()
-                charts.heatmap(ax, Panel(study, f"{name} on {title}", rows[own]), *keys[:2])
-                drawn.append(drawing.figure_of(ax))
-    return drawn
-
-
-def _rendered(*drawn: Figure) -> tuple[bytes, ...]:
-    return tuple(figures.rendered(figure, "svg") for figure in drawn)
+            if len(keys := charts.varied_keys(study, rows[own])) > 1:
+                panel = Panel(study, f"{name} on {title}", rows[own])
+                yield rendered(charts.heatmap(single(), panel, *keys[:2]))

@@ -1,7 +1,7 @@
 """A sweep as plain tables and arrays, and what it takes to compare its runs fairly."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from functools import cached_property
 
 import numpy as np
@@ -14,9 +14,11 @@ from jaxheur.core.checks import unknown, within
 from jaxheur.core.domain import Domain
 from jaxheur.core.status import Status
 from jaxheur.engine.history import History
-from jaxheur.store.catalogue import Index
+from jaxheur.store.catalogue import Index, ProblemFacts
 
 By = str | Sequence[str] | None
+Names = str | Sequence[str] | None
+MOST_LEADING = 12
 _OWN_STOPS = [Status.TARGET, Status.STALLED, Status.CONVERGED]
 
 
@@ -25,26 +27,31 @@ class Study:
     """What statistics and plots read. A *cost* is a value to minimise, +inf if there is none."""
 
     table: pd.DataFrame
-    maximize: Mapping[str, bool]
-    optimum: Mapping[str, float | None]
-    dims: Mapping[str, int]
+    problems: Mapping[str, ProblemFacts]
     grid_keys: Sequence[str]
     targets: np.ndarray | None
     hits: Callable[[], np.ndarray]
     history: Callable[[], History] | None
     """Reads the `History`, with a row a run; None if there is no history."""
-    points: Callable[[np.ndarray], tuple[Domain, np.ndarray]] | None = None
+    points: Callable[[np.ndarray], tuple[Domain, np.ndarray]]
     """Reads the space and the flat best points of some runs of one problem."""
+    missing: int
+
+    def fact(self, read: Callable[[ProblemFacts], float | None]) -> np.ndarray:
+        """For each run, a number that `read` takes from its problem; NaN for None."""
+        problems = self.table["problem"].astype("category").cat
+        known = np.array([read(self.problems[name]) for name in problems.categories], float)
+        return np.asarray(known[problems.codes])
 
     @cached_property
     def sign(self) -> np.ndarray:
         """For each run, -1 if its problem is maximised and 1 otherwise."""
-        return np.where(self._of_problem(self.maximize) == 1, -1, 1)
+        return np.where(self.fact(lambda problem: problem.maximize) == 1, -1, 1)
 
     @cached_property
     def best_cost(self) -> np.ndarray:
         """For each run, the cost at its problem's optimum, or NaN."""
-        return np.asarray(self.sign * self._of_problem(self.optimum))
+        return np.asarray(self.sign * self.fact(lambda problem: problem.optimum))
 
     @cached_property
     def cost(self) -> np.ndarray:
@@ -130,7 +137,7 @@ class Study:
         """For each run, the cost that solves its problem, or reaches its optimum to rounding."""
         floor: np.ndarray = np.nan_to_num(self.best_cost) + self._solved
         for rows in Groups(self.table, ["problem"]).rows():
-            if self.points is not None and not self.noisy[rows].any():
+            if not self.noisy[rows].any():
                 space, points = self.points(rows)
                 if space.kind in ("real", "mixed"):
                     case = self.instances.number[rows]
@@ -208,8 +215,10 @@ class Study:
 
         return [label(*row) for row in self.configurations.keys.itertuples(False, None)]
 
-    def named(self, names: str | Sequence[str]) -> list[int]:
-        """The configurations with these labels, or of the algorithms with these names."""
+    def named(self, names: Names) -> list[int]:
+        """The configurations with these labels or of the algorithms with these names, or all."""
+        if names is None:
+            return list(range(len(self.configurations)))
         algorithms, found = list(self.configurations.keys["algorithm"]), []
         for name in [names] if isinstance(names, str) else names:
             both = enumerate(zip(self.labels, algorithms, strict=True))
@@ -218,6 +227,25 @@ class Study:
             found += matches
         return list(dict.fromkeys(found))
 
+    def leading(self, names: Names = None) -> list[int]:
+        """Of the configurations that are `named`, at most the 12 that rank best."""
+        if len(chosen := self.named(names)) <= MOST_LEADING:
+            return chosen
+        return sorted(self._mean_places[chosen].nsmallest(MOST_LEADING).index)
+
+    @cached_property
+    def _mean_places(self) -> pd.Series:
+        try:
+            cells = self.median_ranks(self.fair_cost, [])
+        except ValueError:
+            cells = self.median_ranks(self.cost, [])
+        return ((cells["rank"] - 0.5) / cells["rivals"]).groupby(cells["configuration"]).mean()
+
+    def omitted(self, chosen: Sized) -> str:
+        """What to add to a title that leaves configurations out."""
+        count = len(self.configurations)
+        return f" ({len(chosen)} of {count:,} configurations)" if len(chosen) < count else ""
+
     @cached_property
     def subjects(self) -> dict[str, np.ndarray]:
         """The rows of each problem, or of all instances of a suite's function, by its title."""
@@ -225,11 +253,6 @@ class Study:
         title = "f{}, {}-D" if self.is_suite else "{}"
         titles = [title.format(*key) for key in groups.keys.itertuples(False, None)]
         return dict(zip(titles, groups.rows(), strict=True))
-
-    def _of_problem(self, facts: Mapping[str, float | None]) -> np.ndarray:
-        problems = self.table["problem"].astype("category").cat
-        known = np.array([facts[name] for name in problems.categories], float)
-        return np.asarray(known[problems.codes])
 
 
 def level(name: str, value: float) -> float:

@@ -1,19 +1,15 @@
 """`runs.plot`: the plots of a sweep."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from jaxheur import analysis
-from jaxheur.analysis import charts, drawing, figures, panels
+from jaxheur.analysis import charts, comparisons, figures, panels
 from jaxheur.analysis.panels import Panel
-from jaxheur.analysis.study import By, Study
+from jaxheur.analysis.study import By, Names, Study
 from jaxheur.core.checks import unknown
 from jaxheur.store.files import File, saved
-
-Names = str | Sequence[str] | None
 
 
 class RunPlots:
@@ -30,10 +26,8 @@ class RunPlots:
         self, ax: Axes | None = None, *, problem: str | None = None, algorithms: Names = None
     ) -> Axes:
         """The median best-so-far error or value against evaluations, with quantile bands."""
-        panel, chosen = Panel.of(self._study, problem), panels.leading(self._study, algorithms)
-        self._study.course(panel.rows[:1])
-        panels.convergence(ax := drawing.axes_or_new(ax), panel, chosen)
-        return self._keyed(ax, panel, chosen)
+        panel = Panel.of(self._study, problem, algorithms)
+        return panel.with_legend(panels.convergence(ax, panel))
 
     def metric(
         self,
@@ -51,34 +45,24 @@ class RunPlots:
             problem: Its name, if there are several.
             algorithms: The names or labels of those to draw.
         """
-        panel, chosen = Panel.of(self._study, problem), panels.leading(self._study, algorithms)
-        recorded = self._study.history().metrics if self._study.history else {}
-        if name not in recorded:
-            raise unknown("metric", name, recorded)
-        panels.metric(ax := drawing.axes_or_new(ax), panel, chosen, name)
-        return self._keyed(ax, panel, chosen)
+        panel = Panel.of(self._study, problem, algorithms)
+        return panel.with_legend(panels.metric(ax, panel, name))
 
     def ecdf(
         self, ax: Axes | None = None, *, problem: str | None = None, algorithms: Names = None
     ) -> Axes:
         """The share of targets reached against evaluations, by default over all problems."""
-        study = self._study
-        if problem is None and len(study.subjects) > 1:
-            panel = Panel(study, "All problems", np.arange(len(study.table)))
+        if problem is None:
+            panel = Panel.pooled(self._study, algorithms)
         else:
-            panel = Panel.of(study, problem)
-        chosen, _ = panels.leading(study, algorithms), study.hits()
-        charts.ecdf(ax := drawing.axes_or_new(ax), panel, chosen)
-        return self._keyed(ax, panel, chosen)
+            panel = Panel.of(self._study, problem, algorithms)
+        return panel.with_legend(panels.ecdf(ax, panel))
 
     def distribution(
         self, ax: Axes | None = None, *, problem: str | None = None, algorithms: Names = None
     ) -> Axes:
         """Final errors or values at equal evaluations, with a count of the unusable runs."""
-        panel, chosen = Panel.of(self._study, problem), panels.leading(self._study, algorithms)
-        panels.distribution(ax := drawing.axes_or_new(ax, 1.3 + 0.4 * len(chosen)), panel, chosen)
-        drawing.entitle(ax, panel.title + panels.omitted(self._study, chosen))
-        return ax
+        return panels.distribution(ax, Panel.of(self._study, problem, algorithms))
 
     def heatmap(
         self,
@@ -116,8 +100,7 @@ class RunPlots:
                 f"Name one algorithm for the heat map, as in algorithm={present[0]!r}."
             )
         panel = Panel(study, f"{present[0]} on {panel.title}", rows)
-        charts.heatmap(ax := drawing.axes_or_new(ax), panel, x, y)
-        return ax
+        return charts.heatmap(ax, panel, x, y)
 
     def ranks(self, ax: Axes | None = None, *, by: By = None, alpha: float = 0.05) -> Axes:
         """Mean ranks across problems, with bars that overlap unless two differ significantly.
@@ -127,10 +110,7 @@ class RunPlots:
             by: The columns whose groups are ranked one by one.
             alpha: The significance level.
         """
-        ranked = analysis.comparisons.ranks(self._study, by, alpha)
-        ax = drawing.axes_or_new(ax, 1.3 + 0.32 * min(len(ranked), charts.MOST_RANKS))
-        charts.ranks(ax, self._study, ranked, panels.leading(self._study))
-        return ax
+        return charts.ranks(ax, self._study, comparisons.ranks(self._study, by, alpha))
 
     def save_convergence(self, path: File) -> Path:
         """Write one picture with a convergence panel for each problem. Needs no display.
@@ -139,9 +119,4 @@ class RunPlots:
             path: The file. Its suffix, such as .png, .svg or .pdf, gives the format.
         """
         kind = Path(path).suffix[1:].lower() or "png"
-        return saved(path, figures.rendered(figures.convergence(self._study), kind))
-
-    def _keyed(self, ax: Axes, panel: Panel, chosen: Sequence[int]) -> Axes:
-        drawing.entitle(ax, panel.title + panels.omitted(self._study, chosen))
-        drawing.legend(ax, [self._study.labels[configuration] for configuration in chosen])
-        return ax
+        return saved(path, figures.rendered(figures.sheet(self._study, panels.convergence), kind))

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from jaxheur import analysis
-from jaxheur.analysis import overview, summary
+from jaxheur.analysis import comparisons, formats, intervals, overview, runtimes, summary
 from jaxheur.analysis.study import By, Study
 from jaxheur.api.replaying import replayed
 from jaxheur.api.result import Result
@@ -22,7 +21,8 @@ from jaxheur.store.results import Results
 from jaxheur.store.table import table_of
 from jaxheur.sweeps.request import Request
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # The first two import matplotlib, which is slow.
+    from jaxheur.analysis.report import Report
     from jaxheur.api.run_plots import RunPlots
     from jaxheur.store.manifest import Manifest
 
@@ -158,7 +158,7 @@ class Runs:
             confidence: The level of the intervals.
             seed: That of the bootstrap's resamples.
         """
-        return analysis.intervals.intervals(self._study, by, of, confidence, seed)
+        return intervals.intervals(self._study, by, of, confidence, seed)
 
     def success_rate(
         self,
@@ -176,7 +176,7 @@ class Runs:
             by: The columns that split the runs.
             confidence: The level of the interval.
         """
-        return analysis.runtimes.success_rate(self._study, error, value, by, confidence)
+        return runtimes.success_rate(self._study, error, value, by, confidence)
 
     def ert(self, targets: float | Sequence[float] | None = None, *, by: By = None) -> pd.DataFrame:
         """The expected running time: the evaluations spent on a target, over its successes.
@@ -185,11 +185,11 @@ class Runs:
             targets: Some of the errors that the sweep recorded. By default, all.
             by: The columns that split the runs.
         """
-        return analysis.runtimes.ert(self._study, targets, by)
+        return runtimes.ert(self._study, targets, by)
 
     def ecdf(self, by: By = None) -> pd.DataFrame:
         """The share of targets reached against evaluations, pooled unless `by` splits the runs."""
-        return analysis.runtimes.ecdf(self._study, by)
+        return runtimes.ecdf(self._study, by)
 
     def compare(
         self,
@@ -208,8 +208,7 @@ class Runs:
             alpha: The chance of any false entry in the column `better`.
         """
         study = self._study
-        among = range(len(study.labels)) if algorithms is None else study.named(algorithms)
-        return analysis.comparisons.compare(study, by, among, baseline, alpha)
+        return comparisons.compare(study, by, study.named(algorithms), baseline, alpha)
 
     def ranks(self, by: By = None, *, alpha: float = 0.05) -> pd.DataFrame:
         """Mean ranks across problems and cases, best first, with Friedman's test.
@@ -218,20 +217,18 @@ class Runs:
             by: The columns whose groups are ranked one by one.
             alpha: The significance level of Nemenyi's critical difference.
         """
-        return analysis.comparisons.ranks(self._study, by, alpha).reset_index(drop=True)
+        return comparisons.ranks(self._study, by, alpha).reset_index(drop=True)
 
     def report(self, path: File) -> Path:
         """Write one self-contained HTML page with the settings, tables and figures."""
-        page = analysis.report.page(self._study, self._title, self._manifest, self.missing)
-        return saved(path, page)
+        return saved(path, self._report().page.encode())
 
     def export(self, folder: File) -> list[Path]:
         """Write the report, its figures, and its tables as CSV, Markdown and LaTeX into a folder.
 
         It replaces an earlier export, and raises rather than overwrite any other file.
         """
-        files = analysis.report.files(self._study, self._title, self._manifest, self.missing)
-        return analysis.report.write_folder(Path(folder).expanduser(), files)
+        return self._report().export(Path(folder).expanduser())
 
     def to_csv(self, path: File, table: pd.DataFrame | None = None) -> Path:
         """Write a CSV file in which no name can act as a spreadsheet's formula.
@@ -240,11 +237,11 @@ class Runs:
             path: The file.
             table: Any DataFrame. By default, every run.
         """
-        return saved(path, analysis.formats.csv(self.table if table is None else self._flat(table)))
+        return saved(path, formats.csv(self.table if table is None else self._flat(table)))
 
     def to_iohanalyzer(self, path: File) -> Path:
         """Write the histories as a CSV file for IOHanalyzer's "custom csv format"."""
-        return saved(path, analysis.formats.csv(analysis.formats.iohanalyzer(self._study)))
+        return saved(path, formats.csv(formats.iohanalyzer(self._study)))
 
     def to_markdown(self, table: pd.DataFrame | None = None, *, digits: int = 6) -> str:
         """A table in Markdown.
@@ -253,7 +250,7 @@ class Runs:
             table: Any DataFrame. By default, the summary.
             digits: The significant digits of its numbers.
         """
-        return analysis.formats.markdown(self._flat(table), digits)
+        return formats.markdown(self._flat(table), digits)
 
     def to_latex(self, table: pd.DataFrame | None = None, *, digits: int = 6) -> str:
         """A table as a LaTeX `tabular` that needs booktabs.
@@ -262,38 +259,39 @@ class Runs:
             table: Any DataFrame. By default, the summary.
             digits: The significant digits of its numbers.
         """
-        return analysis.formats.latex(self._flat(table), digits)
+        return formats.latex(self._flat(table), digits)
 
     def __len__(self) -> int:
         return len(self._results)
 
     def __repr__(self) -> str:
-        return overview.as_text(self._study, self.missing)
+        return overview.as_text(self._study)
 
     def _repr_html_(self) -> str:
-        return overview.as_html(self._study, self.missing)
+        return overview.as_html(self._study)
 
     @property
     def _study(self) -> Study:
         return Study(
             table=self.table,
-            maximize=self.maximize,
-            optimum={name: facts.optimum for name, facts in self._catalogue.problems.items()},
-            dims={name: facts.space.dim for name, facts in self._catalogue.problems.items()},
+            problems=self._catalogue.problems,
             grid_keys=self.grid_keys,
             targets=self.targets,
             hits=lambda: self.hits,
             history=(lambda: self.history) if self._results.has_history else None,
             points=self._results.flat_points,
+            missing=self.missing,
         )
 
     @property
     def _manifest(self) -> "Manifest | None":
         return self._described() if callable(self._described) else self._described
 
-    @property
-    def _title(self) -> str:
-        return "Sweep" if self.path is None else self.path.resolve().name
+    def _report(self) -> "Report":
+        from jaxheur.analysis.report import Report
+
+        title = "Sweep" if self.path is None else self.path.resolve().name
+        return Report(self._study, title, self._manifest)
 
     def _flat(self, table: pd.DataFrame | None) -> pd.DataFrame:
         """A table, or the summary. An index with names, as a pivot has, becomes columns."""

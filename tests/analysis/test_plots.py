@@ -5,13 +5,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from matplotlib import image
+from matplotlib import image, pyplot
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import jaxheur as jh
 from jaxheur import plots
-from jaxheur.analysis import drawing, figures
+from jaxheur.analysis import drawing, figures, panels
 
 NAMES = ["$a$", "_hidden", "<b>", r"$\frac$", "two\nlines"]
 
@@ -80,7 +80,7 @@ def test_heatmap_puts_each_median_in_its_cell(made):
 
 def test_a_sheet_has_a_panel_for_each_function_and_says_what_it_omits(made, suite, monkeypatch):
     monkeypatch.setattr(figures, "MOST_PANELS", 2)
-    figure = figures.convergence(suite(3, 2, ["a"])._study)
+    figure = figures.sheet(suite(3, 2, ["a"])._study, panels.convergence)
     assert [ax.get_title("left") for ax in figure.axes] == ["f1, 2-D", "f2, 2-D"]
     assert "first 2 of 3" in figure.get_supxlabel()
 
@@ -105,6 +105,21 @@ def test_mistakes(made):
             call()
 
 
+def test_a_plot_that_is_refused_leaves_no_empty_figure(made):
+    unequal = {("p", "a"): [1, 2], ("p", "b"): {"value": [1, 2], "population": 20}}
+    plot = made(unequal, grid={"j": [1, 2], "k": [1, 2]}).plot
+    for call, message in [
+        (plot.convergence, "no history"),
+        (plot.ecdf, "no first hits"),
+        (plot.distribution, "different numbers of evaluations"),
+        (lambda: plot.heatmap(algorithm="a"), "different numbers of evaluations"),
+        (made({("p", "a"): [1], ("q", "b"): [1]}).plot.ranks, "none can be ranked"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
+    assert not pyplot.get_fignums()
+
+
 def slope(x):
     return x[0] + 10 * x[1]
 
@@ -118,6 +133,10 @@ def test_views_show_the_objective_the_right_way_round(wrap):
     cut = plots.cross_section(problem, along=1, at=1, points=[0, 3], resolution=2)
     _, infeasible, point = (line.get_xydata().tolist() for line in cut.lines)
     assert (infeasible, point) == ([[2, 21], [4, 41]], [[3, 30]])
+
+
+def test_an_empty_dict_of_points_marks_nothing():
+    assert not plots.top_view(jh.problems.sphere(), points={}, resolution=2).lines
 
 
 def test_a_view_is_in_the_precision_of_a_run():
@@ -135,6 +154,13 @@ def test_surface_marks_a_sweeps_points(made):
     ax = plots.surface(problem, points=made({("p", "a"): [7, 7]}), resolution=3)
     assert ax.lines[0].get_data_3d()[2].tolist() == [7, 7]
     assert "a" in drawn_texts(ax)
+
+
+def test_a_surfaces_legend_is_within_the_figure():
+    problem = jh.Problem(slope, [(0, 1), (0, 1)])
+    ax = plots.surface(problem, points={"a": [[0, 0], [0.5, 0.5]]}, resolution=3)
+    ax.figure.draw_without_rendering()
+    assert ax.get_legend().get_window_extent().y0 >= 0
 
 
 def test_animation_has_a_frame_for_each_generation(tmp_path):
@@ -177,8 +203,11 @@ def test_names_that_cannot_be_told_apart_are_numbered():
 def test_each_panel_has_its_own_title_and_says_value_or_error(made):
     names = [f"{'a long name, ' * 5}{n}{', and more' * 5}" for n in ("known", "unknown")]
     runs = made({(name, "a"): {"history": [[2, 1]]} for name in names})
-    study = dataclasses.replace(runs._study, optimum={names[0]: 0.0, names[1]: None})
-    assert [ax.get_ylabel() for ax in figures.convergence(study).axes] == ["error", "value"]
-    axes = figures.distribution(study).axes
+    unknown = runs._study.problems[names[1]]
+    problems = {names[0]: dataclasses.replace(unknown, optimum=0.0), names[1]: unknown}
+    study = dataclasses.replace(runs._study, problems=problems)
+    axes = figures.sheet(study, panels.convergence).axes
+    assert [ax.get_ylabel() for ax in axes] == ["error", "value"]
+    axes = figures.sheet(study, panels.distribution).axes
     assert [ax.get_xlabel().split()[0] for ax in axes] == ["error", "value"]
     assert ["unknown" in ax.get_title("left") for ax in axes] == [False, True]
