@@ -29,7 +29,7 @@ def best_points(runs: Runs) -> Iterator[str]:
         label = printable(study.labels[study.configurations.number[row]])
         verdict = "Best" if run["feasible"] else "None is feasible. Closest"
         yield f"{verdict} on {where}: {shown(run['value'], 7)} ({label}, row {row})"
-        space = runs._catalogue.problems[run["problem"]].space
+        space = study.problems[run["problem"]].space
         parameters = runs.x[row] if space.kind == "mixed" else _leaves(runs.x[row])
         for name, value in list(parameters.items())[:MOST_PARAMETERS]:
             yield f"  {printable(name)} = {printable(_text(value, runs.table['value'].dtype))}"
@@ -41,11 +41,8 @@ def best_points(runs: Runs) -> Iterator[str]:
 
 def _leaves(point: PyTree) -> dict[str, object]:
     """The arrays of a pytree by their paths, such as `layer.weights`. A plain array is `x`."""
-    root = [] if isinstance(point, dict) else ["x"]
-    return {
-        ".".join(root + [jax.tree_util.keystr((step,), simple=True) for step in path]): leaf
-        for path, leaf in jax.tree.leaves_with_path(point)
-    }
+    named = jax.tree.leaves_with_path(point if isinstance(point, dict) else {"x": point})
+    return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in named}
 
 
 def _text(value: object, real: np.dtype) -> str:

@@ -149,12 +149,10 @@ def _problem(table: dict[str, object], folder: Path) -> Problem:
         table["path"] = folder / path
     if isinstance(maker, Problem):
         problem = called_with(maker.replace, table) if table else maker
+    elif callable(maker):
+        problem = called_with(maker, table)
     else:
-        problem = (
-            called_with(maker, table)
-            if callable(maker)
-            else catalogue.build(table | {"type": maker})
-        )
+        problem = catalogue.build(table | {"type": maker})
     if not isinstance(problem, Problem):
         raise ValueError(f"it must be a jh.Problem or a function that makes one, got {problem!r}.")
     return problem if name is None else problem.replace(name=str(name), origin=problem.origin)
@@ -184,12 +182,10 @@ def _algorithms(given: object) -> Algorithms:
     def built(where: str, entry: object, default_type: dict[str, str]) -> Algorithm:
         with _at(where):
             if isinstance(entry, dict):
-                has_type = "type" in map(str.lower, entry)
-                entry = entry if has_type else default_type | entry
+                entry = entry if "type" in map(str.lower, entry) else default_type | entry
                 _refuse_strays(entry)
-            return Algorithm.build(
-                {"type": entry} if isinstance(entry, type) else entry, "algorithm"
-            )
+            recipe = {"type": entry} if isinstance(entry, type) else entry
+            return Algorithm.build(recipe, "algorithm")
 
     if isinstance(given, dict):
         return {name: built(f"algorithms.{name}", given[name], {"type": name}) for name in given}

@@ -32,7 +32,7 @@ class HeuristicSearchCV(BaseSearchCV):  # type: ignore[misc, unused-ignore]  # I
     """Tunes an estimator by cross-validation, learning from each generation of candidates.
 
     Args:
-        estimator: object scikit-learn estimator or pipeline.
+        estimator: Any scikit-learn estimator or pipeline.
         space: A `jh.Space`; or what `RandomizedSearchCV` takes, a dict of lists and
             distributions, or a list of such dicts. A dict may also hold jaxheur's parameters.
         algorithm: Any jaxheur algorithm. By default `jh.SurrogateSearch()`, or all combinations if

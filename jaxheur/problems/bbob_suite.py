@@ -1,5 +1,6 @@
 """The 24 noiseless functions of BBOB (Hansen, Finck, Ros and Auger 2009), with COCO's instances."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -56,10 +57,11 @@ def _objective(x: Numbers, landscape: Landscape) -> ArrayLike:
 
 def _landscape(function: int, dim: int, instance: int) -> Landscape:
     seed = {4: 3, 18: 17}.get(function, function) + 10_000 * instance
-    formula, changes = _definition(function, dim, seed)
+    r, q = generator.rotation(seed + SECOND_SEED, dim), generator.rotation(seed, dim)
+    centre, zoom = generator.location(seed, dim), max(1, math.sqrt(dim) / 8)
     usual = Landscape(
-        formula=formulas.FORMULAS.index(formula),
-        centre=generator.location(seed, dim),
+        formula=0,
+        centre=centre,
         inner=np.eye(dim),
         oscillates=False,
         asymmetry=0.0,
@@ -69,92 +71,74 @@ def _landscape(function: int, dim: int, instance: int) -> Landscape:
         peaks=np.zeros((PEAK_BATCHES, PEAKS_AT_ONCE, 2 * dim + 1)),
         peak_batches=0,
     )
-    return usual._replace(**changes)
 
-
-def _definition(
-    function: int, dim: int, seed: int
-) -> tuple[Callable[..., jax.Array], dict[str, Any]]:
-    """A function's formula, and where its landscape differs from the usual one."""
+    def plain(formula: Callable[..., jax.Array], **changes: Any) -> Landscape:
+        return usual._replace(formula=formulas.FORMULAS.index(formula), **changes)
 
     def stretch(condition: float) -> np.ndarray:
         """The paper's Λ."""
         return np.diag(condition ** (ramp(dim) / 2))
 
-    r, q = generator.rotation(seed + SECOND_SEED, dim), generator.rotation(seed, dim)
-    first = np.arange(dim) == 0
-    rippled = {"oscillates": True}
+    rippled, first = functools.partial(plain, oscillates=True), np.arange(dim) == 0
     match function:
         case 1:
-            return formulas.sphere, {}
+            return plain(formulas.sphere)
         case 2:
-            return formulas.sphere, rippled | {"outer": stretch(1e6)}
+            return rippled(formulas.sphere, outer=stretch(1e6))
         case 3:
-            return formulas.rastrigin, rippled | {"asymmetry": 0.2, "outer": stretch(10)}
+            return rippled(formulas.rastrigin, asymmetry=0.2, outer=stretch(10))
         case 4:
-            centre = generator.location(seed, dim)
             centre[::2] = np.abs(centre[::2])
-            changes = {"centre": centre, "outer": stretch(10), "penalty": 100.0}
-            return formulas.bueche_rastrigin, rippled | changes
+            return rippled(formulas.bueche_rastrigin, outer=stretch(10), penalty=100.0)
         case 5:
-            signs = np.sign(generator.location(seed, dim))
-            return formulas.slope, {"centre": BOUND * signs, "inner": -signs * stretch(100)}
+            signs = np.sign(centre)
+            return plain(formulas.slope, centre=BOUND * signs, inner=-signs * stretch(100))
         case 6:
-            return formulas.attractive_sector, {"inner": r @ stretch(10) @ q}
+            return plain(formulas.attractive_sector, inner=r @ stretch(10) @ q)
         case 7:
-            changes = {"inner": stretch(10) @ q, "outer": stretch(100) @ r, "penalty": 1.0}
-            return formulas.step_ellipsoid, changes
+            inner, outer = stretch(10) @ q, stretch(100) @ r
+            return plain(formulas.step_ellipsoid, inner=inner, outer=outer, penalty=1.0)
         case 8:
-            centre = 0.75 * generator.location(seed, dim)
-            return formulas.rosenbrock, {"centre": centre, "inner": _zoom(dim) * np.eye(dim)}
+            return plain(formulas.rosenbrock, centre=0.75 * centre, inner=zoom * np.eye(dim))
         case 9 | 19:
             formula = formulas.rosenbrock if function == 9 else formulas.griewank_rosenbrock
-            centre = np.linalg.solve(_zoom(dim) * q, np.full(dim, 0.5))
-            return formula, {"centre": centre, "inner": _zoom(dim) * q}
+            centre = np.linalg.solve(zoom * q, np.full(dim, 0.5))
+            return plain(formula, centre=centre, inner=zoom * q)
         case 10:
-            return formulas.sphere, rippled | {"inner": r, "outer": stretch(1e6)}
+            return rippled(formulas.sphere, inner=r, outer=stretch(1e6))
         case 11:
-            discus = np.diag(np.where(first, 1e3, 1))
-            return formulas.sphere, rippled | {"inner": r, "outer": discus}
+            return rippled(formulas.sphere, inner=r, outer=np.diag(np.where(first, 1e3, 1)))
         case 12:
             centre = generator.location(seed + SECOND_SEED, dim)
             cigar = np.diag(np.where(first, 1, 1e3)) @ r
-            return formulas.sphere, {"centre": centre, "inner": r, "asymmetry": 0.5, "outer": cigar}
+            return plain(formulas.sphere, centre=centre, inner=r, asymmetry=0.5, outer=cigar)
         case 13:
-            return formulas.sharp_ridge, {"inner": r @ stretch(10) @ q}
+            return plain(formulas.sharp_ridge, inner=r @ stretch(10) @ q)
         case 14:
-            return formulas.different_powers, {"inner": r}
+            return plain(formulas.different_powers, inner=r)
         case 15:
-            changes = {"inner": r, "asymmetry": 0.2, "outer": r @ stretch(10) @ q}
-            return formulas.rastrigin, rippled | changes
+            return rippled(formulas.rastrigin, inner=r, asymmetry=0.2, outer=r @ stretch(10) @ q)
         case 16:
-            changes = {"inner": r, "outer": r @ stretch(1 / 100) @ q, "penalty": 10 / dim}
-            return formulas.weierstrass, rippled | changes
+            outer = r @ stretch(1 / 100) @ q
+            return rippled(formulas.weierstrass, inner=r, outer=outer, penalty=10 / dim)
         case 17 | 18:
             outer = stretch(10 if function == 17 else 1000) @ q
-            changes = {"inner": r, "asymmetry": 0.5, "outer": outer, "penalty": 10.0}
-            return formulas.schaffer, changes
+            return plain(formulas.schaffer, inner=r, asymmetry=0.5, outer=outer, penalty=10.0)
         case 20:
             signs = np.where(generator.uniform(seed, dim) < 0.5, -1, 1)
+            centre, inner = signs * formulas.SCHWEFEL_CENTRE / 2, np.diag(2.0 * signs)
             outer = stretch(10) @ (np.eye(dim) + np.eye(dim, k=-1) / 4)
-            return formulas.schwefel, _mirrored(signs, formulas.SCHWEFEL_CENTRE) | {"outer": outer}
+            return plain(formulas.schwefel, centre=centre, inner=inner, outer=outer)
         case 21 | 22:
             settings = (101, 5.0, math.sqrt(1000)) if function == 21 else (21, 4.9, 1000.0)
-            return formulas.gallagher, _peaks(seed, q, *settings) | {"inner": q, "penalty": 1.0}
+            return plain(formulas.gallagher, inner=q, penalty=1.0, **_peaks(seed, q, *settings))
         case 23:
-            return formulas.katsuura, {"inner": r @ stretch(100) @ q, "penalty": 1.0}
+            return plain(formulas.katsuura, inner=r @ stretch(100) @ q, penalty=1.0)
         case _:
             signs = np.where(generator.normal(seed, dim) < 0, -1, 1)
-            changes = {"outer": r @ stretch(100) @ q, "penalty": 1e4}
-            return formulas.lunacek, _mirrored(signs, formulas.LUNACEK_CENTRE) | changes
-
-
-def _zoom(dim: int) -> float:
-    return max(1, math.sqrt(dim) / 8)
-
-
-def _mirrored(signs: np.ndarray, centre: float) -> dict[str, object]:
-    return {"centre": signs * centre / 2, "inner": np.diag(2.0 * signs)}
+            centre, inner = signs * formulas.LUNACEK_CENTRE / 2, np.diag(2.0 * signs)
+            outer = r @ stretch(100) @ q
+            return plain(formulas.lunacek, centre=centre, inner=inner, outer=outer, penalty=1e4)
 
 
 def _peaks(

@@ -10,7 +10,7 @@ from jaxheur.core.types import Array, ArrayLike, Numbers
 from jaxheur.engine.problem import Origin, Problem
 from jaxheur.operators.distances import MOST_CITIES
 from jaxheur.spaces import Permutation
-from jaxheur.spaces.bounds import library
+from jaxheur.spaces.bounds import floats, library
 
 MOST_RECIPE_NUMBERS = 10_000
 EXACT_IN_FLOAT32 = 2**24
@@ -77,10 +77,7 @@ def squared_distances(coordinates: Array) -> Array:
 
 
 def _table(label: str, value: object) -> Array:
-    try:
-        table = jnp.asarray(value, float) if is_traced(value) else np.asarray(value, float)
-    except (TypeError, ValueError):
-        raise ValueError(f"tsp: {label} must be numbers, in rows of equal length.") from None
+    table = floats(f"tsp: {label}", value)
     if table.ndim != 2:
         raise ValueError(f"tsp: {label} must have a row for each city, got shape {table.shape}.")
     whole(f"tsp: the number of rows of {label}", len(table), least=2, most=MOST_CITIES)

@@ -200,15 +200,17 @@ class _File:
                 f"EDGE_WEIGHT_TYPE {self.weight_type} computes the distances, but "
                 "EDGE_WEIGHT_FORMAT or EDGE_WEIGHT_SECTION lists them. Use EXPLICIT, or drop those."
             )
-        return tsplib_weights.FORMULAS[self.weight_type](self._nodes())
+        return tsplib_weights.computed(self.weight_type, self._nodes())
 
     def _listed_distances(self) -> np.ndarray:
         if (layout := self._needed("EDGE_WEIGHT_FORMAT")) == "FUNCTION":
             raise ValueError("EXPLICIT weights need a matrix's layout as EDGE_WEIGHT_FORMAT.")
         section = self._section("EDGE_WEIGHT_SECTION")
-        listed = tsplib_weights.listed_cells(layout, self.cities)
+        listed = tsplib_weights.LAYOUTS[layout](*np.ogrid[: self.cities, : self.cities])
         section.require_count(len(section.numbers), int(listed.sum()), f"{layout} weights")
-        matrix = tsplib_weights.matrix(listed, np.asarray(section.numbers))
+        matrix = np.zeros(listed.shape)
+        matrix[listed] = section.numbers
+        matrix = np.where(listed, matrix, matrix.T)
         np.fill_diagonal(matrix, 0)
         section.require((matrix >= 0)[listed], "is negative, which a distance cannot be.")
         if self.values.get("TYPE") == "TSP":

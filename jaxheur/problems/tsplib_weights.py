@@ -1,7 +1,7 @@
 """TSPLIB's distances (Reinelt 1991): its formulas on coordinates, and its layouts of a matrix."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -12,52 +12,7 @@ PI = 3.141592
 EARTH_RADIUS = 6378.388
 
 
-def _nearest(lengths: np.ndarray) -> np.ndarray:
-    return np.asarray(np.floor(lengths + 0.5))
-
-
-def _gaps(points: np.ndarray) -> Iterator[np.ndarray]:
-    return (np.abs(axis[:, None] - axis) for axis in points.T)
-
-
-def _euclidean(points: np.ndarray) -> np.ndarray:
-    return _nearest(np.sqrt(squared_distances(points)))
-
-
-def _manhattan(points: np.ndarray) -> np.ndarray:
-    return _nearest(functools.reduce(np.add, _gaps(points)))
-
-
-def _maximum(points: np.ndarray) -> np.ndarray:
-    return _nearest(functools.reduce(np.maximum, _gaps(points)))
-
-
-def degrees(points: np.ndarray) -> np.ndarray:
-    """Decimal degrees, from angles written as degrees.minutes."""
-    whole = np.trunc(points)
-    return np.asarray(whole + 5 * (points - whole) / 3)
-
-
-def _geographical(points: np.ndarray) -> np.ndarray:
-    latitude, longitude = (PI * degrees(points) / 180).T
-    q1 = np.cos(longitude[:, None] - longitude)
-    q2 = np.cos(latitude[:, None] - latitude)
-    q3 = np.cos(latitude[:, None] + latitude)
-    cosine = np.clip(0.5 * ((1 + q1) * q2 - (1 - q1) * q3), -1, 1)
-    return np.asarray(np.floor(EARTH_RADIUS * np.arccos(cosine) + 1))
-
-
-FORMULAS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "EUC_2D": _euclidean,
-    "EUC_3D": _euclidean,
-    "MAN_2D": _manhattan,
-    "MAN_3D": _manhattan,
-    "MAX_2D": _maximum,
-    "MAX_3D": _maximum,
-    "CEIL_2D": lambda points: np.ceil(np.sqrt(squared_distances(points))),
-    "ATT": lambda points: np.ceil(np.sqrt(squared_distances(points) / 10)),
-    "GEO": _geographical,
-}
+FORMULAS = ("EUC_2D", "EUC_3D", "MAN_2D", "MAN_3D", "MAX_2D", "MAX_3D", "CEIL_2D", "ATT", "GEO")
 
 # Which cells a layout lists, row by row. A triangle by columns is the other triangle by rows.
 LAYOUTS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
@@ -73,13 +28,35 @@ LAYOUTS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
 }
 
 
-def listed_cells(layout: str, cities: int) -> np.ndarray:
-    """Which cells of the matrix a layout lists."""
-    return LAYOUTS[layout](np.arange(cities)[:, None], np.arange(cities))
+def computed(formula: str, points: np.ndarray) -> np.ndarray:
+    """The distance between each two points, by one of `FORMULAS`."""
+    gaps = (np.abs(axis[:, None] - axis) for axis in points.T)
+    match formula.partition("_")[0]:
+        case "EUC":
+            lengths = np.floor(np.sqrt(squared_distances(points)) + 0.5)
+        case "MAN":
+            lengths = np.floor(functools.reduce(np.add, gaps) + 0.5)
+        case "MAX":
+            lengths = np.floor(functools.reduce(np.maximum, gaps) + 0.5)
+        case "CEIL":
+            lengths = np.ceil(np.sqrt(squared_distances(points)))
+        case "ATT":
+            lengths = np.ceil(np.sqrt(squared_distances(points) / 10))
+        case _:
+            lengths = _geographical(points)
+    return np.asarray(lengths)
 
 
-def matrix(listed: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The matrix with `weights` in its `listed` cells, and their mirror image in the others."""
-    filled = np.zeros(listed.shape)
-    filled[listed] = weights
-    return np.where(listed, filled, filled.T)
+def degrees(points: np.ndarray) -> np.ndarray:
+    """Decimal degrees, from angles written as degrees.minutes."""
+    whole = np.trunc(points)
+    return np.asarray(whole + 5 * (points - whole) / 3)
+
+
+def _geographical(points: np.ndarray) -> np.ndarray:
+    latitude, longitude = (PI * degrees(points) / 180).T
+    q1 = np.cos(longitude[:, None] - longitude)
+    q2 = np.cos(latitude[:, None] - latitude)
+    q3 = np.cos(latitude[:, None] + latitude)
+    cosine = np.clip(0.5 * ((1 + q1) * q2 - (1 - q1) * q3), -1, 1)
+    return np.asarray(np.floor(EARTH_RADIUS * np.arccos(cosine) + 1))

@@ -1,5 +1,6 @@
 """Bounds: checking them, rounding them and testing points against them."""
 
+import reprlib
 from collections.abc import Callable
 from typing import Protocol, cast
 
@@ -39,7 +40,8 @@ def floats(name: str, value: object) -> Array:
     try:
         return np.asarray(value, np.float64)
     except (TypeError, ValueError, OverflowError):
-        raise ValueError(f"{name} must be numbers of a regular shape, got {value!r}.") from None
+        given = reprlib.repr(value)
+        raise ValueError(f"{name} must be numbers, in rows of equal length; got {given}.") from None
 
 
 def check_bounds(owner: str, lower: ArrayLike, upper: ArrayLike) -> None:

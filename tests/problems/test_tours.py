@@ -56,6 +56,7 @@ def test_small_problems_have_a_recipe():
         ({"distances": np.ones((2, 3))}, "square"),
         ({"distances": [[0, np.inf], [1, 0]]}, r"distances\[0, 1\] is inf"),
         ({"distances": [[0, 1], [-1, 0]]}, "negative"),
+        ({"distances": np.ma.masked_equal([[0, 1], [2, 0]], 2)}, "masked entries"),
         ({"coordinates": RECTANGLE, "distances": ONE_WAY}, "disagree"),
     ],
 )
