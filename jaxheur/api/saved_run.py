@@ -35,7 +35,7 @@ def saving(out: File, problem: Problem, single: SingleRun) -> Iterator[Callable[
     path, header = Path(out).expanduser() / FILE_NAME, _header(single)
     objective = single.setup.objective
     assert objective is not None
-    asks = callbacks.calls_back(objective) and not callbacks.version_of(objective)
+    asks = callbacks.need_checking(objective)
     make_folder(path.parent)
     with sole_writer(path.with_name(".run.lock"), "run"):
         if path.exists():

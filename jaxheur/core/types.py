@@ -1,6 +1,6 @@
 """Type aliases that every layer shares."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import jax
@@ -19,9 +19,6 @@ Numbers: TypeAlias = ArrayLike | Sequence["Numbers"]
 """What `np.asarray` makes numbers of: a scalar, an array, or nested lists of them."""
 
 Shape: TypeAlias = tuple[int, ...]
-
-Json: TypeAlias = Mapping[str, "Json"] | Sequence["Json"] | str | float | None
-"""What `json.dumps` takes. Covariant, so a `dict[str, int]` or a `list[str]` fits."""
 
 PyTree: TypeAlias = Any
 """A user's pytree, or a tree whose leaves differ in type. Unchecked, so use it for nothing else."""

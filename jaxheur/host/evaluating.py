@@ -12,7 +12,7 @@ from jaxheur.core import draws
 from jaxheur.core.evaluation import CONSTRAINTS, Evaluation
 from jaxheur.engine.problem import Problem
 from jaxheur.host import interrupts, rechecking
-from jaxheur.host.identity import content_hash, fingerprint, pickle_hash
+from jaxheur.host.identity import content_hash, fingerprint, in_format_1, pickle_hash
 from jaxheur.host.replay import NoisyReplay, Replay, Rows, names_of, points_of
 from jaxheur.host.search import Search
 from jaxheur.host.trials import told_rows
@@ -20,7 +20,8 @@ from jaxheur.host.untagged import drawn_by
 from jaxheur.host.workers import Workers
 from jaxheur.store import codec
 from jaxheur.store.files import File
-from jaxheur.store.journal import UNKNOWN_SEARCH, Entry, Journal, Trial
+from jaxheur.store.fingerprints import Fingerprint
+from jaxheur.store.journal import UNKNOWN_SEARCH, Entry, Journal, Trial, latest, successes
 
 _NOISE_STREAM = np.uint32(0xFFFFFFFF)
 _LOST = Trial(math.nan, None, None, "The algorithm proposed NaN.", 0.0)
@@ -32,19 +33,25 @@ def generations(
     *,
     journal: Journal | None = None,
     search_name: str = "",
+    recheck: bool = True,
     time_limit: float | None = None,
     report: Callable[[float], None] = lambda done: None,
 ) -> Generator[int, None, None]:
     """Run the search. Yields after each generation how many candidates have been called for.
 
     The journal's evaluations with the same seed and `search_name` count against the budget.
-    `report` is told how many are done.
+    Without `recheck`, the caller has checked that the functions still give them. `report` is told
+    how many are done.
     """
     deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
     with contextlib.ExitStack() as resources:
         evaluator = _Evaluator(search, problem, deadline, report)
         if journal is not None:
-            evaluator.resume(journal, content_hash([search.key, search_name])[:12], resources)
+            check = evaluator.recheck if recheck else lambda entries: None
+            evaluator.journal = journal
+            resources.enter_context(journal.opened(check))
+            evaluator.raise_if_interrupted = resources.enter_context(interrupts.watching())
+            evaluator.resume(journal.entries, content_hash([search.key, search_name])[:12])
         resources.enter_context(evaluator.workers)
         while not search.done:
             evaluator.advance()
@@ -53,12 +60,12 @@ def generations(
 
 def journal_of(problem: Problem, folder: File) -> Journal:
     """The journal in a folder, which opens only if it is new or of this problem."""
-    identity = {
+    identity: dict[str, Fingerprint] = {
         "objective": fingerprint(problem),
         "args": content_hash(problem.args),
         "space": pickle_hash(str(codec.space_data(problem.space))),
     }
-    return Journal(folder, identity, formerly=lambda: {"args": pickle_hash(problem.args)})
+    return Journal(folder, identity, formerly=lambda: in_format_1(problem))
 
 
 class _Evaluator:
@@ -68,31 +75,35 @@ class _Evaluator:
         self.search, self.problem, self.deadline, self.report = search, problem, deadline, report
         self.workers, self.calls = Workers(problem), 0
         self.known: dict[bytes, Trial] = {}
-        self.failed_before: dict[bytes, Trial] = {}
-        """Stored exceptions and time-outs, which are tried again."""
+        self.stored: dict[bytes, Trial] = {}
+        """What the journal held. Its exceptions and time-outs are not `known`, but tried again."""
         self.replay: Replay | NoisyReplay = Replay()
         self.journal: Journal | None = None
         self.tag = ""
         self.unwritten: list[Entry] = []
         self.raise_if_interrupted: Callable[[], None] = lambda: None
 
-    def resume(self, journal: Journal, tag: str, resources: contextlib.ExitStack) -> None:
-        """Open the journal, and take up what it holds."""
-        self.journal, self.tag = journal, tag
-        resources.enter_context(journal.opened(self._recheck))
-        self.raise_if_interrupted = resources.enter_context(interrupts.watching())
-        stored = self.failed_before | self.known
+    def recheck(self, entries: list[Entry]) -> None:
+        """Raise if the functions no longer give these evaluations."""
+        assert self.journal is not None
+        if known := successes(entries):
+            where = str(self.journal.path.parent)
+            self.calls += rechecking.require_same_trials(self.problem, known, where)
+
+    def resume(self, entries: list[Entry], tag: str) -> None:
+        """Take up what the journal holds. Those with this `tag` are the search's own."""
+        self.stored, self.known, self.tag = latest(entries), successes(entries), tag
         names, untagged = (
-            [entry.name for entry in journal.entries if entry.search == owner]
+            [entry.name for entry in entries if entry.search == owner]
             for owner in (tag, UNKNOWN_SEARCH)
         )
         inherited = drawn_by(self.search, untagged)
         if self.problem.noisy:
             self.replay = NoisyReplay(inherited + names, self.problem.space.dim)
         elif own := names + inherited:
-            outcome = rechecking.outcome_of([stored[name] for name in own])
+            outcome = rechecking.outcome_of([self.stored[name] for name in own])
             best = own[rechecking.ranks(self.problem, outcome).argmin()]
-            self.replay = Replay(names, inherited, best, stored)
+            self.replay = Replay(names, inherited, best, self.stored)
 
     def advance(self) -> None:
         """One generation, or as much of it as is started before the deadline."""
@@ -103,7 +114,7 @@ class _Evaluator:
         evaluations, reused = [], []
         for row in range(len(search.proposed)):
             name = names.get(row)
-            found = _LOST if name is None else self.known.get(name, self.failed_before.get(name))
+            found = _LOST if name is None else self.known.get(name, self.stored.get(name))
             if found is None:  # The deadline passed before its turn.
                 break
             evaluations.append(found)
@@ -113,16 +124,6 @@ class _Evaluator:
             self.report(done + len(evaluations))
         # Stored evaluations cost no time, so the time limit does not cut their replay short.
         search.done |= not evaluations or (self._is_late() and not self.replay.remains)
-
-    def _recheck(self, entries: list[Entry]) -> None:
-        assert self.journal is not None
-        for name, evaluation in {entry.name: entry.evaluation for entry in entries}.items():
-            (self.known if evaluation.error is None else self.failed_before)[name] = evaluation
-        if self.known:
-            values, keys = points_of(list(self.known), self.problem.space.dim)
-            stored = rechecking.outcome_of(list(self.known.values()))
-            where = str(self.journal.path.parent)
-            self.calls += rechecking.require_same(self.problem, values, stored, where, keys)
 
     def _with_stored(self, keys: np.ndarray | None) -> tuple[Rows, set[int]]:
         """The name of each row to evaluate, and the rows that this search has stored already."""

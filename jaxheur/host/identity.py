@@ -1,8 +1,11 @@
 """How stored evaluations know the functions and the data that made them, in any process."""
 
+import collections
 import functools
 import inspect
+import json
 import pickle
+import re
 import types
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -14,24 +17,34 @@ from jaxheur.core.tracing import digest, source_digest
 from jaxheur.engine.problem import Problem
 from jaxheur.host.python_objective import functions_of
 from jaxheur.host.sources import named_by, source_of
-from jaxheur.store import fingerprints
 from jaxheur.store.hashing import sha256
 
 
-def fingerprint(problem: Problem) -> str:
+def fingerprint(problem: Problem) -> dict[str, str]:
     """Identifies the problem's functions by their source, their helpers' and their `version`."""
-    functions, noisy = functions_of(problem), bool(problem.noisy)
-    return fingerprints.python(
-        source=content_hash([{role: _own(f.function) for role, f in functions.items()}, noisy]),
-        helpers={
-            role: [(code.__name__, content_hash(source_of(code))) for code in named_by(f.function)]
-            for role, f in functions.items()
-        },
-        versions={role: f.version for role, f in functions.items()},
-        format_1_source=pickle_hash(
-            ({role: _own_in_format_1(f.function) for role, f in functions.items()}, noisy)
-        ),
-    )
+    functions, helpers = functions_of(problem), collections.defaultdict(set)
+    for role, f in functions.items():
+        for code in named_by(f.function):
+            helpers[f"{role}/{code.__name__}"].add(content_hash(source_of(code)))
+    own = {role: _own(f.function) for role, f in functions.items()}
+    return {
+        "source": content_hash([own, bool(problem.noisy)]),
+        **{name: content_hash(sources)[:12] for name, sources in sorted(helpers.items())},
+        **{f"{r} version": str(f.version) for r, f in functions.items() if f.version is not None},
+    }
+
+
+def in_format_1(problem: Problem) -> dict[str, str]:
+    """What format 1 stored as the problem's `objective` and `args`."""
+    functions = functions_of(problem)
+    own = {role: _own_in_format_1(f.function) for role, f in functions.items()}
+    source = pickle_hash((own, bool(problem.noisy)))
+    versions = [str(f.version) for f in functions.values()]
+    code, whole = (sha256(json.dumps([source, more])) for more in (None, [versions, {}]))
+    # Its error message told users to set a version that holds the stored hash.
+    offers = (re.fullmatch(f"(python-[0-9a-f]{{32}})-{code[:8]}", version) for version in versions)
+    first = next((offer[1] for offer in offers if offer), f"python-{whole[:32]}")
+    return {"objective": f"{first} @code:{code[:8]}", "args": pickle_hash(problem.args)}
 
 
 def content_hash(value: object) -> str:

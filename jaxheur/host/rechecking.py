@@ -1,6 +1,6 @@
 """Asking a function whether it still gives the values that are stored for it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from jaxheur.core.text import printable
 from jaxheur.engine import ranking
 from jaxheur.engine.problem import Problem
 from jaxheur.host.python_objective import functions_of
+from jaxheur.host.replay import points_of
 from jaxheur.host.trials import candidates, told_rows
 from jaxheur.host.workers import Workers
 from jaxheur.spaces import Space
@@ -59,14 +60,23 @@ def outcome_of(trials: Sequence[Trial]) -> Evaluation:
     return Evaluation(np.array([trial.value for trial in trials], float), *map(table, CONSTRAINTS))
 
 
+def require_same_trials(
+    problem: Problem, trials: Mapping[bytes, Trial], where: str, count: int = MOST_POINTS
+) -> int:
+    """`require_same` for a journal's evaluations, by name."""
+    values, keys = points_of(list(trials), problem.space.dim)
+    return require_same(problem, values, outcome_of(list(trials.values())), where, keys, count)
+
+
 def require_same(
     problem: Problem,
     values: np.ndarray,
     stored: Evaluation,
     where: str,
     keys: np.ndarray | None = None,
+    count: int = MOST_POINTS,
 ) -> int:
-    """Evaluate up to four of these stored points again, and raise if one now scores otherwise.
+    """Evaluate up to `count` of these stored points again, and raise if one now scores otherwise.
 
     Give all that are at hand: the best and others far apart are picked, and the rest set the scale
     of the tolerance. A function with a `version` is not called, nor a noisy one without the `keys`
@@ -87,7 +97,7 @@ def require_same(
     if not asked or not len(values):
         return 0
     values = np.asarray(values, float)
-    rows = _picked(problem, values, stored)
+    rows = _picked(problem, values, stored)[:count]
     with Workers(problem, asked) as workers:
         again = {r: e for some in workers.evaluate(values, keys, rows) for r, e in some.items()}
     for row in rows:
@@ -116,7 +126,7 @@ def _picked(problem: Problem, values: np.ndarray, stored: Evaluation) -> list[in
     genes = problem.space.genes(values) if isinstance(problem.space, Space) else values
     finite, rank = np.isfinite(stored.value), ranks(problem, stored)
     rows = [far_apart(genes, np.where(among, rank, np.nan)) for among in (finite, ~finite)]
-    return [*rows[0], *rows[1]][:MOST_POINTS]
+    return [*rows[0], *rows[1]]
 
 
 def _agrees(now: float | list[float], column: np.ndarray, row: int) -> bool:

@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-from collections.abc import Container
 from pathlib import Path
 
 import numpy as np
@@ -25,11 +24,11 @@ def write_checkpoint(folder: Path, store_id: str, rows: Rows, arrays: list[np.nd
     write_atomically(checkpoint_path(folder, rows), content.getbuffer())
 
 
-def read_checkpoint(path: Path, ids: Container[str | None]) -> tuple[Rows, list[np.ndarray]] | None:
+def read_checkpoint(path: Path, store_id: str) -> tuple[Rows, list[np.ndarray]] | None:
     """The runs in a checkpoint and their state; None if it is damaged or of another store."""
     try:
         with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as archive:
-            if (str(archive["store"]) if "store" in archive else None) not in ids:
+            if str(archive.get("store")) != store_id:
                 return None
             unnamed = (archive[name] for name in archive if name.startswith("arr_"))
             problem, algorithm, configuration, case, seed, *arrays = unnamed

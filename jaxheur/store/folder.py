@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
 from pathlib import Path
@@ -44,10 +44,10 @@ class Folder:
         """Whether any run or evaluation is stored, sound or not."""
         return any(path.is_file() for path in self.path.glob("*/**/[!.]*"))
 
-    def saved_progress(self, ids: Container[str | None]) -> Iterator[tuple[Rows, list[np.ndarray]]]:
+    def saved_progress(self, store_id: str) -> Iterator[tuple[Rows, list[np.ndarray]]]:
         """The store's own sound checkpoints. The runs of any other simply start again."""
         paths = sorted(self.checkpoints.glob("*.npz"))
-        return filter(None, (checkpoints.read_checkpoint(path, ids) for path in paths))
+        return filter(None, (checkpoints.read_checkpoint(path, store_id) for path in paths))
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:

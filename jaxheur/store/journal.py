@@ -8,7 +8,7 @@ import contextlib
 import json
 import os
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -36,7 +36,7 @@ class Trial(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """A line of a journal. Of several for one candidate, the last has its evaluation."""
+    """A line of a journal."""
 
     name: bytes
     """The candidate's values as float64, and under noise the words of its key."""
@@ -49,7 +49,10 @@ class Journal:
     """The journal in a folder. `formerly` gives what version 1 had in place of `identity`."""
 
     def __init__(
-        self, folder: File, identity: dict[str, str], formerly: Callable[[], dict[str, str]] = dict
+        self,
+        folder: File,
+        identity: Mapping[str, fingerprints.Fingerprint],
+        formerly: Callable[[], dict[str, str]] = dict,
     ) -> None:
         self.path = Path(folder).expanduser() / FILE_NAME
         self.identity, self._formerly = identity, formerly
@@ -67,7 +70,7 @@ class Journal:
             first, *lines = content.split(b"\n")
             found, self.entries = self._header(first), list(self._entries(lines))
             # An empty journal takes the new identity, so that a corrected objective can use it.
-            header = FORMAT | (self._agreed(found) if self.entries else self.identity)
+            header = {**FORMAT, **(self._agreed(found) if self.entries else self.identity)}
             check(self.entries)
             if header != found or lines[-1:] != [b""] or not self.entries:
                 write_atomically(self.path, _line(header) + _lines(self.entries))
@@ -85,6 +88,11 @@ class Journal:
             self._file.write(_lines(entries))
             self._file.flush()
             os.fsync(self._file.fileno())
+
+    def read(self) -> list[Entry]:
+        """What the file holds, if there is one. Takes no lock, and changes nothing."""
+        content = self.path.read_bytes() if self.path.exists() else b""
+        return list(self._entries(content.split(b"\n")[1:]))
 
     def _header(self, line: bytes) -> dict[str, object]:
         try:
@@ -114,16 +122,26 @@ class Journal:
                         "search goes on without its evaluation."
                     ) from None
 
-    def _agreed(self, found: dict[str, object]) -> dict[str, str]:
+    def _agreed(self, found: dict[str, object]) -> dict[str, fingerprints.Fingerprint]:
         """The identity to store from now on."""
-        asked = self.identity | (self._formerly() if found["version"] == 1 else {})
+        asked = {**self.identity, **(self._formerly() if found["version"] == 1 else {})}
         for key, value in asked.items():
-            if change := fingerprints.change(str(found.get(key)), str(value)):
+            if change := fingerprints.change(found.get(key), value):
                 raise ValueError(
                     f"{self.path.parent} holds evaluations of another problem: its {key} {change}. "
                     "Undo the change, or use another out=."
                 )
-        return {k: fingerprints.merged(str(found.get(k)), v) for k, v in self.identity.items()}
+        return {k: fingerprints.merged(found.get(k), v) for k, v in self.identity.items()}
+
+
+def latest(entries: list[Entry]) -> dict[bytes, Trial]:
+    """Each candidate's evaluation: of several, the last."""
+    return {entry.name: entry.evaluation for entry in entries}
+
+
+def successes(entries: list[Entry]) -> dict[bytes, Trial]:
+    """The `latest` evaluations, less exceptions and time-outs."""
+    return {name: trial for name, trial in latest(entries).items() if trial.error is None}
 
 
 def _lines(entries: list[Entry]) -> bytes:

@@ -16,7 +16,7 @@ from jaxheur.store.hashing import sha256
 
 FORMAT = 2
 UNSTAMPED_VERSION = "0.1.0"
-"""Its checkpoints and journals lack the store's id, and its parts lack a version."""
+"""Its journals lack the store's id, and its parts lack a version."""
 
 _Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -51,10 +51,10 @@ class ProblemEntry(_Model):
     optimum: float | None
     tolerance: float
     budget: dict[str, int]
-    objective: str
+    objective: fingerprints.Fingerprint
     args: str
-    former_args: Callable[[], str] | None = Field(default=None, exclude=True)
-    """Gives what version 0.1.0 stored as a Python objective's `args`. It is not stored itself."""
+    formerly: Callable[[], dict[str, str]] = Field(default=dict, exclude=True)
+    """Gives a Python objective's fields as format 1 stored them. It is not stored itself."""
     hints: str
     recipe: dict[str, object] | None
     columns: dict[str, int | float | str]
@@ -66,8 +66,8 @@ class ProblemEntry(_Model):
         skipped = {"recipe", "objective", "probes"}
         if None in (self.callback_version, asked.callback_version):
             skipped.add("callback_version")
-        if self.args != asked.args and asked.former_args and self.args == asked.former_args():
-            skipped.add("args")
+        if fingerprints.is_format_1(self.objective):
+            asked = asked.model_copy(update=asked.formerly())
         old, new = (entry.model_dump(exclude=skipped) for entry in (self, asked))
         if change := fingerprints.change(self.objective, asked.objective):
             yield f"objective {change}"
@@ -175,12 +175,6 @@ class Manifest(_Model):
             },
             seeds=seeds[np.sort(np.unique(seeds, return_index=True)[1])],
         )
-
-    @property
-    def ids(self) -> set[str | None]:
-        """The store ids that its own checkpoints may carry. Those of version 0.1.0 have none."""
-        is_old = any(request.jaxheur == UNSTAMPED_VERSION for request in self.requests)
-        return {self.id, None} if is_old else {self.id}
 
     @property
     def catalogue(self) -> Catalogue:

@@ -29,10 +29,10 @@ class Reading(NamedTuple):
     """How far the scores of other points are from these."""
 
 
-def calls_back(objective: Objective | None) -> bool:
-    """Whether Python can affect its values. A callback that only prints cannot."""
+def need_checking(objective: Objective) -> bool:
+    """Whether Python without a version can affect its values. A callback that prints cannot."""
     kinds = {"pure_callback", "io_callback"}
-    return objective is not None and bool(kinds & objective.function.graph.primitives)
+    return bool(kinds & objective.function.graph.primitives) and not version_of(objective)
 
 
 def version_of(objective: Objective | None) -> str | None:

@@ -138,7 +138,8 @@ class Cluster:
 
 def _identity(job: Job) -> tuple[str, str]:
     # A worker cannot read the source of a function that was sent to it.
-    return jax.__version__, job.fingerprint + ("" if job.hosted else job.objective_fingerprint)
+    traced = job.setup.objective
+    return jax.__version__, job.fingerprint + (traced.function.fingerprint if traced else "")
 
 
 @functools.lru_cache(maxsize=64)

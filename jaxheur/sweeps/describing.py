@@ -19,7 +19,7 @@ from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.stopping import rules_of
-from jaxheur.host.identity import content_hash, pickle_hash
+from jaxheur.host.identity import content_hash, fingerprint, in_format_1
 from jaxheur.problems import catalogue
 from jaxheur.store import codec
 from jaxheur.store.catalogue import Rows
@@ -34,7 +34,6 @@ from jaxheur.store.manifest import (
 from jaxheur.sweeps.callbacks import version_of
 from jaxheur.sweeps.executors import cores
 from jaxheur.sweeps.grid import Grid, GridLike, leaves_by_path
-from jaxheur.sweeps.job import Job
 from jaxheur.sweeps.plan import Group, has_x0_per_case, plan
 from jaxheur.sweeps.request import (
     Request,
@@ -107,25 +106,29 @@ def problem_entries(groups: list[Group]) -> dict[str, ProblemEntry]:
 
 def _problem_entry(group: Group) -> ProblemEntry:
     problem, setup = group.job.problem, group.job.setup
+    traced = setup.objective
+    if group.cases is not None:
+        args = digest(None)
+    else:
+        args = content_hash(problem.args) if traced is None else digest(traced.args)
     return ProblemEntry(
         space=codec.space_data(problem.space),
         maximize=bool(problem.maximize),
         optimum=None if problem.optimum is None else float(problem.optimum),
         tolerance=float(problem.tolerance),
         budget=group.job.budget.given,
-        objective=group.job.objective_fingerprint,
-        args=digest(None) if group.cases is not None else _args_digest(group.job),
-        former_args=functools.partial(pickle_hash, problem.args) if group.job.hosted else None,
+        objective=fingerprint(problem) if traced is None else traced.function.fingerprint,
+        args=args,
+        formerly=dict if traced else functools.partial(_formerly, group),
         hints=digest(setup.hints),
         recipe=codec.to_data(problem.origin.recipe),
         columns=dict(problem.origin.columns),
-        callback_version=version_of(setup.objective),
+        callback_version=version_of(traced),
     )
 
 
-def _args_digest(job: Job) -> str:
-    traced = job.setup.objective
-    return content_hash(job.problem.args) if traced is None else digest(traced.args)
+def _formerly(group: Group) -> dict[str, str]:
+    return in_format_1(group.job.problem) | ({} if group.cases is None else {"args": digest(None)})
 
 
 def _group_entry(group: Group) -> GroupEntry:

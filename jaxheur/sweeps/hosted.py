@@ -1,7 +1,6 @@
 """Runs of a job whose objective is Python's: one after another, each on the host loop."""
 
 import concurrent.futures
-import dataclasses
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -15,7 +14,6 @@ from jaxheur.engine.keys import without_keys
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import Summary
 from jaxheur.host.evaluating import generations
-from jaxheur.host.python_objective import functions_of
 from jaxheur.host.search import Search
 from jaxheur.store.journal import Journal
 from jaxheur.sweeps.block_program import Inputs
@@ -49,7 +47,7 @@ def run_hosted(
     def one(row: int) -> Hosted:
         own = jax.tree.map(lambda column: column[row], inputs)
         search, problem = _started(job, own)
-        *_, calls = generations(search, _checked_already(problem), journal=journal, report=check)
+        *_, calls = generations(search, problem, journal=journal, recheck=False, report=check)
         summary = search.summary()
         return Hosted(
             summary._replace(entries=summary.entries | {"calls": np.asarray(calls, np.int32)}),
@@ -59,14 +57,6 @@ def run_hosted(
 
     finished = map(one, range(len(inputs.words)))
     return Hosted(*jax.tree.map(lambda *leaves: np.stack(leaves), *finished))
-
-
-def _checked_already(problem: Problem) -> Problem:
-    """The sweep has checked the problem. With a version, its runs do not check it again."""
-    functions = functions_of(problem).items()
-    return problem.replace(
-        **{role: dataclasses.replace(f, version="checked") for role, f in functions}
-    )
 
 
 def _started(job: Job, own: Inputs) -> tuple[Search, Problem]:

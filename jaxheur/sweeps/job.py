@@ -17,7 +17,6 @@ from jaxheur.engine.objective import Objective
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import Setup, prepare
 from jaxheur.engine.stopping import Stop
-from jaxheur.host.identity import fingerprint
 from jaxheur.sweeps.block_program import BlockProgram
 
 
@@ -46,11 +45,6 @@ class Job:
     def hosted(self) -> bool:
         """Whether it is evaluated in Python, one run at a time."""
         return self.problem.hosted
-
-    @property
-    def objective_fingerprint(self) -> str:
-        traced = self.setup.objective
-        return fingerprint(self.problem) if traced is None else traced.function.fingerprint
 
     @functools.cached_property
     def setup(self) -> Setup:

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import copy
 import json
 from collections.abc import Iterable
 
@@ -12,7 +11,7 @@ import numpy as np
 from jaxheur.core.tracing import digest, without_addresses
 from jaxheur.store.catalogue import Rows
 from jaxheur.store.folder import Folder
-from jaxheur.store.journal import Entry, Journal
+from jaxheur.store.journal import Journal
 from jaxheur.store.manifest import UNSTAMPED_VERSION, Manifest
 from jaxheur.sweeps.plan import Group
 from jaxheur.sweeps.tasks import Task
@@ -66,11 +65,3 @@ class Journals:
             if isinstance(header, dict) and header.get("run") != name:
                 self._folder.set_aside(journal.path, f"{name}.jsonl")
         return journal
-
-
-def entries_of(journal: Journal) -> list[Entry]:
-    """What a journal holds of each candidate now."""
-    if not journal.path.exists():
-        return []
-    with copy.copy(journal).opened() as read:  # The original may yet be sent to a worker.
-        return list({entry.name: entry for entry in read.entries}.values())

@@ -1,25 +1,24 @@
 """Running a request into a folder, which may hold some of its runs already."""
 
 import collections
-import functools
 from collections.abc import Iterator
 
 import jax
 import numpy as np
 
 from jaxheur.core.types import Array
-from jaxheur.store import fingerprints
 from jaxheur.store.catalogue import Part, Rows, find
 from jaxheur.store.checkpoints import checkpoint_path, write_checkpoint
 from jaxheur.store.folder import Folder
+from jaxheur.store.journal import latest
 from jaxheur.store.manifest import Manifest
 from jaxheur.store.parts import write_part
 from jaxheur.sweeps import agreeing, callbacks, naming
 from jaxheur.sweeps.describing import manifest_of
 from jaxheur.sweeps.executors import Executor, executor_for
-from jaxheur.sweeps.journals import Journals, entries_of
+from jaxheur.sweeps.journals import Journals
 from jaxheur.sweeps.plan import Group, require_memory
-from jaxheur.sweeps.rechecking import Stored, recheck_callbacks, recheck_hosted
+from jaxheur.sweeps.rechecking import recheck_callbacks, recheck_hosted
 from jaxheur.sweeps.request import Request
 from jaxheur.sweeps.running import executing
 from jaxheur.sweeps.tasks import Task, cut
@@ -87,7 +86,7 @@ class _Store:
         agreeing.require_current(
             (g for g, rows in self._lacking() if len(rows.seed)), self.outdated
         )
-        checkpoints = list(self.folder.saved_progress(self.manifest.ids))
+        checkpoints = list(self.folder.saved_progress(self.manifest.id))
         tasks = [*self._checkpointed(checkpoints)]
         tasks += cut(list(self._lacking()), executor.workers)
         self._recheck(tasks, {rows.problem for rows, _ in checkpoints}, executor)
@@ -158,26 +157,20 @@ class _Store:
     def _recheck(self, tasks: list[Task], checkpointed: set[str], executor: Executor) -> None:
         """Raise if Python code that a problem calls now gives other values than the stored."""
         stored, tasks_of = collections.defaultdict(list), collections.defaultdict(list)
-        for part in self.parts:
-            stored[part.rows.problem].append(Stored(part.rows, part.summary, part.history))
         for task in tasks:
             tasks_of[task.rows.problem].append(task)
-            if (done := task.progress) is not None:
-                history = functools.partial(getattr, done, "history")
-                stored[task.rows.problem].append(Stored(task.rows, done.summary, history))
+        for part in [*self.parts, *(task.part() for task in tasks if task.progress is not None)]:
+            stored[part.rows.problem].append(part)
         where = str(self.folder.path)
         for name, group in {group.problem: group for group in self.groups}.items():
-            asked, entry = self.asked.problems[name], self.manifest.problems[name]
-            if group.job.hosted and not fingerprints.is_versioned(asked.objective):
+            job, entry = group.job, self.manifest.problems[name]
+            if (traced := job.setup.objective) is None:
                 journals = self.journals.by_case(name, tasks_of[name])
                 recheck_hosted(group, stored[name], journals, executor, where)
-            elif callbacks.calls_back(group.job.setup.objective) and not asked.callback_version:
-                if stored[name] or name in checkpointed:
-                    recheck_callbacks(group, stored[name], entry, executor, where)
-                else:
-                    job = group.job
-                    asked_of = job.problem, job.setup.objective, job.precision
-                    entry.probes = executor.call(callbacks.probes, *asked_of)
+            elif callbacks.need_checking(traced) and (stored[name] or name in checkpointed):
+                recheck_callbacks(group, stored[name], entry.probes, executor, where)
+            elif callbacks.need_checking(traced):
+                entry.probes = executor.call(callbacks.probes, job.problem, traced, job.precision)
 
     def _retries(self) -> Iterator[Task]:
         """Finished runs whose journals hold exceptions or time-outs, which are tried again."""
@@ -185,5 +178,5 @@ class _Store:
             group = self._group_of(part.rows) if part.summary.failures.any() else None
             if group and group.job.hosted and (group.problem, group.algorithm) not in self.outdated:
                 journal = self.journals.of(group, part.rows)
-                if any(entry.evaluation.error for entry in entries_of(journal)):
+                if any(trial.error for trial in latest(journal.read()).values()):
                     yield Task(group, part.rows, journal=journal, earlier=part)

@@ -16,7 +16,7 @@ import scipy.sparse
 
 import jaxheur as jh
 from jaxheur.host.identity import content_hash, fingerprint
-from jaxheur.store.fingerprints import change, is_versioned, merged
+from jaxheur.store.fingerprints import change, merged
 
 HELPER = "def helper(x):\n    return x + {n}\n"
 DECORATOR = "def deco(g):\n    def wrapper(x):\n        return g(x)\n    return wrapper\n"
@@ -120,11 +120,11 @@ def test_the_first_version_is_adopted_and_only_own_source_counts_under_it(define
     def known(n, version=None, own="helper(x)"):
         return known_as(defined(f"{HELPER.format(n=n)}f = lambda x: {own}"), version=version)
 
-    assert (is_versioned(known(1)), is_versioned(known(1, 0))) == (False, True)
+    assert "version" in change(known(1, 0), known(1, "a"))
     assert change(known(1), known(2, "a")) is None
     assert "source" in change(known(1), known(1, "a", own="-helper(x)"))
     stored = merged(known(1), known(2, "a"))
-    assert is_versioned(stored)
+    assert stored["objective version"] == "a"
     assert change(stored, known(3, "a")) is None
     assert "version" in change(stored, known(1, "b"))
     assert "'helper'" in change(stored, known(2))
@@ -138,7 +138,6 @@ def test_a_version_stands_only_for_its_own_function(defined):
         objective = jh.PythonObjective(abs, version=1)
         return fingerprint(jh.Problem(objective, [(0, 1)], inequality=constraint))
 
-    assert not is_versioned(known(1))
     assert "'helper'" in change(known(1), known(2))
 
 
@@ -212,5 +211,5 @@ def test_another_process_knows_a_function_and_its_data_as_the_same(tmp_path):
         )
         for seed in "12"
     )
-    assert first.partition("@source")[2] == second.partition("@source")[2]
-    assert "objective/known:" in first
+    assert first == second
+    assert "objective/known" in first

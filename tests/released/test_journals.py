@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import jaxheur as jh
-from jaxheur.host.identity import fingerprint
+from jaxheur.host.identity import fingerprint, in_format_1
 from jaxheur.store import fingerprints
 from tests.released import programs
 
@@ -53,8 +53,8 @@ def test_other_values_from_the_same_source_are_refused(stored, monkeypatch):
     assert lines_of(stored / "journal")[0]["version"] == 1
 
 
-def known_as(function, version):
-    return fingerprint(jh.Problem(jh.PythonObjective(function, version=version), programs.BOX))
+def problem_of(function, version):
+    return jh.Problem(jh.PythonObjective(function, version=version), programs.BOX)
 
 
 @pytest.mark.parametrize("name", ["journal", "versioned_journal", "python_sweep"])
@@ -64,14 +64,15 @@ def test_the_version_that_a_refusal_offered_goes_on_and_stays(stored, name):
         old = manifest["problems"]["distance"]["objective"]
     else:
         old = lines_of(stored / name)[0]["objective"]
-    assert fingerprints.is_versioned(old) == (name == "versioned_journal")
+    assert fingerprints.is_format_1(old)
     # It was offered even for an edited source, and ended in that source's hash.
     for function in (programs.loss, programs.distance):
-        offer = f"{old.split()[0]}-{known_as(function, None).split()[1].removeprefix('@code:')}"
-        asked = known_as(function, offer)
-        assert fingerprints.change(old, asked) is None
-        assert fingerprints.change(merged := fingerprints.merged(old, asked), asked) is None
-        assert "version" in fingerprints.change(merged, known_as(function, "other"))
+        code = in_format_1(problem_of(function, None))["objective"].partition("@code:")[2]
+        problem = problem_of(function, f"{old.split()[0]}-{code}")
+        assert fingerprints.change(old, in_format_1(problem)["objective"]) is None
+        merged = fingerprints.merged(old, asked := fingerprint(problem))
+        assert fingerprints.change(merged, asked) is None
+        assert "version" in fingerprints.change(merged, fingerprint(problem_of(function, "other")))
 
 
 def as_version_1(folder):

@@ -109,6 +109,16 @@ def test_a_python_sweep_with_no_finished_run_goes_on_from_its_journals(stored, e
     assert runs.table["value"].tolist() == expected["python_sweep"]["table"]["value"]
 
 
+@same_jax
+def test_a_refused_python_sweep_leaves_its_journals_as_they_were(stored, monkeypatch):
+    shutil.rmtree(stored / "python_sweep/runs")
+    before = contents(stored / "python_sweep")
+    monkeypatch.setattr(programs, "abs", np.square, raising=False)
+    with pytest.raises(ValueError, match="now gives"):
+        programs.python_sweep(stored / "python_sweep")
+    assert contents(stored / "python_sweep") == before
+
+
 def test_a_replay_that_differs_names_the_version_that_stored_the_row(stored):
     # Another setting stands in for whatever an upgrade changes.
     runs = jh.load(stored / "finished_sweep", algorithms=jh.PSO(social=0.1))
