@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import jax
@@ -13,17 +13,29 @@ from jaxheur.core import backend
 from jaxheur.core.precision import real
 from jaxheur.core.tracing import digest
 from jaxheur.engine import compiling, generation
-from jaxheur.engine.keys import with_keys, without_keys
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.single import SingleRun
-from jaxheur.store.archives import RunHeader, damaged, read_archive, write_archive
+from jaxheur.store.archives import Groups, Header, as_damage, read_archive, refilled, write_archive
 from jaxheur.store.files import File, make_folder, sole_writer
+from jaxheur.store.manifest import Probe
 from jaxheur.sweeps import callbacks
 
 FILE_NAME = "run.zip"
 SAVE_SECONDS = 2.0
 LARGEST_SHARE = 0.1
 """The share of a run's time that saving it may take."""
+
+
+class RunHeader(Header):
+    """What a compiled run was started with, as hashes by argument."""
+
+    format: str = "jaxheur run"
+    version: int = 1
+    identity: dict[str, str]
+    maker: str
+    history: Sequence[str] = ()
+    """The names of its history's arrays."""
+    probes: Sequence[Probe] = ()
 
 
 @contextlib.contextmanager
@@ -44,11 +56,11 @@ def saving(out: File, problem: Problem, single: SingleRun) -> Iterator[Callable[
             if asks:
                 readings = callbacks.probe_readings(stored.probes)
                 callbacks.require_same(problem, objective, real().name, readings, str(path.parent))
-            header = stored
-            try:
-                _restore(single, header, arrays)
-            except KeyError as error:
-                raise damaged(path, error) from None
+            with as_damage(path, LookupError, TypeError):
+                _restore(single, stored, arrays)
+            header.probes, header.identity = stored.probes, stored.identity | header.identity
+            if header.identity != stored.identity:  # It adopts its first callback version.
+                _write(path, header, single)
         elif asks:
             header.probes = callbacks.probes(problem, objective, real().name)
         saved, due = single.done, time.monotonic() + SAVE_SECONDS
@@ -56,8 +68,8 @@ def saving(out: File, problem: Problem, single: SingleRun) -> Iterator[Callable[
         def save(at_once: bool = False) -> None:
             nonlocal saved, due
             if single.done > saved and (at_once or time.monotonic() > due):
-                began, header.history = time.monotonic(), list(single.history)
-                write_archive(path, header, _arrays(single))
+                began = time.monotonic()
+                _write(path, header, single)
                 saved = single.done
                 due = began + max(SAVE_SECONDS, (time.monotonic() - began) / LARGEST_SHARE)
 
@@ -86,13 +98,15 @@ def _header(single: SingleRun) -> RunHeader:
         "targets, optimum or tolerance": digest([setup.targets, setup.optimum, setup.tolerance]),
         "operators, direction or code": compiling.trace_code(setup, single.warm).fingerprint,
     }
+    if version := callbacks.version_of(setup.objective):
+        identity["callback's version"] = version
     maker = f"jaxheur {__version__} and JAX {jax.__version__} on {backend.devices()[0].device_kind}"
     return RunHeader(identity=identity, maker=maker)
 
 
 def _require_same(folder: Path, stored: RunHeader, asked: RunHeader) -> None:
     for name, value in asked.identity.items():
-        if stored.identity.get(name) != value:
+        if stored.identity.get(name, value) != value:
             makers = f" It was stored by {stored.maker}, and this is {asked.maker}."
             raise ValueError(
                 f"{folder} holds another run, with a difference in its {name}. Undo the change, or "
@@ -100,22 +114,17 @@ def _require_same(folder: Path, stored: RunHeader, asked: RunHeader) -> None:
             )
 
 
-def _arrays(single: SingleRun) -> dict[str, np.ndarray]:
-    assert single.run is not None
-    best, taken = single.run.record.best, single.save_at.taken(single.done) + 1
-    arrays = {"x": best.values, "value": best.value}
-    arrays |= {f"history/{i}": rows[:taken] for i, rows in enumerate(single.history.values())}
-    arrays |= {f"state/{i}": a for i, a in enumerate(jax.tree.leaves(without_keys(single.run)))}
-    return {name: np.asarray(array) for name, array in arrays.items()}
+def _write(path: Path, header: RunHeader, single: SingleRun) -> None:
+    header.history, taken = list(single.history), single.save_at.taken(single.done) + 1
+    history = [rows[:taken] for rows in single.history.values()]
+    write_archive(path, header, state=jax.tree.leaves(single.run), history=history)
 
 
-def _restore(single: SingleRun, header: RunHeader, arrays: dict[str, np.ndarray]) -> None:
+def _restore(single: SingleRun, header: RunHeader, arrays: Groups) -> None:
     like = jax.eval_shape(generation.start, single.setup, single.words, single.warm)
-    shapes, structure = jax.tree.flatten(like)
-    leaves = [arrays[f"state/{index}"] for index in range(len(shapes))]
-    single.run = run = with_keys(jax.tree.unflatten(structure, leaves), like)
+    single.run = run = refilled(like, arrays["state"])
     single.done = int(run.record.generations)
     for index, name in enumerate(header.history):
-        rows = arrays[f"history/{index}"]
+        rows = arrays["history"][str(index)]
         single.history[name] = np.zeros((len(single.save_at), *rows.shape[1:]), rows.dtype)
         single.history[name][: len(rows)] = rows

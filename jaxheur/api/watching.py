@@ -59,20 +59,21 @@ class Watch:
             return result_of(problem.space, setup, *found, save_at if recording.is_on else None)
 
         with contextlib.ExitStack() as stack:
-            report = stack.enter_context(self._bar(setup))
-            save: Callable[[], None] = lambda: None  # noqa: E731
+            report, save = stack.enter_context(self._bar(setup)), None
             if self.out is not None:
                 from jaxheur.api.saved_run import saving  # Brings pydantic.
 
                 with single.working():
                     save = stack.enter_context(saving(self.out, problem, single))
-            stops = self._caller(save_at, result, single.done)
             limit = math.inf if self.time_limit is None else self.time_limit
+            before = single.done
             for _ in rounds(single, single.pace, time.monotonic() + limit):
                 report(int(single.summary.evaluations))
-                save()
-                if stops(single.done, single.finished):
+                if save:
+                    save()
+                if self._stops(save_at, before, single.done, single.finished, result):
                     return result(Status.STOPPED)
+                before = single.done
             return result(Status.TIME_LIMIT)
 
     def hosted(self, problem: Problem, search: Search, recording: Recording, name: str) -> Result:
@@ -85,7 +86,6 @@ class Watch:
         def result(status: Status = Status.RUNNING) -> Result:
             return hosted_result(search, recording, status, calls=calls)
 
-        stops = self._caller(save_at, result, 0)
         with self._bar(search.setup) as report:
             generations = evaluating.generations(
                 search,
@@ -97,24 +97,17 @@ class Watch:
             )
             with contextlib.closing(generations):
                 for calls in generations:  # noqa: B007
-                    if stops(len(search.bests), search.done):
+                    done = len(search.bests)
+                    if self._stops(save_at, done - 1, done, search.done, result):
                         return result(Status.STOPPED)
         return result()
 
     def _bar(self, setup: Setup) -> contextlib.AbstractContextManager[Callable[[float], None]]:
         return progress_bar(int(setup.evaluations), "evaluations", self.progress)
 
-    def _caller(
-        self, save_at: SaveAt, result: Callable[[], Result], done: int
-    ) -> Callable[[int, bool], bool]:
-        """A function that calls back after each new snapshot, and says whether to stop."""
-        taken = save_at.taken(done)
-
-        def stops(done: int, finished: bool) -> bool:
-            nonlocal taken
-            before, taken = taken, save_at.taken(done)
-            if self.callback is None or not (finished or taken > before):
-                return False
-            return bool(self.callback(result()))
-
-        return stops
+    def _stops(
+        self, save_at: SaveAt, before: int, done: int, finished: bool, result: Callable[[], Result]
+    ) -> bool:
+        """Call back if a snapshot is new since generation `before`, and say whether to stop."""
+        is_due = finished or save_at.taken(done) > save_at.taken(before)
+        return bool(is_due and self.callback is not None and self.callback(result()))

@@ -64,31 +64,26 @@ def _failure_from(parcel: bytes) -> Failure:
 class Reply(NamedTuple):
     """For each role, a row of numbers a candidate, and for "info" a dict; or why there are none."""
 
+    rows: list[int]
+    """The candidates that it is for, since replies come back in any order."""
     scores: dict[str, list[Any]] | Failure
     seconds: float
 
 
-def run(calls: list[Call], count: int) -> Reply:
-    """Evaluate `count` candidates. An exception is a failure, but a wrong return type is raised."""
+def run(calls: list[Call], rows: list[int]) -> Reply:
+    """Evaluate some candidates. An exception is a failure, but a wrong return type is raised."""
     began = time.perf_counter()
     try:
         returned = [call() for call in calls]
     except Exception as error:
-        return Reply(Failure(error), time.perf_counter() - began)
+        return Reply(rows, Failure(error), time.perf_counter() - began)
     scores: dict[str, list[Any]] = {}
     for call, pieces in zip(calls, returned, strict=True):
-        for role, rows in _by_role(call, pieces, count).items():
+        for role, found in _by_role(call, pieces, len(rows)).items():
             if role in scores:
                 raise given_twice(role)
-            scores[role] = rows
-    return Reply(scores, time.perf_counter() - began)
-
-
-def labelled(
-    rows: list[int], how: Callable[..., Reply], calls: list[Call]
-) -> tuple[list[int], Reply]:
-    """A reply with the rows that it is for, since replies come back in any order."""
-    return rows, how(calls, len(rows))
+            scores[role] = found
+    return Reply(rows, scores, time.perf_counter() - began)
 
 
 def _by_role(call: Call, pieces: list[object], count: int) -> dict[str, list[Any]]:
@@ -132,13 +127,16 @@ _idle_children: queue.SimpleQueue["loky.ProcessPoolExecutor"] = queue.SimpleQueu
 _staged: list[Callable[[], Reply]] = []
 
 
-def run_within(timeout: float, calls: list[Call], count: int) -> Reply:
+def run_within(timeout: float, calls: list[Call], rows: list[int]) -> Reply:
     """`run`, in a child process that is killed after `timeout` seconds, whatever it is doing."""
     from joblib.externals import loky
 
-    late = Reply(Failure(TimeoutError(f"no result within {timeout:g} s")), timeout)
+    late = Reply(rows, Failure(TimeoutError(f"no result within {timeout:g} s")), timeout)
     if multiprocessing.current_process().daemon:  # As Dask's workers are. It may have no child.
-        return _run_on_thread(timeout, calls, count) or late
+        pool = concurrent.futures.ThreadPoolExecutor(1)
+        running = pool.submit(run, calls, rows)
+        pool.shutdown(wait=False)  # A thread cannot be killed, so a late one is left behind.
+        return running.result() if concurrent.futures.wait([running], timeout).done else late
     try:
         child, was_idle = _idle_children.get_nowait(), True
     except queue.Empty:
@@ -147,18 +145,18 @@ def run_within(timeout: float, calls: list[Call], count: int) -> Reply:
         unless_finished.callback(child.shutdown, kill_workers=True)
         try:
             # Starting the child and importing what the function needs do not count as its time.
-            child.submit(_stage, cloudpickle.dumps((calls, count))).result()
+            child.submit(_stage, cloudpickle.dumps((calls, rows))).result()
         except loky.BrokenProcessPool:
             if not was_idle:
                 raise
-            return run_within(timeout, calls, count)  # Ctrl-C kills idle children too.
+            return run_within(timeout, calls, rows)  # Ctrl-C kills idle children too.
         began, future = time.perf_counter(), child.submit(_run_staged)
         try:
             reply: Reply = future.result(timeout)
         except TimeoutError:
             return late
         except loky.BrokenProcessPool as crash:
-            return Reply(Failure(crash), time.perf_counter() - began)
+            return Reply(rows, Failure(crash), time.perf_counter() - began)
         unless_finished.pop_all()
     _idle_children.put(child)
     return reply
@@ -170,13 +168,3 @@ def _stage(parcel: bytes) -> None:
 
 def _run_staged() -> Reply:
     return _staged[0]()
-
-
-def _run_on_thread(timeout: float, calls: list[Call], count: int) -> Reply | None:
-    """A thread cannot be killed, so a late one is left behind."""
-    pool = concurrent.futures.ThreadPoolExecutor(1)
-    future = pool.submit(run, calls, count)
-    pool.shutdown(wait=False)
-    with contextlib.suppress(TimeoutError):
-        return future.result(timeout)
-    return None

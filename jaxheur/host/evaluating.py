@@ -50,7 +50,7 @@ def generations(
             check = evaluator.recheck if recheck else lambda entries: None
             evaluator.journal = journal
             resources.enter_context(journal.opened(check))
-            evaluator.raise_if_interrupted = resources.enter_context(interrupts.watching())
+            evaluator.was_interrupted = interrupts.watch(resources)
             evaluator.resume(journal.entries, content_hash([search.key, search_name])[:12])
         resources.enter_context(evaluator.workers)
         while not search.done:
@@ -81,7 +81,7 @@ class _Evaluator:
         self.journal: Journal | None = None
         self.tag = ""
         self.unwritten: list[Entry] = []
-        self.raise_if_interrupted: Callable[[], None] = lambda: None
+        self.was_interrupted: Callable[[], bool] = lambda: False
 
     def recheck(self, entries: list[Entry]) -> None:
         """Raise if the functions no longer give these evaluations."""
@@ -153,7 +153,8 @@ class _Evaluator:
         fresh = [rows[0] for rows in waiting.values()]
         called: set[int] = set()
         for finished in self.workers.evaluate(self.search.proposed, keys, fresh, may_start):
-            self.raise_if_interrupted()
+            if self.was_interrupted():
+                raise KeyboardInterrupt
             self.known |= {names[row]: evaluation for row, evaluation in finished.items()}
             self._write(
                 [

@@ -1,7 +1,6 @@
 """A search that is under way as the contents of a file, and back."""
 
 import dataclasses
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,20 +11,39 @@ from jaxheur import algorithms as built_in_algorithms  # noqa: F401  (so that th
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.domain import Domain
 from jaxheur.core.struct import Struct
-from jaxheur.core.types import PyTree
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
-from jaxheur.engine.keys import with_keys, without_keys
 from jaxheur.engine.problem import SpaceLike
+from jaxheur.engine.setup import Setup
 from jaxheur.engine.stopping import Stops
 from jaxheur.host.ask_tell_state import AskTellState, told_problem
 from jaxheur.host.search import Search, hosting, prepare_hosted
 from jaxheur.host.trials import Trials
 from jaxheur.spaces import Choice, Space
 from jaxheur.store import codec
-from jaxheur.store.archives import SearchHeader, damaged, read_archive, write_archive
+from jaxheur.store.archives import Groups, Header, as_damage, read_archive, refilled, write_archive
 
 T = TypeVar("T")
+
+
+class SearchHeader(Header):
+    """The settings of a search, as `codec` writes them, and where it stands."""
+
+    format: str = "jaxheur search"
+    version: int = 1
+    space: dict[str, object]
+    space_is_complete: bool
+    algorithm: dict[str, object]
+    stop: list[object]
+    budget: dict[str, int]
+    history: dict[str, object]
+    maximize: bool
+    constrained: bool
+    noisy: bool = False
+    optimum: float | None
+    tolerance: float
+    asked: bool
+    done: bool
 
 
 def save(path: Path, saved: AskTellState) -> None:
@@ -50,20 +68,16 @@ def save(path: Path, saved: AskTellState) -> None:
     )
     if search.run is None:  # The first proposal holds x0, which is then needed no more.
         search.propose()
-    groups: Mapping[str, Mapping[str, PyTree] | Mapping[int, PyTree]] = {
-        "search": {"key": search.key, "starts": search.starts, "bests": search.bests},
-        "lost": {"rows": np.flatnonzero(search.lost)},
-        "hints": setup.hints,
-        "trials": {name: trials.column(name) for name in next(iter(trials.blocks), ())},
-        "run": dict(enumerate(jax.tree.leaves(search.run))),
-        "pending": dict(enumerate(jax.tree.leaves(search.pending))),
-    }
-    arrays = {
-        f"{group}/{name}": np.asarray(without_keys(array))
-        for group, members in groups.items()
-        for name, array in members.items()
-    }
-    write_archive(path, header, arrays)
+    write_archive(
+        path,
+        header,
+        search={"key": search.key, "starts": search.starts, "bests": search.bests},
+        lost={"rows": np.flatnonzero(search.lost)},
+        hints=dict(setup.hints),
+        trials={name: trials.column(name) for name in next(iter(trials.blocks), ())},
+        run=jax.tree.leaves(search.run),
+        pending=jax.tree.leaves(search.pending),
+    )
 
 
 def load(
@@ -81,68 +95,48 @@ def load(
             f"A saved search holds no code or objects, so loading {path} needs "
             f"{' and '.join(lacking)}, as the search was given."
         )
-    try:
-        return _restored(path, header, arrays, space, algorithm, stop)
-    except (LookupError, TypeError, AttributeError) as error:
-        raise damaged(path, error) from None
+    with as_damage(path, LookupError, TypeError, AttributeError):
+        problem = told_problem(
+            codec.space_from_data(header.space) if space is None else space,
+            header.constrained,
+            maximize=header.maximize,
+            noisy=header.noisy,
+            optimum=header.optimum,
+            tolerance=header.tolerance,
+            hints=arrays["hints"],
+        )
+        budget = Budget.of(header.budget.get("generations"), header.budget.get("evaluations"))
+        algorithm = algorithm or Algorithm.build(codec.from_data(header.algorithm), "algorithm")
+        algorithm = _filled(algorithm, header.algorithm)
+        stop = codec.from_data(header.stop) if stop is None else stop
+        setup = prepare_hosted(problem, algorithm, budget, stop=stop)
+        # A default that holds the user's code is in no file, so it is compared as it is now.
+        ran = codec.to_data(setup.algorithm)
+        own_code = {k: ran.get(k) for k, v in header.algorithm.items() if not codec.is_complete(v)}
+        for name, now, then in (
+            ("space", codec.space_data(problem.space), header.space),
+            ("algorithm", codec.settings_data(algorithm) | own_code, header.algorithm),
+            ("stop", codec.to_data(list(setup.rules)), header.stop),
+        ):
+            if now != then:
+                raise ValueError(f"{name} differs from the search's in {path}, which was {then}.")
+        search = _search(problem.space, setup, header, arrays)
+        recording = Recording(**codec.from_data(header.history))
+        return AskTellState(search, budget, recording, header.constrained, header.asked)
 
 
-def _restored(
-    path: Path,
-    header: SearchHeader,
-    arrays: dict[str, np.ndarray],
-    space: SpaceLike | None,
-    algorithm: Algorithm | None,
-    stop: Stops,
-) -> AskTellState:
-    def group(name: str) -> dict[str, np.ndarray]:
-        prefix = f"{name}/"
-        return {key.removeprefix(prefix): a for key, a in arrays.items() if key.startswith(prefix)}
-
-    def refilled(name: str, layout: PyTree) -> PyTree:
-        stored, (shapes, structure) = group(name), jax.tree.flatten(layout)
-        with hosting():
-            leaves = list(map(with_keys, stored.values(), shapes))
-        forms = [[(leaf.shape, leaf.dtype) for leaf in side] for side in (leaves, shapes)]
-        if len(stored) != len(shapes) or forms[0] != forms[1]:
-            raise damaged(path, "its state does not fit its algorithm in this jaxheur")
-        return jax.tree.unflatten(structure, leaves)
-
-    problem = told_problem(
-        codec.space_from_data(header.space) if space is None else space,
-        header.constrained,
-        maximize=header.maximize,
-        noisy=header.noisy,
-        optimum=header.optimum,
-        tolerance=header.tolerance,
-        hints=group("hints"),
-    )
-    budget = Budget.of(header.budget.get("generations"), header.budget.get("evaluations"))
-    algorithm = algorithm or Algorithm.build(codec.from_data(header.algorithm), "algorithm")
-    algorithm = _filled(algorithm, header.algorithm)
-    stop = codec.from_data(header.stop) if stop is None else stop
-    setup = prepare_hosted(problem, algorithm, budget, stop=stop)
-    # A default that holds the user's code is in no file, so it is compared as it is now.
-    ran = codec.to_data(setup.algorithm)
-    own_code = {k: ran.get(k) for k, v in header.algorithm.items() if not codec.is_complete(v)}
-    for name, now, then in (
-        ("space", codec.space_data(problem.space), header.space),
-        ("algorithm", codec.settings_data(algorithm) | own_code, header.algorithm),
-        ("stop", codec.to_data(list(setup.rules)), header.stop),
-    ):
-        if now != then:
-            raise ValueError(f"{name} differs from that of the search in {path}, which was {then}.")
-    key, starts, bests = (arrays[f"search/{name}"] for name in ("key", "starts", "bests"))
-    trials = Trials(problem.space, [group("trials")] if len(bests) else [])
-    search = Search(problem.space, setup, key, starts, trials, bests=bests.tolist())
+def _search(space: Domain, setup: Setup, header: SearchHeader, arrays: Groups) -> Search:
+    key, starts, bests = (arrays["search"][name] for name in ("key", "starts", "bests"))
+    trials = Trials(space, [arrays["trials"]] if len(bests) else [])
+    search = Search(space, setup, key, starts, trials, bests=bests.tolist())
     run, pending = search.layout()
-    search.run, search.done = refilled("run", run), header.done
-    if header.asked or group("pending") or run is None:
-        search.pending = refilled("pending", pending)
-        rows = np.arange(len(search.propose()))
-        search.lost = np.isin(rows, group("lost").get("rows", ()))
-    recording = Recording(**codec.from_data(header.history))
-    return AskTellState(search, budget, recording, header.constrained, header.asked)
+    with hosting():
+        search.run, search.done = refilled(run, arrays["run"]), header.done
+        if header.asked or arrays["pending"] or run is None:
+            search.pending = refilled(pending, arrays["pending"])
+            rows = np.arange(len(search.propose()))
+            search.lost = np.isin(rows, arrays["lost"].get("rows", ()))
+    return search
 
 
 def _filled(node: T, stored: object) -> T:

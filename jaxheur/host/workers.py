@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Self
 
 import jax
 import joblib
@@ -20,14 +20,12 @@ from jaxheur.host.python_objective import PythonObjective, functions_of
 from jaxheur.host.trials import candidates
 from jaxheur.store.journal import Trial
 
-Task = tuple[list[int], Callable[[list[Call], int], Reply], list[Call]]
-"""The arguments of `calling.labelled`."""
 
-
-class Workers:
+class Workers(contextlib.ExitStack):
     """A context in which candidates can be evaluated, by all of a problem's functions or `some`."""
 
     def __init__(self, problem: Problem, some: dict[str, PythonObjective] | None = None) -> None:
+        super().__init__()
         self.problem, self.functions = problem, some or functions_of(problem)
         self.first_error: BaseException | None = None
         self._x64 = real() == np.float64
@@ -38,15 +36,11 @@ class Workers:
         self._run = functools.partial(calling.run_within, timeout) if timeout else calling.run
         self._batch = functions_of(problem)["objective"].batch
         self._parallel = None if self._batch else _parallel(n_jobs, timeout, problem.noisy)
-        self._resources = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
         if self._parallel is not None:
-            self._resources.enter_context(self._parallel)
+            self.enter_context(self._parallel)
         return self
-
-    def __exit__(self, *error: Any) -> None:
-        self._resources.__exit__(*error)
 
     def evaluate(
         self,
@@ -56,20 +50,15 @@ class Workers:
         may_start: Callable[[int], bool] = lambda row: True,
     ) -> Iterator[dict[int, Trial]]:
         """The evaluations of these rows, as each call finishes. `keys` are a noisy problem's."""
+        shares = filter(None, [rows] if self._batch else ([row] for row in rows))
+        started = itertools.takewhile(lambda some: may_start(some[0]), shares)
+        tasks = ((self._calls(values[some], keys, some), some) for some in started)
+        return map(self._trials, self._replies(tasks))
 
-        def tasks() -> Iterator[Task]:
-            for some in filter(None, [rows] if self._batch else ([row] for row in rows)):
-                if not may_start(some[0]):
-                    return
-                yield some, self._run, self._calls(values[some], keys, some)
-
-        for some, reply in self._replies(tasks()):
-            yield dict(zip(some, self._evaluations(reply, len(some)), strict=True))
-
-    def _replies(self, tasks: Iterator[Task]) -> Iterator[tuple[list[int], Reply]]:
-        delayed = joblib.delayed(calling.labelled)
+    def _replies(self, tasks: Iterator[tuple[list[Call], list[int]]]) -> Iterator[Reply]:
+        delayed = joblib.delayed(self._run)
         if self._parallel is None:
-            yield from itertools.starmap(calling.labelled, tasks)
+            yield from itertools.starmap(self._run, tasks)
         elif self._parallel.return_generator:
             yield from self._parallel(itertools.starmap(delayed, tasks))
         else:
@@ -77,7 +66,7 @@ class Workers:
             size = joblib.effective_n_jobs(self._parallel.n_jobs)
             wrap = functools.partial(joblib.wrap_non_picklable_objects, keep_wrapper=False)
             while wave := list(itertools.islice(tasks, size)):
-                yield from self._parallel(delayed(r, run, wrap(calls)) for r, run, calls in wave)
+                yield from self._parallel(delayed(wrap(calls), rows) for calls, rows in wave)
 
     def _calls(self, values: np.ndarray, keys: np.ndarray | None, rows: list[int]) -> list[Call]:
         space, args = self.problem.space, () if self.problem.args is None else (self.problem.args,)
@@ -95,17 +84,18 @@ class Workers:
             calls.append(Call(role, f.function, f.batch, inputs, self._x64))
         return calls
 
-    def _evaluations(self, reply: Reply, count: int) -> list[Trial]:
-        scores, seconds = reply.scores, reply.seconds / count
+    def _trials(self, reply: Reply) -> dict[int, Trial]:
+        rows, scores, count = reply.rows, reply.scores, len(reply.rows)
+        seconds = reply.seconds / count
         if isinstance(scores, Failure):
             self.first_error = self.first_error or scores.error
-            return [Trial(math.nan, None, None, scores.message, seconds)] * count
-        columns = (scores.get(name, [None] * count) for name in (*CONSTRAINTS, "info"))
-        rows = zip(scores.get("objective", [[math.nan]] * count), *columns, strict=True)
-        return [
-            Trial(value, below, equal, None, seconds, info or None)
-            for [value], below, equal, info in rows
-        ]
+            return dict.fromkeys(rows, Trial(math.nan, None, None, scores.message, seconds))
+        values = scores.get("objective", [[math.nan]] * count)
+        more = (scores.get(name, [None] * count) for name in (*CONSTRAINTS, "info"))
+        return {
+            row: Trial(value, below, equal, None, seconds, info or None)
+            for row, [value], below, equal, info in zip(rows, values, *more, strict=True)
+        }
 
 
 def _parallel(n_jobs: int | None, timeout: float | None, noisy: bool) -> joblib.Parallel | None:

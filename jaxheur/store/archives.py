@@ -1,95 +1,86 @@
-"""A saved search or run: a ZIP file of one JSON header and NumPy arrays. No code, no pickle."""
+"""Saved states: a ZIP file of one JSON header and groups of NumPy arrays. No code, no pickle."""
 
+import collections
+import contextlib
 import io
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 
+import jax
 import numpy as np
 import pydantic
 
+from jaxheur.core.types import PyTree
+from jaxheur.engine.keys import with_keys, without_keys
 from jaxheur.store.files import write_atomically
-from jaxheur.store.manifest import Probe
+
+Groups = dict[str, dict[str, np.ndarray]]
+"""Arrays by group and name. A group that was not written is empty."""
 
 
-class _Stamp(pydantic.BaseModel):
+class Header(pydantic.BaseModel):
+    """A subclass is a kind of file, and gives these two their defaults."""
+
     format: str
     version: int
 
 
-H = TypeVar("H", bound=_Stamp)
+H = TypeVar("H", bound=Header)
 
 
-class RunHeader(_Stamp):
-    """What a compiled run was started with, as hashes by argument."""
-
-    format: str = "jaxheur run"
-    version: int = 1
-    identity: dict[str, str]
-    maker: str
-    history: list[str] = []
-    """The names of its history's arrays."""
-    probes: list[Probe] = []
-
-
-class SearchHeader(_Stamp):
-    """The settings of a search, as `codec` writes them, and where it stands."""
-
-    format: str = "jaxheur search"
-    version: int = 1
-    space: dict[str, object]
-    space_is_complete: bool
-    algorithm: dict[str, object]
-    stop: list[object]
-    budget: dict[str, int]
-    history: dict[str, object]
-    maximize: bool
-    constrained: bool
-    noisy: bool = False
-    optimum: float | None
-    tolerance: float
-    asked: bool
-    done: bool
-
-
-def write_archive(path: Path, header: _Stamp, arrays: dict[str, np.ndarray]) -> None:
-    """Write the file, whole or not at all."""
+def write_archive(path: Path, header: Header, **groups: PyTree) -> None:
+    """Write the file, whole or not at all. A group is a dict of arrays, or a list to number."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         archive.writestr("header.json", header.model_dump_json(indent=1))
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, array, allow_pickle=False)
+        for group, arrays in groups.items():
+            for name, array in arrays.items() if isinstance(arrays, dict) else enumerate(arrays):
+                with archive.open(f"{group}/{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, np.asarray(without_keys(array)), allow_pickle=False)
     write_atomically(path, content.getbuffer())
 
 
-def read_archive(path: Path, kind: type[H]) -> tuple[H, dict[str, np.ndarray]]:
+def read_archive(path: Path, kind: type[H]) -> tuple[H, Groups]:
     """What `write_archive` was given. Every member is checked against its CRC."""
-    wanted = _Stamp(**{name: kind.model_fields[name].default for name in _Stamp.model_fields})
+    wanted = Header(**{name: kind.model_fields[name].default for name in Header.model_fields})
     content = io.BytesIO(path.read_bytes())
-    try:
-        with zipfile.ZipFile(content) as archive:
-            if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
-                raise ValueError("it is compressed")
-            members = {name: archive.read(name) for name in archive.namelist()}
+    # zipfile and NumPy raise a dozen kinds of error at damaged bytes.
+    with as_damage(path, Exception), zipfile.ZipFile(content) as archive:
+        if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
+            raise ValueError("it is compressed")
+        members = {name: archive.read(name) for name in archive.namelist()}
         text = members.pop("header.json")
-        stamp = _Stamp.model_validate_json(text)
-        if stamp == wanted:
-            return kind.model_validate_json(text), {
-                name.removesuffix(".npy"): np.lib.format.read_array(io.BytesIO(member))
-                for name, member in members.items()
-            }
-    except Exception as error:  # zipfile and NumPy raise a dozen kinds at damaged bytes.
-        raise damaged(path, error) from None
+        if (found := Header.model_validate_json(text)) == wanted:
+            groups: Groups = collections.defaultdict(dict)
+            for name, member in members.items():
+                group, name = name.removesuffix(".npy").split("/", 1)
+                groups[group][name] = np.lib.format.read_array(io.BytesIO(member))
+            return kind.model_validate_json(text), groups
     raise ValueError(
-        f"{path} is in the format {stamp.format!r}, version {stamp.version}, and this jaxheur "
+        f"{path} is in the format {found.format!r}, version {found.version}, and this jaxheur "
         f"reads {wanted.format!r}, version {wanted.version}. Use the jaxheur that saved it."
     )
 
 
-def damaged(path: Path, cause: object) -> ValueError:
-    """The error for a file that cannot be made sense of."""
-    return ValueError(
-        f"{path} is not a saved search or run, or is damaged ({cause!r}). Restore it, or delete it "
-        "and start again."
-    )
+def refilled(like: PyTree, group: dict[str, np.ndarray]) -> PyTree:
+    """The tree whose leaves were written as a group. Raises TypeError unless it is `like` this."""
+    shapes, structure = jax.tree.flatten(like)
+    leaves = list(map(with_keys, group.values(), shapes))
+    forms = [[(leaf.shape, leaf.dtype) for leaf in side] for side in (leaves, shapes)]
+    if len(group) != len(shapes) or forms[0] != forms[1]:
+        raise TypeError("its state does not fit its algorithm in this jaxheur")
+    return jax.tree.unflatten(structure, leaves)
+
+
+@contextlib.contextmanager
+def as_damage(path: Path, *errors: type[Exception]) -> Iterator[None]:
+    """Blame these errors on the file."""
+    try:
+        yield
+    except errors as error:
+        raise ValueError(
+            f"{path} is not a saved search or run, or is damaged ({error!r}). Restore it, or "
+            "delete it and start again."
+        ) from None

@@ -1,14 +1,21 @@
 """Runs that are under way, saved so that a kill costs little."""
 
-import io
-import zipfile
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from jaxheur.core.tracing import digest
+from jaxheur.store.archives import Header, read_archive, write_archive
 from jaxheur.store.catalogue import Rows
-from jaxheur.store.files import write_atomically
+
+
+class _Header(Header):
+    format: str = "jaxheur checkpoint"
+    version: int = 1
+    store: str
+    names: tuple[str, str]
 
 
 def checkpoint_path(folder: Path, rows: Rows) -> Path:
@@ -19,19 +26,14 @@ def checkpoint_path(folder: Path, rows: Rows) -> Path:
 
 def write_checkpoint(folder: Path, store_id: str, rows: Rows, arrays: list[np.ndarray]) -> None:
     """Save the state of these runs, in place of an earlier one."""
-    content = io.BytesIO()
-    np.savez(content, *rows, *arrays, store=store_id)
-    write_atomically(checkpoint_path(folder, rows), content.getbuffer())
+    header = _Header(store=store_id, names=(rows.problem, rows.algorithm))
+    write_archive(checkpoint_path(folder, rows), header, rows=rows[2:], state=arrays)
 
 
-def read_checkpoint(path: Path, store_id: str) -> tuple[Rows, list[np.ndarray]] | None:
-    """The runs in a checkpoint and their state; None if it is damaged or of another store."""
-    try:
-        with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as archive:
-            if str(archive.get("store")) != store_id:
-                return None
-            unnamed = (archive[name] for name in archive if name.startswith("arr_"))
-            problem, algorithm, configuration, case, seed, *arrays = unnamed
-    except (zipfile.BadZipFile, ValueError, EOFError, OSError, RuntimeError, TypeError):
-        return None
-    return Rows(str(problem), str(algorithm), configuration, case, seed), arrays
+def read_checkpoints(folder: Path, store_id: str) -> Iterator[tuple[Rows, list[np.ndarray]]]:
+    """The store's own sound checkpoints. The runs of any other simply start again."""
+    for path in sorted(folder.glob("*.npz")):
+        with contextlib.suppress(ValueError, OSError, TypeError):
+            header, arrays = read_archive(path, _Header)
+            if header.store == store_id:
+                yield Rows(*header.names, *arrays["rows"].values()), [*arrays["state"].values()]

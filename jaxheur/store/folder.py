@@ -7,10 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
 from pathlib import Path
 
-import numpy as np
-
-from jaxheur.store import checkpoints
-from jaxheur.store.catalogue import Part, Rows
+from jaxheur.store.catalogue import Part
 from jaxheur.store.files import UNFINISHED, make_folder, sole_writer, write_atomically
 from jaxheur.store.manifest import Manifest
 from jaxheur.store.parts import read_part
@@ -43,11 +40,6 @@ class Folder:
     def holds_work(self) -> bool:
         """Whether any run or evaluation is stored, sound or not."""
         return any(path.is_file() for path in self.path.glob("*/**/[!.]*"))
-
-    def saved_progress(self, store_id: str) -> Iterator[tuple[Rows, list[np.ndarray]]]:
-        """The store's own sound checkpoints. The runs of any other simply start again."""
-        paths = sorted(self.checkpoints.glob("*.npz"))
-        return filter(None, (checkpoints.read_checkpoint(path, store_id) for path in paths))
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:

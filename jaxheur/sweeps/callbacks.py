@@ -1,5 +1,6 @@
 """Checking a traced objective that calls back into Python, which its trace does not describe."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
@@ -10,12 +11,9 @@ from jaxheur.core.tracing import Function
 from jaxheur.core.types import Array, Numbers, PyTree
 from jaxheur.engine.objective import Objective
 from jaxheur.engine.problem import Problem
-from jaxheur.host.rechecking import MOST_POINTS
+from jaxheur.host.rechecking import LAST_PLACES, MOST_POINTS, RELATIVE_TOLERANCE
 from jaxheur.store import codec
 from jaxheur.store.manifest import Probe
-
-RELATIVE_TOLERANCE = 1e-6
-LAST_PLACES = 32
 
 
 class Reading(NamedTuple):
@@ -55,7 +53,7 @@ def probes(problem: Problem, objective: Objective, kind: str) -> list[Probe]:
         ]
 
 
-def probe_readings(stored: list[Probe]) -> list[Reading]:
+def probe_readings(stored: Sequence[Probe]) -> list[Reading]:
     """The probes that a manifest holds."""
     scores = np.array([codec.from_data(probe.scores) for probe in stored])
     with np.errstate(invalid="ignore"):

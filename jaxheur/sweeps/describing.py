@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 import numpy as np
@@ -33,7 +33,7 @@ from jaxheur.store.manifest import (
 )
 from jaxheur.sweeps.callbacks import version_of
 from jaxheur.sweeps.executors import cores
-from jaxheur.sweeps.grid import Grid, GridLike, leaves_by_path
+from jaxheur.sweeps.grid import Grid, leaves_by_path
 from jaxheur.sweeps.plan import Group, has_x0_per_case, plan
 from jaxheur.sweeps.request import (
     Request,
@@ -145,30 +145,12 @@ def request_for(manifest: Manifest, row: Rows, **given: PyTree) -> Request:
     """A request for the configuration of a stored run. What is not stored must be `given`."""
     problem, algorithm = manifest.problems[row.problem], manifest.algorithms[row.algorithm]
     settings, configuration = manifest.settings, algorithm.configurations[row.configuration[0]]
+    given = {name: value for name, value in given.items() if value is not None}
 
-    def restored(
-        argument: str,
-        data: object,
-        rebuild: Callable[[Any], T],
-        pick: Callable[[Any], T] = lambda value: value,
-    ) -> T:
-        if given.get(argument) is not None:
-            return pick(given[argument])
-        if data is ... or not codec.is_complete(data):
-            raise ValueError(
-                f"A store holds no code or data, so replaying this run needs {argument}=."
-            )
-        return rebuild(codec.from_data(data))
-
-    def member(named: dict[str, T], name: str, is_same: Callable[[T], bool]) -> T:
-        # Namesakes in a list may have had another order when they were stored.
-        stem = re.sub(r"(_\d+d)?(_\d+)?$", "", name)
-        namesakes = sorted((n for n in named if n.startswith(stem)), key=lambda n: n != name)
-        if len(named) > 1 and (same := next((n for n in namesakes if is_same(named[n])), None)):
-            return named[same]
-        if name not in named and len(named) > 1:
-            raise ValueError(f"This run is of {name!r}, which is not among {list(named)}.")
-        return named.get(name) or next(iter(named.values()))
+    def argument(name: str, data: object = ...) -> PyTree:
+        if name not in given and (data is ... or not codec.is_complete(data)):
+            raise ValueError(f"A store holds no code or data, so replaying this run needs {name}=.")
+        return given.get(name, codec.from_data(data))
 
     def is_its_problem(other: Problem) -> bool:
         if codec.space_data(other.space) != problem.space:
@@ -177,30 +159,23 @@ def request_for(manifest: Manifest, row: Rows, **given: PyTree) -> Request:
             [entry] = problem_entries(plan(request_on(other))).values()
         return not any(problem.differences(entry))
 
-    def matching(grid: GridLike) -> dict[str, object]:
-        own = Grid.of(grid, row.algorithm, manifest.algorithms)
-        if configuration not in (listed := own.data()):
+    values = argument("grid", configuration)
+    if "grid" in given:
+        grid = Grid.of(values, row.algorithm, manifest.algorithms)
+        if configuration not in (listed := grid.data()):
             raise ValueError(f"The grid lacks this run's configuration, {configuration}.")
-        return own.configuration(listed.index(configuration))
-
-    values = restored("grid", configuration, dict, matching)
-    problems = restored(
-        "problems",
-        problem.recipe or ...,
-        lambda recipe: {row.problem: catalogue.build(recipe)},
-        named_problems,
-    )
-    own_algorithm = restored(
-        "algorithms",
-        algorithm.settings,
-        lambda data: Algorithm.build(data, "algorithm"),
-        lambda algorithms: member(
-            named_algorithms(algorithms),
-            row.algorithm,
-            lambda other: codec.settings_data(other) == algorithm.settings,
+        values = grid.configuration(listed.index(configuration))
+    problems = argument("problems", problem.recipe or ...)
+    problems = named_problems(problems if "problems" in given else catalogue.build(problems))
+    algorithms = argument("algorithms", algorithm.settings)
+    own_algorithm = _member(
+        named_algorithms(
+            algorithms if "algorithms" in given else Algorithm.build(algorithms, "algorithm")
         ),
+        row.algorithm,
+        lambda other: codec.settings_data(other) == algorithm.settings,
     )
-    cases = checked_cases(restored("cases", ..., list)) if settings.has_cases else None
+    cases = checked_cases(argument("cases")) if settings.has_cases else None
     shared = Request(
         problems={},
         algorithms={row.algorithm: own_algorithm},
@@ -208,8 +183,8 @@ def request_for(manifest: Manifest, row: Rows, **given: PyTree) -> Request:
         budgets={row.problem: Budget(**problem.budget)},
         seeds=row.seed,
         cases=cases,
-        rules=rules_of(restored("stop", settings.stop, list)),
-        x0=restored("x0", settings.x0, lambda x0: x0),
+        rules=rules_of(argument("stop", settings.stop)),
+        x0=argument("x0", settings.x0),
         recording=Recording(**codec.from_data(settings.history)),
         targets=None if settings.targets is None else np.array(settings.targets),
         precision=settings.precision,
@@ -218,4 +193,15 @@ def request_for(manifest: Manifest, row: Rows, **given: PyTree) -> Request:
     def request_on(own: Problem) -> Request:
         return dataclasses.replace(shared, problems={row.problem: on_first(cases, own)})
 
-    return request_on(member(problems, row.problem, is_its_problem))
+    return request_on(_member(problems, row.problem, is_its_problem))
+
+
+def _member(named: dict[str, T], name: str, is_same: Callable[[T], bool]) -> T:
+    """The one that was stored under `name`. Namesakes in a list may have had another order then."""
+    if len(named) == 1:
+        return next(iter(named.values()))
+    stem = re.sub(r"(_\d+d)?(_\d+)?$", "", name)
+    namesakes = sorted((n for n in named if n.startswith(stem)), key=lambda n: n != name)
+    if (found := next((n for n in namesakes if is_same(named[n])), name)) not in named:
+        raise ValueError(f"This run is of {name!r}, which is not among {list(named)}.")
+    return named[found]

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxheur.core.types import Array
 from jaxheur.store.catalogue import Part, Rows, find
-from jaxheur.store.checkpoints import checkpoint_path, write_checkpoint
+from jaxheur.store.checkpoints import checkpoint_path, read_checkpoints, write_checkpoint
 from jaxheur.store.folder import Folder
 from jaxheur.store.journal import latest
 from jaxheur.store.manifest import Manifest
@@ -86,7 +86,7 @@ class _Store:
         agreeing.require_current(
             (g for g, rows in self._lacking() if len(rows.seed)), self.outdated
         )
-        checkpoints = list(self.folder.saved_progress(self.manifest.id))
+        checkpoints = list(read_checkpoints(self.folder.checkpoints, self.manifest.id))
         tasks = [*self._checkpointed(checkpoints)]
         tasks += cut(list(self._lacking()), executor.workers)
         self._recheck(tasks, {rows.problem for rows, _ in checkpoints}, executor)

@@ -134,6 +134,24 @@ def test_a_folder_notices_a_callback_whose_data_changed(tmp_path):
         solved(objective, out=tmp_path, generations=3)
 
 
+def test_a_folder_adopts_the_first_version_of_a_callback_and_refuses_another(tmp_path):
+    def on_host(x):
+        return (np.asarray(x) ** 2).sum()
+
+    def run():
+        return solved(
+            lambda x: jax.pure_callback(on_host, x[0], x, vmap_method="sequential"),
+            out=tmp_path,
+            generations=3,
+        )
+
+    first, on_host.version = run(), "1"
+    assert_same(run(), first)
+    on_host.version = "2"
+    with pytest.raises(ValueError, match="difference in its callback's version"):
+        run()
+
+
 @pytest.mark.parametrize("name", ["callback", "time_limit", "out"])
 def test_none_of_them_works_under_jit(name):
     given = {name: {"callback": print, "time_limit": 0, "out": "folder"}[name]}

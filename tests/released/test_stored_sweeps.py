@@ -113,7 +113,7 @@ def test_a_python_sweep_with_no_finished_run_goes_on_from_its_journals(stored, e
 def test_a_refused_python_sweep_leaves_its_journals_as_they_were(stored, monkeypatch):
     shutil.rmtree(stored / "python_sweep/runs")
     before = contents(stored / "python_sweep")
-    monkeypatch.setattr(programs, "abs", np.square, raising=False)
+    monkeypatch.setattr(programs, "float", np.sqrt, raising=False)
     with pytest.raises(ValueError, match="now gives"):
         programs.python_sweep(stored / "python_sweep")
     assert contents(stored / "python_sweep") == before
