@@ -47,11 +47,7 @@ def generations(
     with contextlib.ExitStack() as resources:
         evaluator = _Evaluator(search, problem, deadline, report)
         if journal is not None:
-            check = evaluator.recheck if recheck else lambda entries: None
-            evaluator.journal = journal
-            resources.enter_context(journal.opened(check))
-            evaluator.was_interrupted = interrupts.watch(resources)
-            evaluator.resume(journal.entries, content_hash([search.key, search_name])[:12])
+            evaluator.resume(journal, search_name, recheck, resources)
         resources.enter_context(evaluator.workers)
         while not search.done:
             evaluator.advance()
@@ -83,19 +79,23 @@ class _Evaluator:
         self.unwritten: list[Entry] = []
         self.was_interrupted: Callable[[], bool] = lambda: False
 
-    def recheck(self, entries: list[Entry]) -> None:
-        """Raise if the functions no longer give these evaluations."""
-        assert self.journal is not None
-        if known := successes(entries):
-            where = str(self.journal.path.parent)
-            self.calls += rechecking.require_same_trials(self.problem, known, where)
+    def resume(
+        self, journal: Journal, search_name: str, recheck: bool, resources: contextlib.ExitStack
+    ) -> None:
+        """Open the journal, and take up what it holds."""
 
-    def resume(self, entries: list[Entry], tag: str) -> None:
-        """Take up what the journal holds. Those with this `tag` are the search's own."""
-        self.stored, self.known, self.tag = latest(entries), successes(entries), tag
+        def check(entries: list[Entry]) -> None:
+            if recheck and (known := successes(entries)):
+                where = str(journal.path.parent)
+                self.calls += rechecking.require_same_trials(self.problem, known, where)
+
+        entries = resources.enter_context(journal.opened(check)).entries
+        self.journal, self.stored, self.known = journal, latest(entries), successes(entries)
+        self.tag = content_hash([self.search.key, search_name])[:12]
+        self.was_interrupted = interrupts.watch(resources)
         names, untagged = (
             [entry.name for entry in entries if entry.search == owner]
-            for owner in (tag, UNKNOWN_SEARCH)
+            for owner in (self.tag, UNKNOWN_SEARCH)
         )
         inherited = drawn_by(self.search, untagged)
         if self.problem.noisy:
@@ -169,7 +169,7 @@ class _Evaluator:
         return called
 
     def _write(self, entries: list[Entry]) -> None:
-        if self.journal is None:
+        if self.journal is None or not entries:
             return
         self.unwritten += entries
         # Nothing is written before the first success, so a broken objective can be corrected.

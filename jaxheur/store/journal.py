@@ -66,33 +66,33 @@ class Journal:
         """
         make_folder(self.path.parent)
         with sole_writer(self.path.with_name(".evaluations.lock"), "search"):
-            content = self.path.read_bytes() if self.path.exists() else _line(FORMAT)
-            first, *lines = content.split(b"\n")
+            first, *lines = self._lines()
             found, self.entries = self._header(first), list(self._entries(lines))
             # An empty journal takes the new identity, so that a corrected objective can use it.
-            header = {**FORMAT, **(self._agreed(found) if self.entries else self.identity)}
+            header = {**FORMAT, **self._agreed(found)} if self.entries else None
             check(self.entries)
-            if header != found or lines[-1:] != [b""] or not self.entries:
-                write_atomically(self.path, _line(header) + _lines(self.entries))
-            try:
-                with self.path.open("ab") as self._file:
-                    yield self
-            finally:
-                if not self.entries:
-                    self.path.unlink()
+            if header and (header != found or lines[-1]):
+                write_atomically(self.path, _line(header) + _encoded(self.entries))
+            yield self
 
-    def append(self, entries: list[Entry]) -> None:
-        """Put these on the disk."""
-        if entries:
-            self.entries += entries
-            self._file.write(_lines(entries))
-            self._file.flush()
-            os.fsync(self._file.fileno())
+    def append(self, entries: list[Entry], sync: bool = True) -> None:
+        """Put these on the disk. The first make the file."""
+        if entries and not self.entries:
+            write_atomically(self.path, _line({**FORMAT, **self.identity}) + _encoded(entries))
+        elif entries:
+            with self.path.open("ab") as file:
+                file.write(_encoded(entries))
+                if sync:
+                    file.flush()
+                    os.fsync(file.fileno())
+        self.entries += entries
 
     def read(self) -> list[Entry]:
         """What the file holds, if there is one. Takes no lock, and changes nothing."""
-        content = self.path.read_bytes() if self.path.exists() else b""
-        return list(self._entries(content.split(b"\n")[1:]))
+        return list(self._entries(self._lines()[1:]))
+
+    def _lines(self) -> list[bytes]:
+        return (self.path.read_bytes() if self.path.exists() else _line(FORMAT)).split(b"\n")
 
     def _header(self, line: bytes) -> dict[str, object]:
         try:
@@ -144,7 +144,7 @@ def successes(entries: list[Entry]) -> dict[bytes, Trial]:
     return {name: trial for name, trial in latest(entries).items() if trial.error is None}
 
 
-def _lines(entries: list[Entry]) -> bytes:
+def _encoded(entries: list[Entry]) -> bytes:
     rows = (
         [name.hex(), *trial[:5], search, *filter(None, trial[5:])]
         for name, trial, search in entries

@@ -2,21 +2,19 @@
 
 import collections
 import contextlib
+import copy
 import dataclasses
 import functools
-import tempfile
 import uuid
-from collections.abc import Callable, Collection
-from pathlib import Path
-from typing import TypeVar
+from collections.abc import Callable, Collection, Iterator
+from typing import Self, TypeVar
 
 import cloudpickle
 import distributed
 import jax
 
 from jaxheur.core import precision
-from jaxheur.store.files import make_folder, write_atomically
-from jaxheur.store.journal import Journal
+from jaxheur.store.journal import Entry, Journal
 from jaxheur.sweeps.block_program import Inputs
 from jaxheur.sweeps.job import Job
 from jaxheur.sweeps.work import Progress, work
@@ -33,11 +31,28 @@ class _Submission:
     journal: Journal | None
     future: distributed.Future = None
     worker: str = ""
-    has_written: bool = False
 
     def result(self) -> Progress:
         progress: Progress = self.future.result()
         return progress
+
+
+class _Relay(Journal):
+    """Stands in for a journal on a worker, and sends what is added to the client as events."""
+
+    def __init__(self, journal: Journal, topic: str, key: str) -> None:
+        with journal.opened():
+            self.entries, self._topic, self._key = journal.entries, topic, key
+
+    @contextlib.contextmanager
+    def opened(self, check: object = None) -> Iterator[Self]:
+        self.append([])  # So that the client notices at once if these entries are out of date.
+        yield self
+
+    def append(self, entries: list[Entry], sync: bool = True) -> None:
+        event = [self._key, len(self.entries), cloudpickle.dumps(entries)]
+        distributed.get_worker().log_event(self._topic, event)
+        self.entries += entries
 
 
 class Cluster:
@@ -77,7 +92,8 @@ class Cluster:
             self._client.subscribe_topic(self._topic, self._write)
             self._is_subscribed = True
         arguments = {"block": block, "inputs": inputs, "progress": progress}
-        return self._send(_Submission(job, arguments | {"seconds": self._seconds}, journal))
+        # A copy, so that its entries are freed with the submission.
+        return self._send(_Submission(job, arguments, copy.copy(journal)))
 
     def finished(self, futures: Collection[_Submission], timeout: float) -> Collection[_Submission]:
         if self._write_error:
@@ -101,37 +117,29 @@ class Cluster:
 
     def _send(self, submission: _Submission) -> _Submission:
         journal, key = submission.journal, f"jaxheur-{uuid.uuid4().hex}"
-        content = journal.path.read_bytes() if journal and journal.path.exists() else b""
-        task = cloudpickle.dumps((submission.arguments, journal, content, self._topic))
+        more = {"seconds": self._seconds, "journal": journal and _Relay(journal, self._topic, key)}
+        task = cloudpickle.dumps(submission.arguments | more)
         # Left to itself, Dask queues tasks on the worker that happens to hold the job.
         threads = self._client.nthreads()
         load = collections.Counter(each.worker for each in self._running.values())
         idlest = sorted(threads, key=lambda worker: load[worker] / threads[worker])[:1]
         options = {"workers": idlest, "allow_other_workers": True} if idlest else {}
-        submission.worker, submission.has_written = "".join(idlest), False
-        self._running[key] = submission
+        submission.worker, self._running[key] = "".join(idlest), submission
         job = self._sent[id(submission.job)]
         submission.future = self._client.submit(_work_remotely, job, task, key=key, **options)
         return submission
 
-    def _write(self, event: tuple[float, tuple[str, bytes]]) -> None:
+    def _write(self, event: tuple[float, tuple[str, int, bytes]]) -> None:
         """Put what a worker has added to a journal on this disk. Runs on the client's thread."""
-        key, added = event[1]
+        key, known, added = event[1]
         submission = self._running.get(key)
         if submission is None or submission.journal is None or key in self._restarted:
             return
-        path = submission.journal.path
         try:
-            if not added:
-                # Dask has started the task again, without the evaluations that it has made since.
-                self._restarted.update([key] if submission.has_written else [])
-            elif submission.has_written:
-                with path.open("ab") as file:
-                    file.write(added)
-            else:
-                make_folder(path.parent)
-                write_atomically(path, added)
-                submission.has_written = True
+            if known == len(submission.journal.entries):
+                submission.journal.append(cloudpickle.loads(added), sync=False)
+            else:  # Dask has started the task again, without the evaluations that it has made.
+                self._restarted.add(key)
         except OSError as error:
             self._write_error = error
 
@@ -160,31 +168,9 @@ def _call_remotely(parcel: bytes) -> object:
 
 
 def _work_remotely(parcel: bytes, task: bytes) -> Progress:
-    """A run's journal is copied here, and what is added to it goes to the client as events.
-
-    An empty event says that the task starts. The next has the whole file, which opening it may
-    have rewritten.
-    """
-    arguments, journal, content, topic = cloudpickle.loads(task)
     worker = distributed.get_worker()
-    key, sent = worker.get_current_task(), 0
-
-    def cancelled() -> bool:
-        nonlocal sent
-        if journal and journal.entries:
-            with journal.path.open("rb") as file:
-                file.seek(sent)
-                added = file.read()
-            if added and added != content:
-                worker.log_event(topic, [key, added])
-                sent += len(added)
-        # Dask only marks a running task when its client cancels it or dies.
-        return bool(worker.state.tasks[key].state == "cancelled")
-
-    with tempfile.TemporaryDirectory() as folder:
-        if journal:
-            worker.log_event(topic, [key, b""])
-            journal.path = Path(folder, journal.path.name)
-            if content:
-                journal.path.write_bytes(content)
-        return work(_received(parcel), **arguments, cancelled=cancelled, journal=journal)
+    state = worker.state.tasks[worker.get_current_task()]
+    # Dask only marks a running task when its client cancels it or dies.
+    return work(
+        _received(parcel), **cloudpickle.loads(task), cancelled=lambda: state.state == "cancelled"
+    )
