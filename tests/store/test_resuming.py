@@ -36,9 +36,9 @@ def computed(monkeypatch):
     """The number of runs in each task that starts from scratch."""
     counts = []
 
-    def counting(job, block, inputs, progress, **options):
+    def counting(job, block, inputs, progress, *more, **options):
         counts.extend([len(inputs.words)] * (progress is None))
-        return work.work(job, block, inputs, progress, **options)
+        return work.work(job, block, inputs, progress, *more, **options)
 
     monkeypatch.setattr(executors, "work", counting)
     return counts
