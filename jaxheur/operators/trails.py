@@ -20,23 +20,21 @@ from jax import lax
 
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Context, RunSpec
-from jaxheur.core.batching import choose, when
+from jaxheur.core.batching import choose
 from jaxheur.core.fitness import Fitness
-from jaxheur.core.layout import materialize, take, take_in_rows
+from jaxheur.core.layout import take
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, option, size
 from jaxheur.core.types import ArrayLike, Key
 from jaxheur.operators.colonies import Colony
 from jaxheur.operators.distances import MOST_CITIES, distances_in, is_asymmetric, nearest
+from jaxheur.operators.walks import walk
 
 FAINTEST = 1e-30
 """Stands in for zero under a logarithm, as between two cities that coincide."""
 WHOLE_SHARE = 2**29
 """A share of 1, in the units in which deposits are counted."""
-
-_Walk = tuple[jax.Array, jax.Array]
-"""Where each ant is, and which cities it has visited."""
 
 
 class Pheromone(NamedTuple):
@@ -79,7 +77,7 @@ class _Trails(Colony[Pheromone]):
         return self._walk(key, _uniform_trails(context), ants, context)
 
     def first(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> Pheromone:
-        return self._restarted(key, _uniform_trails(context), x, cost, context)
+        return self.learn(key, _unscored(_uniform_trails(context), x[0]), x, cost, context)
 
     def construct(self, key: Key, memory: Pheromone, ants: int, context: Context) -> jax.Array:
         return self._walk(key, memory.trail, ants, context)
@@ -90,12 +88,7 @@ class _Trails(Colony[Pheromone]):
     def rescored(
         self, key: Key, memory: Pheromone, x: jax.Array, cost: jax.Array, context: Context
     ) -> Pheromone:
-        return self._restarted(key, memory.trail, x, cost, context)
-
-    def _restarted(
-        self, key: Key, trail: jax.Array, x: jax.Array, cost: jax.Array, context: Context
-    ) -> Pheromone:
-        return self.learn(key, _unscored(trail, x[0]), x, cost, context)
+        return self.learn(key, _unscored(memory.trail, x[0]), x, cost, context)
 
     def _has_distances(self, context: Context) -> bool:
         return self.trails == "edges" and "distances" in context.hints
@@ -108,23 +101,7 @@ class _Trails(Colony[Pheromone]):
             distances = distances_in(context)
             weight -= self.beta * jnp.log(jnp.fmin(jnp.fmax(distances, FAINTEST), 1 / FAINTEST))
             near = nearest(distances, self.candidates) if self.candidates < cities - 1 else None
-        # Single precision is ample for a choice, and twice as quick.
-        weight = materialize(weight.astype(jnp.float32))
-        choice = _AmongAll(weight) if near is None else _AmongNearest.of(weight, near)
-        city = lax.iota(jnp.int32, cities)
-
-        def advance(walk: _Walk, place: jax.Array) -> tuple[_Walk, jax.Array]:
-            here, visited = walk
-            row = here if self.trails == "edges" else jnp.full(ants, place)
-            there = choice.choose(draws.fold(key, place), row, visited)
-            return (there, visited | (there[:, None] == city)), there
-
-        if self.trails == "positions":
-            nowhere = jnp.zeros(ants, jnp.int32), jnp.zeros((ants, cities), bool)
-            return lax.scan(advance, nowhere, city)[1].T
-        home = draws.integers(draws.fold(key, 0), cities, (ants,))
-        _, rest = lax.scan(advance, (home, home[:, None] == city), city[1:])
-        return jnp.concatenate([home[None], rest]).T
+        return walk(key, weight, near, ants, edges=self.trails == "edges")
 
     def _laid(
         self, trail: jax.Array, x: jax.Array, share: ArrayLike, context: Context
@@ -220,38 +197,3 @@ def _with_best(memory: Pheromone, x: jax.Array, cost: jax.Array) -> tuple[Pherom
     older = memory._replace(age=memory.age + 1, stalled=memory.stalled + 1)
     better = Pheromone(memory.trail, take(x, leader), take(cost, leader), older.age, jnp.int32(0))
     return choose(better.best_cost < memory.best_cost, better, older), leader
-
-
-def _draw_open(key: Key, weight: jax.Array, closed: jax.Array) -> jax.Array:
-    """An open entry of each row, drawn in proportion to exp(weight), by the Gumbel-max trick."""
-    noise = jnp.log(-jnp.log(draws.coefficient(key, weight.shape).astype(weight.dtype)))
-    return ordering.argmin(materialize(jnp.where(closed, jnp.inf, noise - weight)))
-
-
-class _AmongAll(NamedTuple):
-    weight: jax.Array
-
-    def choose(self, key: Key, row: jax.Array, visited: jax.Array) -> jax.Array:
-        return _draw_open(key, take(self.weight, row), visited)
-
-
-class _AmongNearest(NamedTuple):
-    weight: jax.Array
-    near: jax.Array
-    near_weight: jax.Array
-
-    @classmethod
-    def of(cls, weight: jax.Array, near: jax.Array) -> "_AmongNearest":
-        return cls(weight, near, jnp.take_along_axis(weight, near, axis=1))
-
-    def choose(self, key: Key, row: jax.Array, visited: jax.Array) -> jax.Array:
-        near = take(self.near, row)
-        closed = take_in_rows(visited, near)
-        drawn = _draw_open(key, take(self.near_weight, row), closed)[:, None]
-        there, stranded = take_in_rows(near, drawn)[:, 0], take_in_rows(closed, drawn)[:, 0]
-
-        def with_heaviest() -> jax.Array:
-            open_weight = jnp.where(visited, -jnp.inf, take(self.weight, row))
-            return jnp.where(stranded, ordering.argmin(materialize(-open_weight)), there)
-
-        return when(stranded.any(), with_heaviest, there)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import jaxheur as jh
-from jaxheur.core import draws
+from jaxheur.core import backend, draws
 from jaxheur.operators import Continuous, Population
 from jaxheur.operators.trails import AntSystem, MaxMin, Pheromone
 
@@ -32,16 +32,23 @@ construct = jax.jit(lambda colony, *given: colony.construct(KEY, *given), static
 learn = jax.jit(lambda colony, *given: colony.learn(KEY, *given))
 
 
+def walked(kind, colony, memory, context):
+    with backend.targeting(kind):
+        return jax.jit(lambda: colony.construct(KEY, memory, ANTS, context))()
+
+
 def used(tour, symmetric=True):
     edges = np.zeros((CITIES, CITIES))
     edges[tour, np.roll(tour, -1)] = 1
     return edges + edges.T if symmetric else edges
 
 
-def test_ants_walk_as_the_reference_does_given_the_same_draws():
+@pytest.mark.parametrize("kind", ["cpu", "gpu"])
+def test_ants_walk_as_the_reference_does_given_the_same_draws(kind):
     memory, _, context = colony_state(symmetric=False)
     distances = context.hints["distances"]
-    tours = construct(MaxMin(alpha=2, beta=3, candidates=3, trails="edges"), memory, ANTS, context)
+    colony = MaxMin(alpha=2, beta=3, candidates=3, trails="edges")
+    tours = walked(kind, colony, memory, context)
     weight = memory.trail**2 / distances**3
     near = np.argsort(distances + np.diag([np.inf] * CITIES))[:, :3]
     homes = draws.integers(draws.fold(KEY, 0), CITIES, (ANTS,))
@@ -59,6 +66,31 @@ def test_ants_walk_as_the_reference_does_given_the_same_draws():
             tour.append(scores.argmax())
         assert tours[ant].tolist() == tour
     assert stranded > 0
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"candidates": 1}, {"alpha": 1000, "beta": 1000}, {"trails": "positions"}],
+    ids=str,
+)
+def test_the_code_for_a_gpu_walks_the_same_tours(settings):
+    rng = np.random.default_rng(0)
+    distances = rng.uniform(0, 9, (40, 40))
+    distances[3, 4], distances[5, 6:] = 0, np.inf
+    memory = Pheromone(rng.uniform(0.1, 1, (40, 40)), None, None, None, None)
+    context = context_of(jh.Permutation(40), distances=distances)
+    colony = MaxMin(trails="edges").replace(**settings)
+    on_gpu, on_cpu = (walked(kind, colony, memory, context) for kind in ("gpu", "cpu"))
+    np.testing.assert_array_equal(on_gpu, on_cpu)
+    assert (np.sort(on_gpu) == np.arange(40)).all()
+
+
+def test_ants_on_a_gpu_take_no_branch_for_which_the_host_would_wait():
+    memory, _, context = colony_state()
+    colony = MaxMin(candidates=3, trails="edges")
+    with backend.targeting("gpu"):
+        traced = jax.make_jaxpr(lambda: colony.construct(KEY, memory, ANTS, context))()
+    assert "cond[" not in str(traced)
 
 
 def test_choices_are_in_proportion_to_the_weights():
