@@ -23,7 +23,7 @@ import numpy as np
 
 from jaxheur.algorithms import defaults
 from jaxheur.algorithms.cmaes_bounds import folded, mirrored, overshoot, unfolded
-from jaxheur.algorithms.cmaes_restarts import Regime
+from jaxheur.algorithms.restarts import Regime
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.batching import when
@@ -64,12 +64,12 @@ class CMAESState(Struct):
 class Rates(NamedTuple):
     """The rates of one generation: Hansen's defaults, shared out over the span of an update."""
 
-    mean: jax.Array
-    step_path: jax.Array
-    shape_path: jax.Array
-    step: jax.Array
-    rank_one: jax.Array
-    rank_mu: jax.Array
+    mean: jax.Array  # cm
+    step_path: jax.Array  # cσ
+    shape_path: jax.Array  # cc
+    step: jax.Array  # cσ / dσ
+    rank_one: jax.Array  # c1
+    rank_mu: jax.Array  # cμ
     negative: jax.Array
     """What the negative weights add up to, in size."""
 
@@ -132,26 +132,6 @@ class CMAES(Algorithm[CMAESState]):
         gaussian, regime = when(spent, anew, (gaussian, regime))
         return state.replace(gaussian=gaussian, regime=regime)
 
-    def adopt(
-        self, key: Key, state: CMAESState, x: jax.Array, cost: jax.Array, context: Context
-    ) -> CMAESState:
-        """Points that it did not sample count as samples of limited length (Hansen 2011)."""
-        space, gaussian = context.space, state.gaussian
-        sampled = folded(gaussian.mean + space.width * state.steps, space)
-        rounding = 4 * np.finfo(x.dtype).eps * jnp.maximum(-space.lower, space.upper)
-        is_foreign = (jnp.abs(x - sampled) > rounding).any(axis=1, keepdims=True)
-        steps = (unfolded(x, space) - gaussian.mean) / space.unit
-        z = jnp.linalg.solve(gaussian.factor, jnp.where(space.width > 0, steps, state.steps).T).T
-        longest = math.sqrt(space.dim) + 2 * space.dim / (space.dim + 2)
-        length = jnp.linalg.norm(z, axis=1, keepdims=True)
-        # A distribution that has shrunk to a point gives no direction.
-        z = jnp.where(jnp.isfinite(length), z * jnp.minimum(longest / length, 1), 0)
-        state = state.replace(
-            z=jnp.where(is_foreign, z, state.z),
-            steps=jnp.where(is_foreign, product(z, gaussian.factor.T), state.steps),
-        )
-        return self.tell(key, state, x, cost, context)
-
     def _adapted(
         self, state: CMAESState, ranks: jax.Array, rates: Rates, space: Domain
     ) -> Gaussian:
@@ -213,15 +193,33 @@ class CMAES(Algorithm[CMAESState]):
             negative=jnp.minimum(negative, 2),
         )
 
+    def adopt(
+        self, key: Key, state: CMAESState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> CMAESState:
+        """Points that it did not sample count as samples of limited length (Hansen 2011)."""
+        space, gaussian = context.space, state.gaussian
+        sampled = folded(gaussian.mean + space.width * state.steps, space)
+        rounding = 4 * np.finfo(x.dtype).eps * jnp.maximum(-space.lower, space.upper)
+        is_foreign = (jnp.abs(x - sampled) > rounding).any(axis=1, keepdims=True)
+        steps = (unfolded(x, space) - gaussian.mean) / space.unit
+        z = jnp.linalg.solve(gaussian.factor, jnp.where(space.width > 0, steps, state.steps).T).T
+        longest = math.sqrt(space.dim) + 2 * space.dim / (space.dim + 2)
+        length = jnp.linalg.norm(z, axis=1, keepdims=True)
+        # A distribution that has shrunk to a point gives no direction.
+        z = jnp.where(jnp.isfinite(length), z * jnp.minimum(longest / length, 1), 0)
+        state = state.replace(
+            z=jnp.where(is_foreign, z, state.z),
+            steps=jnp.where(is_foreign, product(z, gaussian.factor.T), state.steps),
+        )
+        return self.tell(key, state, x, cost, context)
+
     def rescore(
         self, key: Key, state: CMAESState, x: jax.Array, cost: jax.Array, context: Context
     ) -> CMAESState:
-        # The distribution holds no costs. A warm start is a new run, with no restarts behind it.
-        regime = when(context.generation == 0, Regime.first, state.regime.unwatched())
-        return state.replace(regime=regime)
+        return state.replace(regime=state.regime.rescored(context))
 
     def counts(self, state: CMAESState) -> dict[str, jax.Array]:
-        return {"restarts": state.regime.restarts}
+        return state.regime.attempts.total({})
 
 
 def rank_weights(population: int) -> np.ndarray:

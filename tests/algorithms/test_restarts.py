@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import jaxheur as jh
-from jaxheur.algorithms.restarts import Watch
+from jaxheur.algorithms.restarts import Attempts
 
 
 def ripples(x, depth):
@@ -71,11 +71,13 @@ def test_a_restart_draws_a_new_population_and_counts_add_up_over_attempts():
     ],
 )
 def test_what_counts_as_a_gain(costs, idle):
-    watch = Watch.first(jnp.float32(costs[0]))
+    attempts = Attempts.first(jnp.float32(costs[0]), {})
     for cost in costs[1:]:
-        begins = cost == "restart"
-        watch = watch.after(jnp.float32(5 if begins else cost), 0.01, begins)
-    assert watch.idle == idle
+        if cost == "restart":
+            attempts = attempts.following(jnp.float32(5), {})
+        else:
+            attempts = attempts.after(jnp.float32(cost), 0.01)
+    assert attempts.idle == idle
 
 
 def test_the_population_is_one_setting_at_both_levels():
