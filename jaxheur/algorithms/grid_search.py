@@ -54,7 +54,7 @@ class GridSearch(BlindSearch):
             points = np.where(space.unordered, distinct, np.minimum(self.points, distinct))
         return sized.replace(points=points)
 
-    def draw(self, key: Key, context: Context) -> jax.Array:
+    def start(self, key: Key, context: Context) -> jax.Array:
         space, points = context.space, np.array(self.points)
         first = context.generation.astype(jnp.uint32) * np.uint32(self.population)
         digits = _digits(first + lax.iota(np.uint32, self.population), points)

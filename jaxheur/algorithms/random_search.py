@@ -12,17 +12,14 @@ class BlindSearch(Algorithm[tuple[()]]):
     """A search that learns nothing from its evaluations, and so has no state."""
 
     @abc.abstractmethod
-    def draw(self, key: Key, context: Context) -> jax.Array:
-        """The genomes of any generation."""
-
     def start(self, key: Key, context: Context) -> jax.Array:
-        return self.draw(key, context)
+        """The genomes of any generation."""
 
     def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> tuple[()]:
         return ()
 
     def ask(self, key: Key, state: tuple[()], context: Context) -> tuple[jax.Array, tuple[()]]:
-        return self.draw(key, context), state
+        return self.start(key, context), state
 
     def tell(
         self, key: Key, state: tuple[()], x: jax.Array, cost: jax.Array, context: Context
@@ -33,5 +30,5 @@ class BlindSearch(Algorithm[tuple[()]]):
 class RandomSearch(BlindSearch):
     """Every candidate is drawn uniformly from the space."""
 
-    def draw(self, key: Key, context: Context) -> jax.Array:
+    def start(self, key: Key, context: Context) -> jax.Array:
         return context.space.sample(key, self.population)
