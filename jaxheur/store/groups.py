@@ -94,16 +94,11 @@ def _divided(
 ) -> list[list[int]]:
     """For each pair of a shape and swept keys, the configurations that it describes best."""
     numbers: list[list[int]] = [[] for _ in kinds]
-
-    @functools.cache
-    def candidates(keys: frozenset[str]) -> list[int]:
-        # Only in a store of 0.1.0 may no group name all of a configuration's keys.
-        named = {i: {*shape, *swept} for i, (shape, swept) in enumerate(kinds)}
-        fitting = (i for i in named if named[i] <= keys)
-        return sorted(fitting, key=lambda i: (-len(named[i]), -len(kinds[i][0])))
-
+    # Only in a store of 0.1.0 may no group name all of a configuration's keys.
+    named = [{*shape, *swept} for shape, swept in kinds]
+    order = sorted(range(len(kinds)), key=lambda i: (-len(named[i]), -len(kinds[i][0])))
     for number, values in grid.items():
-        fits = (i for i in candidates(frozenset(values)) if kinds[i][0].items() <= values.items())
+        fits = (i for i in order if kinds[i][0].items() <= values.items() and named[i] <= {*values})
         if (best := next(fits, None)) is not None:
             numbers[best].append(number)
     return numbers

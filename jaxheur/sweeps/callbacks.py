@@ -8,12 +8,14 @@ import numpy as np
 
 from jaxheur.core import precision
 from jaxheur.core.tracing import Function
-from jaxheur.core.types import Array, Numbers, PyTree
+from jaxheur.core.types import Array, Numbers
 from jaxheur.engine.objective import Objective
 from jaxheur.engine.problem import Problem
 from jaxheur.host.rechecking import LAST_PLACES, MOST_POINTS, RELATIVE_TOLERANCE
 from jaxheur.store import codec
 from jaxheur.store.manifest import Probe
+
+_evaluate = jax.jit(Function.__call__)
 
 
 class Reading(NamedTuple):
@@ -85,17 +87,6 @@ def _scores(
     problem: Problem, objective: Objective, args: list[Array] | None, values: Numbers
 ) -> np.ndarray:
     kind = np.int32 if problem.space.kind == "permutation" else precision.real()
-    inputs = (
-        np.asarray(values, kind),
-        args or objective.args,
-        jax.random.key(0, impl="threefry2x32"),
-    )
-    outcome = _evaluate(objective.function, inputs)
-    return np.concatenate(
-        [np.ravel(scores) for scores in jax.tree.leaves(outcome[:3])], dtype=float
-    )
-
-
-@jax.jit
-def _evaluate(function: Function, inputs: tuple[object, ...]) -> PyTree:
-    return function(*inputs)
+    key = jax.random.key(0, impl="threefry2x32")
+    outcome = _evaluate(objective.function, np.asarray(values, kind), args or objective.args, key)
+    return np.concatenate([*map(np.ravel, jax.tree.leaves(outcome[:3]))], dtype=float)
