@@ -46,7 +46,7 @@ def replayed(
         summary, state, snapshots = jax.tree.map(
             lambda a: a[0], (ended.summary, ended.state, ended.history)
         )
-        search = with_keys(state.search, job.program.typed_run.search)
+        search = with_keys(state.search, job.outline.typed_run.search)
         shown = job.save_at if recording.is_on else None
         result = result_of(job.problem.space, job.setup, summary, search, snapshots, shown)
     stored = part.summary.value[index], part.summary.values[index]

@@ -12,7 +12,8 @@ from jaxheur import __version__
 from jaxheur.core import backend
 from jaxheur.core.precision import real
 from jaxheur.core.tracing import digest
-from jaxheur.engine import compiling, generation
+from jaxheur.engine import generation
+from jaxheur.engine.outline import outline_of
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.single import SingleRun
 from jaxheur.store.archives import Groups, Header, as_damage, read_archive, refilled, write_archive
@@ -96,7 +97,7 @@ def _header(single: SingleRun) -> RunHeader:
         "history": digest([single.save_at.evaluations, setup.records_population]),
         "metrics": str({name: metric.fingerprint for name, metric in setup.metrics.items()}),
         "targets, optimum or tolerance": digest([setup.targets, setup.optimum, setup.tolerance]),
-        "operators, direction or code": compiling.trace_code(setup, single.warm).fingerprint,
+        "operators, direction or code": outline_of(setup, single.warm).fingerprint,
     }
     if version := callbacks.version_of(setup.objective):
         identity["callback's version"] = version

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path
 from typing import Annotated
@@ -20,8 +20,6 @@ app = typer.Typer(
 )
 
 Traceback = Annotated[bool, typer.Option("--traceback", help="Show where an error came from.")]
-
-COMPILATION_CACHE_BYTES = 2**30
 
 
 @app.command()
@@ -51,7 +49,6 @@ def run(
         from jaxheur.cli.best_points import best_points
         from jaxheur.cli.experiment import read_experiment
 
-        _keep_compiled_programs()
         arguments = read_experiment(experiment)
         out = _writable(out or Path("results", experiment.stem))
         with _cluster(scheduler) as client:
@@ -90,18 +87,6 @@ def _writable(folder: Path) -> Path:
             f"Cannot write to {path}: {cause} is read-only for you. Name another folder with --out."
         )
     return folder
-
-
-def _keep_compiled_programs() -> None:
-    """Turn on JAX's compilation cache, unless the user has set one up."""
-    import jax
-    import platformdirs
-
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        update: Callable[[str, object], None] = jax.config.update
-        update("jax_compilation_cache_dir", platformdirs.user_cache_dir("jaxheur"))
-        update("jax_compilation_cache_max_size", COMPILATION_CACHE_BYTES)
-        update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
 @contextlib.contextmanager

@@ -41,11 +41,16 @@ class CostEstimate(NamedTuple):
         unfused = max(found.largest_unfused, _elements(graph.jaxpr.outvars))
         return found._replace(largest_unfused=unfused)
 
+    @classmethod
+    def in_turn(cls, estimates: Iterable["CostEstimate"]) -> "CostEstimate":
+        """Of these computations, one after another."""
+        work, *sizes = zip(cls(1, 1, 1, 1, 1), *estimates, strict=True)
+        return cls(sum(work), *map(max, sizes))
+
 
 @per_jaxpr
 def _of_jaxpr(jaxpr: core.Jaxpr) -> CostEstimate:
-    work, *sizes = zip(CostEstimate(1, 1, 1, 1, 1), *map(_of_equation, jaxpr.eqns), strict=True)
-    return CostEstimate(sum(work), *map(max, sizes))
+    return CostEstimate.in_turn(map(_of_equation, jaxpr.eqns))
 
 
 def _of_equation(equation: core.JaxprEqn) -> CostEstimate:

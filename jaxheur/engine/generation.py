@@ -22,6 +22,7 @@ from jaxheur.core.struct import Struct, all_built_in
 from jaxheur.core.types import ArrayLike, PyTree
 from jaxheur.engine import memory, ranking, record
 from jaxheur.engine.leaders import Leaders
+from jaxheur.engine.objective import Objective
 from jaxheur.engine.record import Record, Scored, Summary
 from jaxheur.engine.setup import Setup
 from jaxheur.engine.stopping import Observation, Stop
@@ -113,17 +114,20 @@ def absorb_first(
 
 def propose(setup: Setup, run: RunState, generation: jax.Array) -> tuple[Proposal, RunState]:
     """The next genomes."""
-    algorithm, context = setup.at(generation)
     ask_key = _key(run.key, generation, _ASK)
 
-    def ask() -> tuple[Proposal, PyTree]:
+    def ask_with(unscheduled: Algorithm) -> tuple[Proposal, PyTree]:
+        algorithm, context = setup.replace(algorithm=unscheduled).at(generation)
         x, search = algorithm.ask(ask_key, run.search, context)
         return _repaired(setup, algorithm, x), _like(run.search, search)
 
+    def ask() -> tuple[Proposal, PyTree]:
+        return setup.algorithms.apply(ask_with) if setup.algorithms else ask_with(setup.algorithm)
+
     def recall() -> tuple[Proposal, PyTree]:
-        return _repaired(
-            setup, algorithm, algorithm.remembered(ask_key, run.search, context)
-        ), run.search
+        algorithm, context = setup.at(generation)
+        x = algorithm.remembered(ask_key, run.search, context)
+        return _repaired(setup, algorithm, x), run.search
 
     proposal, search = _unless_stale(setup, run, generation, ask, recall)
     if run.leaders:
@@ -192,8 +196,13 @@ def summary(setup: Setup, run: RunState, cause: jax.Array | Status = Status.RUNN
 def _evaluate(
     setup: Setup, key: jax.Array, generation: jax.Array | int, proposal: Proposal
 ) -> Evaluation:
-    assert setup.objective is not None
-    outcome = setup.objective(_key(key, generation, _NOISE), _values(setup, proposal.x))
+    noise_key, values = _key(key, generation, _NOISE), _values(setup, proposal.x)
+
+    def evaluated(objective: Objective | None) -> Evaluation:
+        assert objective is not None
+        return objective(noise_key, values)
+
+    outcome = setup.objectives.apply(evaluated) if setup.objectives else evaluated(setup.objective)
     return outcome._replace(value=jnp.where(proposal.lost, jnp.nan, outcome.value))
 
 
@@ -211,7 +220,7 @@ def _repaired(setup: Setup, algorithm: Algorithm, x: jax.Array) -> Proposal:
         )
     # Some built-in algorithms repair their own genomes, which would hide a setting of NaN.
     settings = jax.tree.leaves(algorithm) if all_built_in(algorithm) else []
-    spoilt = jnp.array([jnp.isnan(setting).any() for setting in settings], bool).any()
+    spoilt = jnp.isnan(sum((jnp.abs(setting).sum() for setting in settings), 0.0))
     if settings and algorithm._stays_finite:
         # Searching the genomes would take up to a fifth of a generation.
         return Proposal(materialize(setup.space.repair(x)), jnp.full(len(x), spoilt))

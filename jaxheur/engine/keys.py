@@ -9,6 +9,7 @@ from jaxheur.core.types import Array, PyTree
 KeyLike = Array | int
 """A `key=` argument: a typed JAX key, a raw one, or a seed."""
 LARGEST_SEED = 2**32 - 1
+KEY_SHAPE = jax.ShapeDtypeStruct((), jax.random.key_dtype("threefry2x32"))
 
 
 def seed_words(seeds: int | np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 
 from jaxheur.core.tracing import Function
 from jaxheur.core.types import Numbers
-from jaxheur.engine import compiling
 from jaxheur.engine.direct_call import NOT_TRACEABLE
+from jaxheur.engine.outline import outline_of
 from jaxheur.engine.setup import Setup
 from jaxheur.engine.snapshots import Now
 from jaxheur.engine.user_functions import is_data, storable
@@ -38,8 +38,7 @@ def with_metrics(setup: Setup, metrics: Metrics) -> Setup:
     if not metrics:
         return setup
     setup = setup.replace(keeps_population=True)
-    key = "shapes", compiling.program_key(setup)
-    run, _ = compiling.cached(key, lambda: compiling.trace_code(setup).shapes)
+    run = outline_of(setup).typed_run
     traced = {
         name: Function.trace(functools.partial(_measured, name, metric), Now.of(run))
         for name, metric in metrics.items()

@@ -53,6 +53,12 @@ class Objective(Struct):
             outcome = jax.vmap(one)(values, keys)
         return Evaluation(*jax.tree.map(materialize, outcome))
 
+    @property
+    def point(self) -> jax.ShapeDtypeStruct:
+        """The shape and type of one candidate's values."""
+        aval = self.function.graph.jaxpr.invars[len(self.function.constants)].aval
+        return jax.ShapeDtypeStruct(aval.shape, aval.dtype)
+
     def describing(self, problem: Problem) -> Problem:
         """The problem, which now knows whether its objective returns constraints."""
         if problem.constrained or all(shape is None for shape in self.function.shapes[1:3]):

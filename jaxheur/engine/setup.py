@@ -16,6 +16,7 @@ from jaxheur.core.types import Array, Numbers, PyTree
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording, SaveAt
 from jaxheur.engine.objective import Objective
+from jaxheur.engine.one_of import OneOf
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.reviews import Reviews
 from jaxheur.engine.stopping import Stop, Stops, Target, rules_of
@@ -52,6 +53,10 @@ class Setup(Struct):
     """Whether the last generation stays in the state, for the history or a metric."""
     splits_generations: bool = static()
     """Whether the history reads the best value inside a generation."""
+    objectives: OneOf | None = None
+    """In a program that several objectives share, this takes the place of `objective`."""
+    algorithms: OneOf | None = None
+    """In one that several operators share, this asks, and `algorithm` lacks those operators."""
 
     def numbers(self, generation: jax.Array) -> jax.Array:
         """The numbers of a generation's evaluations, counted from 0."""

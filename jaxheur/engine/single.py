@@ -7,14 +7,16 @@ import jax
 import numpy as np
 
 from jaxheur.core import precision
+from jaxheur.core.memory_cache import cached
 from jaxheur.core.status import Status
 from jaxheur.core.types import Array, PyTree
-from jaxheur.engine import compiling, generation
+from jaxheur.engine import generation
 from jaxheur.engine.compiling import Program
 from jaxheur.engine.driver import Pace
 from jaxheur.engine.generation import RunState
 from jaxheur.engine.history import SaveAt, Snapshot, Window
 from jaxheur.engine.loop import advance
+from jaxheur.engine.outline import program_key
 from jaxheur.engine.record import Summary
 from jaxheur.engine.setup import Setup
 
@@ -26,10 +28,10 @@ def whole_run(
     setup: Setup, words: Array, warm: PyTree, save_at: SaveAt
 ) -> tuple[RunState, Summary, Snapshot]:
     """A run from start to end, for a caller that is being traced."""
-    key = "whole", compiling.program_key(setup, warm)
-    program = compiling.cached(key, lambda: Program(_whole, setup))
+    key = "whole", program_key(setup, warm)
+    program = cached(key, lambda: Program(_whole, setup))
     window = save_at.window(0, int(setup.generations), len(save_at))
-    run, summary, history = program(setup, words, warm, window)
+    run, summary, history = program.jitted(setup, words, warm, window)
     return run, summary, {name: rows[: len(save_at)] for name, rows in history.items()}
 
 
@@ -70,8 +72,8 @@ class SingleRun:
         self.run: RunState | None = None
         self.history: dict[str, np.ndarray] = {}
         with self.working():
-            self._programs: _Programs = compiling.cached(
-                ("single", compiling.program_key(setup, warm)),
+            self._programs: _Programs = cached(
+                ("single", program_key(setup, warm)),
                 lambda: _Programs(Program(generation.start, setup), Program(_round, setup), Pace()),
             )
         # The same program may take far longer on other data.
@@ -91,8 +93,7 @@ class SingleRun:
         window = save_at.window(self.done, until, 1 if self.pauses else SNAPSHOTS_PER_ROUND)
         with self.working():
             run = self.run or self._programs.start(setup, self.words, self.warm)
-            arguments = setup, run, window, np.int32(cause)
-            run, *results = self._programs.round(*arguments, variant=len(window.generations))
+            run, *results = self._programs.round(setup, run, window, np.int32(cause))
         summary, snapshots = jax.tree.map(np.asarray, results)
         for name, rows in snapshots.items():
             if name not in self.history:

@@ -12,6 +12,7 @@ from jaxheur.core.tracing import Function
 from jaxheur.core.types import Array, PyTree
 from jaxheur.engine import closed_over, indices
 from jaxheur.engine.direct_call import NOT_TRACEABLE
+from jaxheur.engine.keys import KEY_SHAPE
 from jaxheur.engine.problem import Problem
 
 OPEN_LITERALS = 16
@@ -73,8 +74,7 @@ def _traced(problem: Problem, fixed: tuple[type, ...]) -> tuple[Function, list[A
     data = precision.arrays([leaves[index] for index in numeric])
     kind = np.int32 if problem.space.kind == "permutation" else precision.real()
     values = jax.ShapeDtypeStruct((problem.space.dim,), kind)
-    key = jax.ShapeDtypeStruct((), jax.random.key_dtype("threefry2x32"))
-    return Function.trace(outcome, values, data, key, open_literals=OPEN_LITERALS), data
+    return Function.trace(outcome, values, data, KEY_SHAPE, open_literals=OPEN_LITERALS), data
 
 
 def _call(

@@ -16,6 +16,7 @@ from jaxheur.core import backend, precision
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.domain import Domain
 from jaxheur.core.evaluation import Evaluation
+from jaxheur.core.memory_cache import cached
 from jaxheur.core.status import Status
 from jaxheur.core.types import Array, PyTree
 from jaxheur.engine import compiling, generation, memory, ranking
@@ -23,6 +24,7 @@ from jaxheur.engine.budget import Budget
 from jaxheur.engine.generation import RunState
 from jaxheur.engine.history import BEST, POPULATION, POPULATION_VALUE, Recording, Snapshot
 from jaxheur.engine.objective import trace_all
+from jaxheur.engine.outline import program_key
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import INFO, Summary
 from jaxheur.engine.setup import Setup, check_measurable, prepare
@@ -90,8 +92,8 @@ class Search:
         with hosting():
             # Later generations get no x0, so their programs are shared whatever its shape.
             self._later = jax.device_put(self.setup.replace(x0=None))
-            identity = ("host", compiling.program_key(self._later))
-            self._programs: dict[object, compiling.Program[Any]] = compiling.cached(
+            identity = ("host", program_key(self._later))
+            self._programs: dict[object, compiling.Program[Any]] = cached(
                 identity, lambda: {half: compiling.Program(half, self.setup) for half in _PROGRAMS}
             )
 

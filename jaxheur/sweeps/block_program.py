@@ -1,6 +1,7 @@
 """The compiled program that advances a block of runs."""
 
 import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
@@ -8,18 +9,20 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxheur.core import backend
 from jaxheur.core.layout import SHORT_LOOP, laid_out, runs_innermost
+from jaxheur.core.memory_cache import cached
 from jaxheur.core.types import PyTree
-from jaxheur.engine import compiling, generation
-from jaxheur.engine.cost_estimate import CostEstimate
+from jaxheur.engine import generation
+from jaxheur.engine.compiling import Program
 from jaxheur.engine.generation import RunState
 from jaxheur.engine.history import Snapshot, Window
 from jaxheur.engine.keys import with_keys, without_keys
 from jaxheur.engine.loop import advance
+from jaxheur.engine.one_of import OneOf
+from jaxheur.engine.outline import outline_of
 from jaxheur.engine.record import Summary
 from jaxheur.engine.setup import Setup
-from jaxheur.engine.snapshots import snapshot
+from jaxheur.sweeps.sharing import Member, without_operators
 
 
 class Inputs(NamedTuple):
@@ -34,51 +37,65 @@ class Inputs(NamedTuple):
 
     def put_into(self, shared: Setup) -> Setup:
         """The setup of one run, whose inputs have no leading axis."""
+        structure = jax.tree.structure((shared.algorithm, shared.algorithms))
+        index = [shared.algorithms.index] if shared.algorithms else []
+        algorithm, algorithms = structure.unflatten([*self.numbers, *index])
         setup = shared.replace(
-            algorithm=jax.tree.unflatten(jax.tree.structure(shared.algorithm), self.numbers),
+            algorithm=algorithm,
+            algorithms=algorithms,
             hints=shared.hints | self.hints,
             x0=shared.x0 if self.x0 is None else self.x0,
         )
-        if self.args is None or shared.objective is None:
-            return setup
-        return setup.replace(objective=shared.objective.replace(args=self.args))
+        if self.args is not None and shared.objectives:
+            return setup.replace(objectives=shared.objectives.replace(changes={"args": self.args}))
+        if self.args is not None and shared.objective:
+            return setup.replace(objective=shared.objective.replace(args=self.args))
+        return setup
 
 
 class BlockProgram:
-    """The program, and what tracing it shows."""
+    """The program that some members of one frame share."""
 
-    def __init__(self, setup: Setup) -> None:
-        traced = compiling.trace_code(setup)
-        self.fingerprint = traced.fingerprint
-        self.cost_estimate = CostEstimate.of(traced.graph)
-        self.typed_run, self.summary_shapes = traced.shapes
-        self.run_shapes = jax.eval_shape(without_keys, self.typed_run)
-        """A run outside the program, where any keys in its state are plain words."""
-        self.snapshot_shapes = jax.eval_shape(snapshot, setup, self.typed_run)
-        lengths = setup.algorithm.population, setup.space.dim, self.cost_estimate.deepest_reduction
-        self.is_narrow = backend.on_cpu() and max(lengths) < SHORT_LOOP
-        """Whether no axis of a run fills vector units, so that they must work across runs."""
-        advancing = functools.partial(advance_block, self.is_narrow, self.typed_run)
-        self.compiled = compiling.Program(advancing, setup)
+    def __init__(self, members: Sequence[Member]) -> None:
+        self.objectives = tuple(dict.fromkeys(m.objective for m in members if m.objective))
+        self.algorithms = tuple(dict.fromkeys(m.algorithm for m in members if m.algorithm))
+        self._outline, is_narrow = outline_of(members[0].setup), members[0].is_narrow
+        advancing = functools.partial(advance_block, is_narrow, self._outline.typed_run)
+        setups = (member.setup for member in members)
+        self.compiled = Program(advancing, *setups, name=f"block, narrow: {is_narrow}")
+
+    @classmethod
+    def of(cls, members: Sequence[Member]) -> "BlockProgram":
+        """The one that was made for these members before, if it is still at hand."""
+        branches = dict.fromkeys(own for m in members for own in (m.objective, m.algorithm))
+        return cached(("block", members[0].frame, *branches), lambda: cls(members))
+
+    def arguments(self, setup: Setup, inputs: Inputs) -> tuple[Setup, Inputs]:
+        """A member's setup and inputs, in the form that all members have in common."""
+        if self.objectives:
+            objectives = OneOf.of(self.objectives, setup.objective)
+            setup = setup.replace(objective=None, objectives=objectives)
+        if self.algorithms:
+            algorithms, runs = OneOf.of(self.algorithms, setup.algorithm), len(inputs.words)
+            each = without_operators(jax.tree.structure(setup.algorithm).unflatten(inputs.numbers))
+            pool = algorithms.pooled(inputs.numbers, (runs,))
+            inputs = inputs._replace(numbers=jax.tree.leaves((each, pool)))
+            setup = setup.replace(
+                algorithm=without_operators(setup.algorithm), algorithms=algorithms
+            )
+        return setup, inputs
 
     def blank(self, block: int) -> RunState:
         """A stand-in for the state of runs that have not started."""
         runs: RunState = jax.tree.map(
-            lambda s: np.zeros((block, *s.shape), s.dtype), self.run_shapes
+            lambda s: np.zeros((block, *s.shape), s.dtype), self._outline.run_shapes
         )
         return runs
 
     def __call__(
-        self,
-        device: backend.Device,
-        shared: Setup,
-        inputs: Inputs,
-        runs: RunState | None,
-        done: np.int32,
-        window: Window,
+        self, shared: Setup, inputs: Inputs, runs: RunState | None, done: np.int32, window: Window
     ) -> tuple[RunState, Summary, Snapshot]:
-        variant = device, len(inputs.words), len(window.generations), jax.tree.structure(inputs)
-        return self.compiled(shared, inputs, runs, done, window, variant=variant)
+        return self.compiled(shared, inputs, runs, done, window)
 
 
 def advance_block(

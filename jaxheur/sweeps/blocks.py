@@ -29,7 +29,7 @@ FEWEST_BLOCKS = 8
 
 def seconds_per_generation(job: Job, block: int) -> float:
     """A rough guess at what a generation of a block costs."""
-    seconds = job.program.cost_estimate.work * block / WORK_PER_SECOND
+    seconds = job.cost_estimate.work * block / WORK_PER_SECOND
     return seconds if backend.on_cpu() else LAUNCH_SECONDS + seconds / ACCELERATOR_CORES
 
 
@@ -54,14 +54,14 @@ def block_size(job: Job, runs: int, groups: int, case_bytes: int) -> int:
 
 
 def _cpu_block(job: Job, runs: int, case_bytes: int, history: int) -> int:
-    cached = CACHED_BYTES // max(job.program.cost_estimate.largest * real().itemsize, case_bytes)
-    if job.program.is_narrow and cached >= 2:  # Full vectors gain more than the cache does.
+    cached = CACHED_BYTES // max(job.cost_estimate.largest * real().itemsize, case_bytes)
+    if job.is_narrow and cached >= 2:  # Full vectors gain more than the cache does.
         cached = max(cached, 2 * SHORT_LOOP if cached >= 16 else SHORT_LOOP)
     return _power_below(min(cached, LARGEST_CPU_BLOCK, 2**26 // history))
 
 
 def _accelerator_block(job: Job, runs: int, case_bytes: int, history: int) -> int:
-    cost_estimate, size = job.program.cost_estimate, real().itemsize
+    cost_estimate, size = job.cost_estimate, real().itemsize
     busy = BUSY_BYTES // (cost_estimate.largest_unfused * size)
     # XLA need not fuse what it could, so there is room for that too.
     fitting = ROOMY_BYTES // max(cost_estimate.largest * size, 16 * case_bytes, 2 * history)

@@ -8,19 +8,22 @@ import numpy as np
 
 from jaxheur.core import backend
 from jaxheur.core.algorithm import Algorithm
+from jaxheur.core.layout import SHORT_LOOP
 from jaxheur.core.types import PyTree
-from jaxheur.engine import compiling
 from jaxheur.engine.budget import Budget
+from jaxheur.engine.cost_estimate import CostEstimate
 from jaxheur.engine.history import Recording, SaveAt
 from jaxheur.engine.metrics import Metrics, with_metrics
 from jaxheur.engine.objective import Objective
+from jaxheur.engine.outline import Outline, evaluation_cost, outline_of
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import Setup, prepare
 from jaxheur.engine.stopping import Stop
 from jaxheur.sweeps.block_program import BlockProgram
+from jaxheur.sweeps.sharing import Member
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass
 class Job:
     """A problem and a configured algorithm. Use it in the sweep's precision."""
 
@@ -69,15 +72,36 @@ class Job:
     def fingerprint(self) -> str:
         """Identifies the code of its runs and of its metrics."""
         metrics = (f"-{name}-{metric.fingerprint}" for name, metric in self.setup.metrics.items())
-        return "".join([self.program.fingerprint, *metrics])
+        return "".join([self.outline.fingerprint, *metrics])
+
+    @functools.cached_property
+    def outline(self) -> Outline:
+        with self._placed():
+            return outline_of(self.setup)
+
+    @functools.cached_property
+    def cost_estimate(self) -> CostEstimate:
+        """Of two generations of one run."""
+        own, objective = self.outline.cost_estimate, self.setup.objective
+        if objective is None:
+            return own
+        evaluation = evaluation_cost(objective, self.algorithm.population)
+        return CostEstimate.in_turn([own, evaluation, evaluation])
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether no axis of a run fills vector units, so that they must work across runs."""
+        shape = self.algorithm.population, self.setup.space.dim
+        return backend.on_cpu() and max(*shape, self.cost_estimate.deepest_reduction) < SHORT_LOOP
+
+    @functools.cached_property
+    def member(self) -> Member:
+        return Member.of(self.setup, self.is_narrow)
 
     @functools.cached_property
     def program(self) -> BlockProgram:
-        """Shared by all jobs that run the same program."""
-        with self._placed():
-            key = ("sweep", compiling.program_key(self.setup))
-            program: BlockProgram = compiling.cached(key, lambda: BlockProgram(self.setup))
-        return program
+        """Its own, unless it is given one that it shares. The results are the same."""
+        return BlockProgram.of([self.member])
 
     def _placed(self) -> contextlib.AbstractContextManager[object]:
         return backend.on_host() if self.hosted else contextlib.nullcontext()

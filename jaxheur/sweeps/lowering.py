@@ -31,9 +31,10 @@ def lower_block(
             sharding = None if is_name else jax.sharding.SingleDeviceSharding(device)
             shapes = jax.tree.map(
                 lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype, sharding=sharding),
-                (job.setup, inputs, job.program.blank(group.block), *span),
+                (*job.program.arguments(job.setup, inputs), job.program.blank(group.block), *span),
             )
-            traced = job.program.compiled.jit().trace(*shapes)
+            program = job.program.compiled
+            traced = jax.jit(program.traced, compiler_options=dict(program.options)).trace(*shapes)
             platforms = (device,) if is_name else None
             lowered: jax.stages.Lowered = traced.lower(lowering_platforms=platforms)
             return lowered

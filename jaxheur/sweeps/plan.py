@@ -96,7 +96,7 @@ def require_memory(request: Request, groups: list[Group], stored: bool) -> None:
         history = memory.history_bytes(setup, request.recording)
         memory.require(history, "The history of one run", "Lower history.")
         histories += runs * history
-        row = memory.tree_bytes(group.job.program.summary_shapes)
+        row = memory.tree_bytes(group.job.outline.summary_shapes)
         tables += runs * (2 * row + ROW_BYTES)
     require_rows(len(request.scope), tables)
     if not stored:

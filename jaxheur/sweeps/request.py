@@ -21,6 +21,7 @@ from jaxheur.engine.history import HistoryLike, Recording
 from jaxheur.engine.keys import LARGEST_SEED
 from jaxheur.engine.metrics import Metrics, checked_metrics
 from jaxheur.engine.objective import Objective, trace_all
+from jaxheur.engine.outline import unchanging_classes
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import checked_targets
 from jaxheur.engine.stopping import Stop, Stops, rules_of
@@ -118,7 +119,8 @@ class Request:
     def working(self) -> Iterator[None]:
         """Its precision; and the host's device, if every objective is Python's."""
         hosted = all(problem.hosted for problem in self.problems.values())
-        with using(self.precision), backend.on_host() if hosted else contextlib.nullcontext():
+        placed = backend.on_host() if hosted else contextlib.nullcontext()
+        with using(self.precision), placed, unchanging_classes():
             yield
 
     @property

@@ -74,7 +74,7 @@ class _Store:
         self.entries: dict[str, Array] = {
             name: np.zeros((0, *like.shape), like.dtype)
             for group in groups
-            for name, like in group.job.program.summary_shapes.entries.items()
+            for name, like in group.job.outline.summary_shapes.entries.items()
         }
         if any(group.job.hosted for group in groups):
             self.entries["calls"] = np.zeros(0, np.int32)

@@ -11,9 +11,11 @@ from jaxheur.engine import memory
 from jaxheur.engine.compiling import MOST_LOADED
 from jaxheur.store.catalogue import Part, Rows
 from jaxheur.store.journal import Journal
+from jaxheur.sweeps.block_program import BlockProgram
 from jaxheur.sweeps.blocks import seconds_per_generation
 from jaxheur.sweeps.executors import Executor, Future
 from jaxheur.sweeps.plan import Group
+from jaxheur.sweeps.sharing import families
 from jaxheur.sweeps.work import Progress
 
 TASK_SECONDS = 1.2
@@ -60,10 +62,11 @@ class Task:
 def cut(work: list[tuple[Group, Rows]], workers: int) -> list[Task]:
     """Tasks for these runs: short enough to lose little, and enough for every worker."""
     by_program: dict[int, list[Task]] = collections.defaultdict(list)
+    _share_programs([group for group, rows in work if len(rows.seed) and not group.job.hosted])
     for group, rows in work:
         job, blocks = group.job, -(-len(rows.seed) // group.block)
         seconds = seconds_per_generation(job, group.block) * int(job.setup.generations)
-        size = memory.tree_bytes(job.program.run_shapes) + group.case_bytes
+        size = memory.tree_bytes(job.outline.run_shapes) + group.case_bytes
         size += memory.history_bytes(job.setup, job.recording)
         longest = max(TASK_SECONDS / seconds, BLOCKS_TO_REPACK if job.rules else 1)
         longest = max(min(longest, TASK_BYTES / (size * group.block)), 1)
@@ -71,7 +74,7 @@ def cut(work: list[tuple[Group, Rows]], workers: int) -> list[Task]:
         if len(work) < 2 * workers:
             count = min(blocks, -(-count // workers) * workers)
         edges = np.arange(count + 1) * blocks // max(count, 1) * group.block
-        by_program[id(job.program)] += [
+        by_program[0 if job.hosted else id(job.program)] += [
             Task(group, rows.select(slice(*edges[i : i + 2]))) for i in range(count)
         ]
     # One task of each of a few programs first, so that workers compile different programs at once.
@@ -81,6 +84,15 @@ def cut(work: list[tuple[Group, Rows]], workers: int) -> list[Task]:
         ordered += [task for tasks in few for task in tasks[:1]]
         ordered += [task for tasks in few for task in tasks[1:]]
     return ordered
+
+
+def _share_programs(groups: list[Group]) -> None:
+    forms = ((g.job.member, (g.block, g.case_x0 is None)) for g in groups)
+    for positions in families(forms):
+        jobs = [groups[position].job for position in positions]
+        program = BlockProgram.of([job.member for job in jobs])
+        for job in jobs:
+            job.program = program
 
 
 def execute(

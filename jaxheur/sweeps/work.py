@@ -46,14 +46,14 @@ class Progress(NamedTuple):
         def zeros(*shape: int) -> Callable[[jax.ShapeDtypeStruct], np.ndarray]:
             return lambda like: np.zeros((count, *shape, *like.shape), like.dtype)
 
-        history = jax.tree.map(zeros(len(job.save_at)), job.program.snapshot_shapes)
-        summary = jax.tree.map(zeros(), job.program.summary_shapes)
+        history = jax.tree.map(zeros(len(job.save_at)), job.outline.snapshot_shapes)
+        summary = jax.tree.map(zeros(), job.outline.summary_shapes)
         return cls(0, np.arange(count), None, summary, history)
 
     @classmethod
     def from_arrays(cls, job: Job, arrays: list[np.ndarray]) -> Self:
         """The inverse of `jax.tree.leaves`."""
-        like = cls.fresh(job, 0)._replace(state=job.program.run_shapes)
+        like = cls.fresh(job, 0)._replace(state=job.outline.run_shapes)
         return cast(Self, jax.tree.unflatten(jax.tree.structure(like), arrays))
 
 
@@ -109,11 +109,11 @@ class _Pool:
     def __init__(
         self, job: Job, size: int, inputs: Inputs, start: Progress, device: Device, keep_state: bool
     ) -> None:
-        self.job, self.size, self.inputs, self.device = job, size, inputs, device
-        self.keep_state = keep_state
+        self.job, self.size, self.device, self.keep_state = job, size, device, keep_state
+        shared, self.inputs = job.program.arguments(job.setup, inputs)
         # Small arrays travel with each call in less time than it takes to place them.
         self.shared = jax.tree.map(
-            lambda leaf: leaf if _is_small(leaf) else jax.device_put(leaf, device), job.setup
+            lambda leaf: leaf if _is_small(leaf) else jax.device_put(leaf, device), shared
         )
         self.done, self.live = int(start.done), start.live
         self.summary, self.history = jax.tree.map(
@@ -138,7 +138,7 @@ class _Pool:
         until, span = int(window.generations[-1]), (np.int32(self.done), window)
         results: list[list[PyTree]] = []
         for block in self.blocks:
-            state, *result = job.program(self.device, self.shared, block.inputs, block.state, *span)
+            state, *result = job.program(self.shared, block.inputs, block.state, *span)
             block.state = state if until < last or self.keep_state else None
             if not backend.on_cpu():
                 jax.copy_to_host_async(result)

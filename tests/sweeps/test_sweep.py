@@ -147,7 +147,7 @@ def test_a_heavy_objective_gets_small_blocks_and_is_evaluated_in_pieces():
     problem = jh.Problem(heavy, BOX, args=np.full(2_000_000, 1.5))
     [group] = plan.plan(request.Request.of(problem, PSO, seeds=100, generations=2))
     assert group.block == 1
-    assert group.job.program.cost_estimate.largest <= 2**23
+    assert group.job.cost_estimate.largest <= 2**23
     runs = jh.sweep(problem, PSO.replace(population=5), generations=2, x0=[1, 2])
     assert runs.table["value"][0] == pytest.approx(np.mean((runs.x[0] - 1.5) ** 2), rel=1e-4)
 
@@ -231,7 +231,7 @@ def test_a_python_objective_is_swept_stored_resumed_and_replayed(tmp_path):
 def test_small_runs_that_lie_side_by_side_are_those_that_solve_makes(algorithm):
     problem = jh.problems.sphere(dim=3, shift=1.5)
     [group] = plan.plan(request.Request.of(problem, algorithm, seeds=70, generations=5))
-    assert group.job.program.is_narrow and group.block >= 32
+    assert group.job.is_narrow and group.block >= 32
     runs = jh.sweep(problem, algorithm, seeds=70, generations=5)
     for seed in (0, 37, 69):
         alone = jh.solve(problem, algorithm, key=seed, generations=5)

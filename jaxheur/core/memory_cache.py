@@ -1,0 +1,31 @@
+"""A bounded cache in memory, for programs and what tracing shows."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import TypeVar, cast
+
+MOST_KEPT = 1024
+
+T = TypeVar("T")
+
+
+class Cache:
+    """Keeps the values that were used last."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._lock = size, threading.RLock()
+        self._values: OrderedDict[Hashable, object] = OrderedDict()
+
+    def __call__(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What `make()` gave for this key before, or gives now."""
+        with self._lock:
+            if key not in self._values:
+                self._values[key] = make()
+                if len(self._values) > self._size:
+                    self._values.popitem(last=False)
+            self._values.move_to_end(key)
+            return cast(T, self._values[key])
+
+
+cached = Cache(MOST_KEPT)

@@ -1,0 +1,89 @@
+"""What a program on disk depends on, as text.
+
+Machine code is kept under its lowered program, which cannot be stale. Lowering takes a third of a
+compilation, so a second key, made of the sources and the arguments, leads to the first.
+"""
+
+import functools
+import inspect
+import os
+import sys
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+
+import jax
+import numpy as np
+from jaxlib.xla_client import get_topology_for_devices
+
+from jaxheur import core
+from jaxheur.core import backend
+from jaxheur.core.struct import all_built_in, is_built_in, structs
+from jaxheur.core.tracing import Function, Graph, digest
+
+PACKAGE = Path(core.__file__).parents[1]
+
+
+def machine(device: backend.Device) -> str:
+    """All that decides what XLA makes of a lowered program. It includes the CPU's features."""
+    topology = get_topology_for_devices([device]).fingerprint()
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    named = device.id, device.device_kind, device.client.platform_version, topology, cores
+    return repr((*named, os.environ.get("XLA_FLAGS"), _versions()))
+
+
+def program(traced: jax.stages.Traced, lowered: jax.stages.Lowered) -> str | None:
+    """A lowered program and its constants. None if it calls Python, which cannot be saved."""
+    graph = Graph.of(traced.jaxpr.jaxpr)
+    if graph.callbacks or traced.jaxpr.effects:
+        return None
+    forms = jax.tree.leaves(lowered.out_info)
+    return f"{lowered.as_text()}{graph.digest}{digest(traced.jaxpr.consts)}{forms}"
+
+
+def sources(trees: object) -> str | None:
+    """All that decides how jaxheur traces these pytrees, besides their structure and shapes.
+
+    None if they hold classes or methods of the user's, which only tracing can identify.
+    """
+    classes = {base for node in structs(trees) for base in type(node).__mro__}
+    if not all_built_in(trees) or any(map(_is_patched, classes)):
+        return None
+    files = [(path.name, path.stat()) for path in sorted(PACKAGE.rglob("*.py"))]
+    if any(status.st_ctime >= core.IMPORTED_AT for _, status in files):
+        return None  # This process may be running what the file held before.
+    stamps = [(name, status.st_size, status.st_ctime_ns) for name, status in files]
+    settings = sorted(jax.config.values.items())
+    return repr((PACKAGE, stamps, settings, backend.platform(), _versions()))
+
+
+def lowerings(functions: Iterable[Function]) -> str | None:
+    """Users' functions in a batch. Other libraries' operations may be lowered in a new way."""
+    texts = []
+    for function in {function.graph: function for function in functions}.values():
+        if function.graph.callbacks:
+            return None
+        inputs = [variable.aval for variable in function.graph.jaxpr.invars]
+        fixed = len(function.constants)
+        shapes = [jax.ShapeDtypeStruct((2, *aval.shape), aval.dtype) for aval in inputs[fixed:]]
+        batched = jax.vmap(Function.__call__, (None, 0))
+        try:
+            texts.append(jax.jit(batched).lower(function, shapes).as_text())
+        except Exception:  # The program itself may batch fewer of its inputs.
+            return None
+    return "".join(texts)
+
+
+def _is_patched(cls: type) -> bool:
+    """Whether one of jaxheur's classes has been given a method from elsewhere."""
+    modules = (m.__globals__["__name__"] for m in vars(cls).values() if inspect.isfunction(m))
+    own = (module.startswith(("jaxheur.", "dataclasses")) for module in modules)
+    return is_built_in(cls) and not all(own)
+
+
+@functools.cache
+def _versions() -> list[str]:
+    import jaxlib
+
+    optax = metadata.version("optax")  # Importing it is slow.
+    return [sys.version, jax.__version__, jaxlib.__version__, np.__version__, optax]

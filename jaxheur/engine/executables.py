@@ -1,0 +1,68 @@
+"""Machine code for a function: from the disk if it is there, or else compiled and put there."""
+
+import contextlib
+import functools
+import hashlib
+from collections.abc import Callable, Sequence
+
+import jax
+import numpy as np
+from jax.experimental import serialize_executable
+
+from jaxheur.core import backend, disk_cache
+from jaxheur.core.types import Array, PyTree
+from jaxheur.engine import disk_keys
+from jaxheur.engine.compiler_options import Options, with_accepted
+
+
+def executable(
+    function: Callable[..., PyTree], arrays: Sequence[Array], options: Options, known_as: str | None
+) -> jax.stages.Compiled:
+    """`function` for such arrays on the default device. `known_as` saves tracing it again."""
+    device = backend.devices()[0]
+    # Kept code runs on one device, and is compiled for arrays that lie there.
+    is_kept = disk_cache.folder() is not None and not any(map(placement, arrays))
+    target = disk_keys.machine(device) + repr(options) if is_kept else ""
+    shortcut = known_as + target if known_as and is_kept else None
+    inputs = jax.tree.structure((tuple(arrays), {}))
+    if found := disk_cache.read(shortcut):
+        key, outputs, calls_lapack = found
+        if calls_lapack:  # JAX links LAPACK only when it lowers a call of it.
+            jax.jit(jax.lax.linalg.cholesky).lower(np.eye(1))
+        if compiled := _loaded(key, inputs, outputs, device):
+            return compiled
+
+    traced = jax.jit(function, keep_unused=True).trace(*arrays)
+    lowered = traced.lower()
+    text = disk_keys.program(traced, lowered) if is_kept else None
+    key = text and hashlib.sha256((text + target).encode()).hexdigest()
+    if not (compiled := _loaded(key, inputs, lowered.out_tree, device)):
+        compiled = with_accepted(options, functools.partial(_compiled, lowered))
+        with contextlib.suppress(Exception):  # Not every device can save its code.
+            disk_cache.write(key, key and serialize_executable.serialize(compiled)[0])
+    # Other devices link their libraries as they lower, so only a CPU's calls of them can skip it.
+    if text and (device.platform == "cpu" or "custom_call" not in text):
+        disk_cache.write(shortcut, (key, lowered.out_tree, "lapack_" in text))
+    return compiled
+
+
+def placement(array: Array) -> jax.sharding.Sharding | None:
+    """Where the user has put an array, if that is not the default device."""
+    is_placed = isinstance(array, jax.Array) and array.committed
+    return array.sharding if is_placed and array.devices() != {backend.devices()[0]} else None
+
+
+def _compiled(lowered: jax.stages.Lowered, options: Options) -> jax.stages.Compiled:
+    return lowered.compile(dict(options) or None)
+
+
+def _loaded(
+    key: str | None, inputs: PyTree, outputs: PyTree, device: backend.Device
+) -> jax.stages.Compiled | None:
+    with contextlib.suppress(Exception):
+        if code := disk_cache.read(key):
+            loaded: jax.stages.Compiled = serialize_executable.deserialize_and_load(
+                code, inputs, outputs, device.client, [device]
+            )
+            return loaded
+    return None

@@ -1,0 +1,93 @@
+"""Which jobs share a program: those that differ in their objective or in the operators that ask.
+
+Compiling then costs the sum of the objectives and the operators, and not their product.
+"""
+
+import collections
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple, Self
+
+import jax
+
+from jaxheur.core import backend
+from jaxheur.core.algorithm import Algorithm
+from jaxheur.core.struct import is_built_in, structs
+from jaxheur.engine import compiling, memory
+from jaxheur.engine.objective import Objective
+from jaxheur.engine.one_of import Signature, signature
+from jaxheur.engine.outline import evaluation_cost, outline_of, users_code, without_objective
+from jaxheur.engine.setup import Setup
+from jaxheur.operators import Boundary, Crossover, Mutation, Selection, Topology
+
+ASKING_OPERATORS = (Selection, Crossover, Mutation, Topology, Boundary)
+"""The built-in algorithms use these in `ask` and nowhere else."""
+MOST_BRANCHES = 32
+LARGEST_SHARED_BYTES = 2**20
+"""Each call passes room for every objective's data, so one with more gets its own program."""
+
+
+class Member(NamedTuple):
+    """A setup, taken apart into what a program chooses between and what it does not."""
+
+    setup: Setup
+    is_narrow: bool
+    frame: Hashable
+    """Setups with the same frame can share a program."""
+    objective: Signature | None
+    algorithm: Signature | None
+    """Each is None where the frame includes it."""
+
+    @classmethod
+    def of(cls, setup: Setup, is_narrow: bool) -> Self:
+        # On an accelerator the host would wait for the device at each branch.
+        objective = algorithm = None
+        if backend.on_cpu() and setup.objective is not None:
+            if _can_branch(setup.objective, setup.algorithm.population):
+                objective = signature(setup.objective)
+            if _has_asking_operators(setup.algorithm):
+                algorithm = signature(setup.algorithm)
+        frame = without_objective(setup) if objective else setup
+        if algorithm:
+            frame = frame.replace(algorithm=without_operators(setup.algorithm))
+        traced = users_code(setup), signature(outline_of(setup).run_shapes)
+        compiled = backend.platform(), tuple(compiling.options(setup).items()), is_narrow
+        key = signature(frame), traced, compiled, bool(objective), bool(algorithm)
+        return cls(setup, is_narrow, key, objective, algorithm)
+
+
+def without_operators(algorithm: Algorithm) -> Algorithm:
+    """The algorithm with None for each operator that only `ask` uses."""
+
+    def asks(node: object) -> bool:
+        return isinstance(node, ASKING_OPERATORS)
+
+    bare: Algorithm = jax.tree.map(
+        lambda node: None if asks(node) else node, algorithm, is_leaf=asks
+    )
+    return bare
+
+
+def families(members: Iterable[tuple[Member, Hashable]]) -> list[list[int]]:
+    """The positions of the members that share each program. Each comes with its block's form."""
+    numbers: dict[Hashable, dict[Signature | None, int]] = collections.defaultdict(dict)
+    found = collections.defaultdict(list)
+    for position, (member, block) in enumerate(members):
+        key: list[Hashable] = [member.frame, block]
+        for role, own in enumerate([member.objective, member.algorithm]):
+            known = numbers[member.frame, block, role]
+            key.append(known.setdefault(own, len(known)) // MOST_BRANCHES)
+        found[tuple(key)].append(position)
+    return list(found.values())
+
+
+def _has_asking_operators(algorithm: Algorithm) -> bool:
+    nodes = list(structs(algorithm))
+    is_known = all(is_built_in(type(node)) for node in nodes if isinstance(node, Algorithm))
+    return is_known and any(isinstance(node, ASKING_OPERATORS) for node in nodes)
+
+
+def _can_branch(objective: Objective, population: int) -> bool:
+    """XLA moves the work that needs no candidate out of the loop, but not out of a branch."""
+    one, all_of_them = objective.cost_estimate.work, evaluation_cost(objective, population).work
+    fixed = (population * one - all_of_them) / max(population - 1, 1)
+    return 4 * fixed <= all_of_them and memory.tree_bytes(objective) <= LARGEST_SHARED_BYTES
