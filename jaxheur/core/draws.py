@@ -4,6 +4,7 @@ Bits come from Threefry-2x32 (Salmon et al. 2011) at 13 rounds, the fewest that 
 unrolled so that XLA vectorises it. The key selects the stream and the position is the counter.
 """
 
+import functools
 import math
 from typing import Any
 
@@ -24,6 +25,7 @@ _ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24)
 _WORD = np.uint32
 
 
+@functools.partial(jax.jit, static_argnames="rounds")  # So that it is traced only once.
 def threefry(key: Any, counter: Any, rounds: int = ROUNDS) -> tuple[jax.Array, jax.Array]:
     """Two random words for each pair of counter words, under a pair of key words."""
     schedule = (key[0], key[1], key[0] ^ key[1] ^ _WORD(0x1BD11BDA))
@@ -40,7 +42,9 @@ def threefry(key: Any, counter: Any, rounds: int = ROUNDS) -> tuple[jax.Array, j
 
 
 def _key(first: jax.Array, second: jax.Array) -> jax.Array:
-    key: jax.Array = jax.random.wrap_key_data(jnp.stack([first, second]), impl="threefry2x32")
+    # Under `vmap`, `stack` adds a transpose that XLA cannot see through.
+    words = lax.concatenate([first[None], second[None]], 0)
+    key: jax.Array = jax.random.wrap_key_data(words, impl="threefry2x32")
     return key
 
 
@@ -49,6 +53,7 @@ def root(words: jax.Array) -> jax.Array:
     return _key(*threefry(words, (_WORD(0), _WORD(0)), rounds=20))
 
 
+@jax.jit
 def fold(key: jax.Array, index: ArrayLike) -> jax.Array:
     """The key of substream `index`.
 

@@ -16,7 +16,7 @@ from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.batching import choose
 from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.fitness import Fitness
-from jaxheur.core.layout import materialize
+from jaxheur.core.layout import laid_out, materialize
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Struct, all_built_in
 from jaxheur.core.types import ArrayLike, PyTree
@@ -200,7 +200,7 @@ def _evaluate(
 
     def evaluated(objective: Objective | None) -> Evaluation:
         assert objective is not None
-        return objective(noise_key, values)
+        return objective(noise_key, laid_out(values))
 
     outcome = setup.objectives.apply(evaluated) if setup.objectives else evaluated(setup.objective)
     return outcome._replace(value=jnp.where(proposal.lost, jnp.nan, outcome.value))

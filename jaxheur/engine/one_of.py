@@ -7,6 +7,7 @@ from typing import Self, TypeVar
 import jax
 import numpy as np
 from jax import lax
+from numpy.typing import DTypeLike
 
 from jaxheur.core.layout import laid_out
 from jaxheur.core.struct import Struct, static
@@ -14,7 +15,7 @@ from jaxheur.core.types import Array, PyTree, Shape
 
 T = TypeVar("T")
 
-Kind = tuple[Shape, object]
+Kind = tuple[Shape, DTypeLike]
 """An array's shape and type."""
 Signature = tuple[jax.tree_util.PyTreeDef, tuple[Kind, ...]]
 
@@ -60,7 +61,8 @@ class OneOf(Struct):
         def branch(own: Signature) -> Callable[[], T]:
             chosen = own[0].unflatten(arrays[slot] for slot in _slots(own))
             chosen = chosen.replace(**self.changes) if self.changes else chosen
-            return lambda: laid_out(function(chosen))
+            # Under `vmap` a branch is rewritten twice, and a jitted function only once.
+            return jax.jit(lambda: laid_out(function(chosen)))
 
         branches = [*map(branch, self.signatures)]
         returned: T = lax.switch(self.index, branches if branches[1:] else branches * 2)

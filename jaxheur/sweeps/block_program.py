@@ -39,7 +39,7 @@ class Inputs(NamedTuple):
         """The setup of one run, whose inputs have no leading axis."""
         structure = jax.tree.structure((shared.algorithm, shared.algorithms))
         index = [shared.algorithms.index] if shared.algorithms else []
-        algorithm, algorithms = structure.unflatten([*self.numbers, *index])
+        algorithm, algorithms = jax.tree.unflatten(structure, [*self.numbers, *index])
         setup = shared.replace(
             algorithm=algorithm,
             algorithms=algorithms,
@@ -77,12 +77,11 @@ class BlockProgram:
             setup = setup.replace(objective=None, objectives=objectives)
         if self.algorithms:
             algorithms, runs = OneOf.of(self.algorithms, setup.algorithm), len(inputs.words)
-            each = without_operators(jax.tree.structure(setup.algorithm).unflatten(inputs.numbers))
-            pool = algorithms.pooled(inputs.numbers, (runs,))
-            inputs = inputs._replace(numbers=jax.tree.leaves((each, pool)))
-            setup = setup.replace(
-                algorithm=without_operators(setup.algorithm), algorithms=algorithms
-            )
+            each = jax.tree.unflatten(jax.tree.structure(setup.algorithm), inputs.numbers)
+            numbers = without_operators(each), algorithms.pooled(inputs.numbers, (runs,))
+            inputs = inputs._replace(numbers=jax.tree.leaves(numbers))
+            bare = without_operators(setup.algorithm)
+            setup = setup.replace(algorithm=bare, algorithms=algorithms)
         return setup, inputs
 
     def blank(self, block: int) -> RunState:
@@ -113,7 +112,7 @@ def advance_block(
         setup = inputs.put_into(shared)
         started = lax.cond(
             done == 0,
-            lambda: laid_out(generation.start(setup, inputs.words)),
+            jax.jit(lambda: laid_out(generation.start(setup, inputs.words))),
             lambda: laid_out(with_keys(run, like)),
         )
         # Only a replay reads a stopped run's state. Its block is one run, so the loop ends there.

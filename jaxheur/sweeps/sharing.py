@@ -61,9 +61,7 @@ def without_operators(algorithm: Algorithm) -> Algorithm:
     def asks(node: object) -> bool:
         return isinstance(node, ASKING_OPERATORS)
 
-    bare: Algorithm = jax.tree.map(
-        lambda node: None if asks(node) else node, algorithm, is_leaf=asks
-    )
+    bare: Algorithm = jax.tree.map(lambda n: None if asks(n) else n, algorithm, is_leaf=asks)
     return bare
 
 
