@@ -25,9 +25,14 @@ _ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24)
 _WORD = np.uint32
 
 
-@functools.partial(jax.jit, static_argnames="rounds")  # So that it is traced only once.
 def threefry(key: Any, counter: Any, rounds: int = ROUNDS) -> tuple[jax.Array, jax.Array]:
     """Two random words for each pair of counter words, under a pair of key words."""
+    words: tuple[jax.Array, jax.Array] = _threefry(key, counter, rounds)
+    return words
+
+
+@functools.partial(jax.jit, static_argnums=2)  # Jitted so that it is traced once.
+def _threefry(key: Any, counter: Any, rounds: int) -> tuple[jax.Array, jax.Array]:
     schedule = (key[0], key[1], key[0] ^ key[1] ^ _WORD(0x1BD11BDA))
     a, b = counter[0] + key[0], counter[1] + key[1]
     for index in range(rounds):
@@ -53,7 +58,6 @@ def root(words: jax.Array) -> jax.Array:
     return _key(*threefry(words, (_WORD(0), _WORD(0)), rounds=20))
 
 
-@jax.jit
 def fold(key: jax.Array, index: ArrayLike) -> jax.Array:
     """The key of substream `index`.
 
@@ -61,8 +65,14 @@ def fold(key: jax.Array, index: ArrayLike) -> jax.Array:
     Two chained congruential steps do that for a few operations, where `jax.random.fold_in` takes
     over a hundred.
     """
+    folded: jax.Array = _fold(key, jnp.asarray(index, _WORD))
+    return folded
+
+
+@jax.jit
+def _fold(key: jax.Array, index: jax.Array) -> jax.Array:
     words = jax.random.key_data(key)
-    stream = jnp.asarray(index, _WORD) + _WORD(1)
+    stream = index + _WORD(1)
     first = words[0] * _WORD(0x915F77F5) + stream * _WORD(0x9E3779B1)
     return _key(first, words[1] * _WORD(0x2C9277B5) + (first ^ first >> _WORD(15)))
 

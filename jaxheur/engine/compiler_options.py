@@ -1,7 +1,7 @@
 """The options that XLA gets for a program. They are internal to it, so any may be refused."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TypeVar
 
 import jax
@@ -13,18 +13,18 @@ from jaxheur.engine.setup import Setup
 LONGEST_PLAIN_SUM = 1024
 LONGEST_PLAIN_GENOME = 16_384
 SHARED_OUT_FROM = 2**17
-GPU_OPTIONS = {"xla_gpu_exclude_nondeterministic_ops": True}
+GPU_OPTIONS: dict[str, bool | int | str] = {"xla_gpu_exclude_nondeterministic_ops": True}
 """Or sums by atomics, and kernels that are picked by timing, would vary from run to run."""
 
 T = TypeVar("T")
-Options = Mapping[str, bool | int | str]
+Options = dict[str, bool | int | str]
 
 _refused: set[str] = set()
 
 
-def options_for(setup: Setup, primitives: frozenset[str]) -> Options:
+def options_for(setup: Setup, primitives: frozenset[str], is_block: bool) -> Options:
     """The options for runs of `setup`, in which the user's code has these operations."""
-    return _cpu_options(setup, primitives) if backend.on_cpu() else GPU_OPTIONS
+    return _cpu_options(setup, primitives, is_block) if backend.on_cpu() else GPU_OPTIONS
 
 
 def with_accepted(options: Options, compiled: Callable[[Options], T]) -> T:
@@ -39,11 +39,13 @@ def with_accepted(options: Options, compiled: Callable[[Options], T]) -> T:
             _refused.update(named)
 
 
-def _cpu_options(setup: Setup, primitives: frozenset[str]) -> Options:
+def _cpu_options(setup: Setup, primitives: frozenset[str], is_block: bool) -> Options:
     options: dict[str, int | str] = {}
     # A small run is quickest on one thread. A large one must not be compiled as one serial kernel.
     small = memory.elements_in_run(setup) < SHARED_OUT_FROM
     skipped = ["cpu-parallel-task-assigner" if small else "small-while-loop-hoisting"]
+    if is_block:  # Whether this applies, and so the rounding, depends on all that shares the loop.
+        skipped.append("small-while-loop-hoisting")
     before_0_12 = jax.__version_info__ < (0, 12)
     # Before 0.12, XLA computes a wrong arctangent in 512-bit vectors.
     if not (before_0_12 and primitives & {"atan", "atan2"}):
@@ -56,4 +58,4 @@ def _cpu_options(setup: Setup, primitives: frozenset[str]) -> Options:
         # Library calls and reduction trees pay for long sums, and cost dearly on short ones.
         options["xla_cpu_experimental_ynn_fusion_type"] = ""
         skipped.append("tree_reduction_rewriter")
-    return {**options, "xla_disable_hlo_passes": ",".join(skipped)}
+    return {**options, "xla_disable_hlo_passes": ",".join(dict.fromkeys(skipped))}

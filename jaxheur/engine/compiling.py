@@ -29,16 +29,19 @@ _loaded = Cache(MOST_LOADED)
 
 
 class Program(Generic[T]):
-    """`function` for runs of these setups. Its machine code may be dropped, and is then remade."""
+    """`function` for runs of these setups. Its machine code may be dropped, and is then remade.
 
-    def __init__(self, function: Callable[..., T], *setups: Setup, name: str = "") -> None:
+    A function that advances a block is named by `block`, and any other by its own name.
+    """
+
+    def __init__(self, function: Callable[..., T], *setups: Setup, block: str = "") -> None:
         self._function, self._algorithm = function, type(setups[0].algorithm).__name__
-        self.options = options(setups[0]) if at_top_level() else {}
+        self.options = options(setups[0], bool(block)) if at_top_level() else {}
         self._identity = None
         if at_top_level() and disk_cache.folder():
             functions = (node for node in structs(setups) if isinstance(node, Function))
             parts = disk_keys.sources(setups), disk_keys.lowerings(functions)
-            name = name or f"{function.__module__}.{function.__name__}"
+            name = block or f"{function.__module__}.{function.__name__}"
             self._identity = None if None in parts else repr((name, parts))
 
     def traced(self, *arguments: PyTree) -> T:
@@ -57,8 +60,9 @@ class Program(Generic[T]):
 
     def compiled(self, structure: PyTree, leaves: Sequence[Array]) -> Callable[..., T]:
         """The machine code for the leaves of such arguments. It is refused if it cannot fit."""
-        forms = tuple((leaf.shape, leaf.dtype, executables.placement(leaf)) for leaf in leaves)
-        loaded = _loaded((self, backend.devices()[0], structure, forms), _Loaded)
+        device = backend.devices()[0]
+        forms = tuple((a.shape, a.dtype, executables.placement(a, device)) for a in leaves)
+        loaded = _loaded((self, device, structure, forms), _Loaded)
         with loaded.lock:  # Or each thread would compile its own copy.
             if loaded.code is None:
 
@@ -78,8 +82,8 @@ class _Loaded:
     lock: threading.Lock = dataclasses.field(default_factory=threading.Lock)
 
 
-def options(setup: Setup) -> Options:
+def options(setup: Setup, is_block: bool) -> Options:
     """The compiler's options for runs of `setup`."""
     graphs = [node.graph for node in structs(setup) if isinstance(node, Function)]
     graphs += (users_code(setup) or ())[:1]
-    return options_for(setup, frozenset().union(*(graph.primitives for graph in graphs)))
+    return options_for(setup, frozenset().union(*(graph.primitives for graph in graphs)), is_block)

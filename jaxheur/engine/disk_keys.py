@@ -14,6 +14,7 @@ from pathlib import Path
 
 import jax
 import numpy as np
+from jaxlib.version import __version__ as jaxlib_version
 from jaxlib.xla_client import get_topology_for_devices
 
 from jaxheur import core
@@ -83,7 +84,5 @@ def _is_patched(cls: type) -> bool:
 
 @functools.cache
 def _versions() -> list[str]:
-    import jaxlib
-
     optax = metadata.version("optax")  # Importing it is slow.
-    return [sys.version, jax.__version__, jaxlib.__version__, np.__version__, optax]
+    return [sys.version, jax.__version__, jaxlib_version, np.__version__, optax]

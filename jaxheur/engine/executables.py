@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import numpy as np
@@ -21,7 +22,7 @@ def executable(
     """`function` for such arrays on the default device. `known_as` saves tracing it again."""
     device = backend.devices()[0]
     # Kept code runs on one device, and is compiled for arrays that lie there.
-    is_kept = disk_cache.folder() is not None and not any(map(placement, arrays))
+    is_kept = disk_cache.folder() is not None and not any(placement(a, device) for a in arrays)
     target = disk_keys.machine(device) + repr(options) if is_kept else ""
     shortcut = known_as + target if known_as and is_kept else None
     inputs = jax.tree.structure((tuple(arrays), {}))
@@ -46,14 +47,15 @@ def executable(
     return compiled
 
 
-def placement(array: Array) -> jax.sharding.Sharding | None:
-    """Where the user has put an array, if that is not the default device."""
-    is_placed = isinstance(array, jax.Array) and array.committed
-    return array.sharding if is_placed and array.devices() != {backend.devices()[0]} else None
+def placement(array: Array, device: backend.Device) -> jax.sharding.Sharding | None:
+    """Where the user has put an array, if that is not on `device`."""
+    if not (isinstance(array, jax.Array) and array.committed):
+        return None
+    return None if array.devices() == {device} else array.sharding
 
 
-def _compiled(lowered: jax.stages.Lowered, options: Options) -> jax.stages.Compiled:
-    return lowered.compile(dict(options) or None)
+def _compiled(lowered: jax.stages.Lowered, options: dict[str, Any]) -> jax.stages.Compiled:
+    return lowered.compile(options or None)
 
 
 def _loaded(

@@ -56,6 +56,10 @@ class Proposal(NamedTuple):
     lost: jax.Array
     """Which of them replace a proposal of NaN. Those count as failed evaluations."""
 
+    def by_row(self) -> "Proposal":
+        """With a flag for each genome, where one may have stood for all."""
+        return self._replace(lost=jnp.broadcast_to(self.lost, len(self.x)))
+
 
 def _key(words: jax.Array, generation: jax.Array | int, purpose: int) -> jax.Array:
     key = jax.random.wrap_key_data(words, impl="threefry2x32")
@@ -76,7 +80,7 @@ def propose_first(setup: Setup, key: jax.Array, warm: PyTree = None) -> Proposal
         if warm is None
         else algorithm.remembered(ask_key, warm, context)
     )
-    proposal = _repaired(setup, algorithm, x)
+    proposal = _repaired(setup, algorithm, x).by_row()
     if setup.x0 is None:
         return proposal
     starts = setup.space.repair(setup.x0), jnp.isnan(setup.x0).any(axis=1)
@@ -122,12 +126,14 @@ def propose(setup: Setup, run: RunState, generation: jax.Array) -> tuple[Proposa
         return _repaired(setup, algorithm, x), _like(run.search, search)
 
     def ask() -> tuple[Proposal, PyTree]:
-        return setup.algorithms.apply(ask_with) if setup.algorithms else ask_with(setup.algorithm)
+        shared = setup.algorithms
+        proposal, search = shared.apply(ask_with) if shared else ask_with(setup.algorithm)
+        return proposal.by_row(), search
 
     def recall() -> tuple[Proposal, PyTree]:
         algorithm, context = setup.at(generation)
         x = algorithm.remembered(ask_key, run.search, context)
-        return _repaired(setup, algorithm, x), run.search
+        return _repaired(setup, algorithm, x).by_row(), run.search
 
     proposal, search = _unless_stale(setup, run, generation, ask, recall)
     if run.leaders:
@@ -223,7 +229,7 @@ def _repaired(setup: Setup, algorithm: Algorithm, x: jax.Array) -> Proposal:
     spoilt = jnp.isnan(sum((jnp.abs(setting).sum() for setting in settings), 0.0))
     if settings and algorithm._stays_finite:
         # Searching the genomes would take up to a fifth of a generation.
-        return Proposal(materialize(setup.space.repair(x)), jnp.full(len(x), spoilt))
+        return Proposal(materialize(setup.space.repair(x)), spoilt)
     x = materialize(jnp.asarray(x))
     return Proposal(
         materialize(setup.space.repair(x)), materialize(jnp.isnan(x).any(axis=1) | spoilt)

@@ -7,7 +7,6 @@ from typing import Self, TypeVar
 import jax
 import numpy as np
 from jax import lax
-from numpy.typing import DTypeLike
 
 from jaxheur.core.layout import laid_out
 from jaxheur.core.struct import Struct, static
@@ -15,7 +14,7 @@ from jaxheur.core.types import Array, PyTree, Shape
 
 T = TypeVar("T")
 
-Kind = tuple[Shape, DTypeLike]
+Kind = tuple[Shape, np.dtype[np.generic]]
 """An array's shape and type."""
 Signature = tuple[jax.tree_util.PyTreeDef, tuple[Kind, ...]]
 
@@ -38,7 +37,7 @@ class OneOf(Struct):
     @classmethod
     def of(cls, signatures: Sequence[Signature], chosen: PyTree) -> Self:
         """`chosen`, whose signature is one of these."""
-        index = np.int32(signatures.index(signature(chosen)))
+        index = np.array(signatures.index(signature(chosen)), np.int32)
         empty = cls(signatures=tuple(signatures), pool=[], index=index, changes={})
         return empty.replace(pool=empty.pooled(jax.tree.leaves(chosen)))
 
@@ -51,10 +50,9 @@ class OneOf(Struct):
         ]
 
     def apply(self, function: Callable[[PyTree], T]) -> T:
-        """`function` of the chosen pytree.
+        """`function` of the chosen pytree, compiled apart from what surrounds it.
 
-        It is a branch even if there is no other. XLA compiles a branch apart from what surrounds
-        it, so its rounding does not depend on which others share the program.
+        So its rounding does not depend on which others share the program, or whether any do.
         """
         arrays = dict(zip(_all_slots(self.signatures), self.pool, strict=True))
 
@@ -65,8 +63,16 @@ class OneOf(Struct):
             return jax.jit(lambda: laid_out(function(chosen)))
 
         branches = [*map(branch, self.signatures)]
-        returned: T = lax.switch(self.index, branches if branches[1:] else branches * 2)
+        returned: T = lax.switch(self.index, branches) if branches[1:] else _fenced(*branches)
         return laid_out(returned)
+
+
+def _fenced(function: Callable[[], T]) -> T:
+    """`function()` between barriers. They isolate it as a branch would, and need no copies."""
+    closed, shapes = jax.make_jaxpr(function, return_shape=True)()
+    outputs = jax.core.eval_jaxpr(closed.jaxpr, lax.optimization_barrier(closed.consts))
+    returned: T = jax.tree.unflatten(jax.tree.structure(shapes), lax.optimization_barrier(outputs))
+    return returned
 
 
 def _slots(own: Signature) -> Iterator[tuple[Kind, int]]:

@@ -62,7 +62,7 @@ class BlockProgram:
         self._outline, is_narrow = outline_of(members[0].setup), members[0].is_narrow
         advancing = functools.partial(advance_block, is_narrow, self._outline.typed_run)
         setups = (member.setup for member in members)
-        self.compiled = Program(advancing, *setups, name=f"block, narrow: {is_narrow}")
+        self.compiled = Program(advancing, *setups, block=f"narrow: {is_narrow}")
 
     @classmethod
     def of(cls, members: Sequence[Member]) -> "BlockProgram":

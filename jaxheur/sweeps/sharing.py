@@ -50,8 +50,8 @@ class Member(NamedTuple):
         if algorithm:
             frame = frame.replace(algorithm=without_operators(setup.algorithm))
         traced = users_code(setup), signature(outline_of(setup).run_shapes)
-        compiled = backend.platform(), tuple(compiling.options(setup).items()), is_narrow
-        key = signature(frame), traced, compiled, bool(objective), bool(algorithm)
+        compiled = backend.platform(), tuple(compiling.options(setup, is_block=True).items())
+        key = signature(frame), traced, compiled, is_narrow, bool(objective), bool(algorithm)
         return cls(setup, is_narrow, key, objective, algorithm)
 
 
