@@ -50,10 +50,11 @@ class CostEstimate(NamedTuple):
 
 @per_jaxpr
 def _of_jaxpr(jaxpr: core.Jaxpr) -> CostEstimate:
-    return CostEstimate.in_turn(map(_of_equation, jaxpr.eqns))
+    return CostEstimate.in_turn(map(of_equation, jaxpr.eqns))
 
 
-def _of_equation(equation: core.JaxprEqn) -> CostEstimate:
+def of_equation(equation: core.JaxprEqn) -> CostEstimate:
+    """What one operation needs."""
     name, made = equation.primitive.name, _elements(equation.outvars)
     unfused = made if name.startswith(_UNFUSED) else 0
     if inner := [_of_jaxpr(jaxpr) for jaxpr in core.jaxprs_in_params(equation.params)]:

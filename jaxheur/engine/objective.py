@@ -1,5 +1,6 @@
 """A problem's functions, traced, and applied to a whole population."""
 
+import collections
 import dataclasses
 from collections.abc import Collection
 from typing import Self
@@ -14,9 +15,12 @@ from jaxheur.core.layout import LONG_ROW, by_gene, by_run, materialize
 from jaxheur.core.struct import Struct, static
 from jaxheur.core.tracing import Function
 from jaxheur.core.types import Array
-from jaxheur.engine.cost_estimate import CostEstimate
+from jaxheur.engine.cost_estimate import CostEstimate, of_equation
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.user_functions import traced
+
+UNROLLED_TERMS, UNROLLED_WORK = 16, 250
+"""LLVM unrolls a sum of up to about so many terms, with so many operations in all."""
 
 
 class Objective(Struct):
@@ -101,15 +105,19 @@ _materialized_together.def_vmap(lambda size, batched, terms: (materialize(terms)
 
 
 def _materializing_sums(function: Function) -> Function:
-    """The same function, with the terms of each middling sum computed before it starts.
+    """The same function, with the terms of each long or dear sum computed before it starts.
 
     LLVM vectorises a sum across candidates only if it can unroll it, which it will not do with
     the terms' arithmetic fused in.
     """
-    equations = []
+    equations, work = [], collections.Counter[int]()
     for equation in function.graph.jaxpr.eqns:
+        before = sum(work[id(atom)] for atom in equation.invars)
+        after = min(before + of_equation(equation).work, 2 * UNROLLED_WORK)
+        work.update(dict.fromkeys(map(id, equation.outvars), after))
         terms = equation.invars[0].aval if equation.primitive.name == "reduce_sum" else None
-        if terms is not None and terms.ndim == 1 and 16 < terms.size <= LONG_ROW:
+        is_sum = terms is not None and terms.ndim == 1 and 2 < terms.size <= LONG_ROW
+        if terms is not None and is_sum and (terms.size > UNROLLED_TERMS or before > UNROLLED_WORK):
             [barrier] = jax.make_jaxpr(lambda array: _materialized_together(array))(terms).eqns
             equations.append(barrier.replace(invars=equation.invars))
             equation = equation.replace(invars=barrier.outvars)

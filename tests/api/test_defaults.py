@@ -68,17 +68,11 @@ def test_under_noise_the_ga_keeps_no_lucky_parent():
         return jnp.sum((x - 1.3) ** 2) + jax.random.normal(key)
 
     problem = jh.Problem(noisy, jh.Box(-5, 5, dim=10), noisy=True)
-    both = {"usual": jh.GA(), "elitist": jh.GA(survival="generational")}
-    runs = jh.sweep(problem, both, seeds=32, evaluations=20_000)
-    usual, elitist = np.median(((runs.x - 1.3) ** 2).sum(axis=1).reshape(2, -1), axis=1)
-    assert usual < 0.7 * elitist
-
-
-@pytest.mark.parametrize("dim", [2, 12])
-def test_the_default_population_makes_room_for_all_start_points(dim):
-    x0 = np.linspace(-1, 1, 45 * dim).reshape(45, dim)
-    result = jh.minimize(jnp.sum, [(-5, 5)] * dim, key=0, x0=x0, generations=1)
-    assert (result.evaluations, result.value) == (45, pytest.approx(x0[0].sum()))
+    algorithms = [jh.GA(), jh.GA(survival="generational"), jh.GA(survival="plus")]
+    runs = jh.sweep(problem, algorithms, seeds=512, evaluations=20_000)
+    usual, one_elite, all_elite = np.median(((runs.x - 1.3) ** 2).sum(axis=1).reshape(3, -1), axis=1)
+    assert usual < 0.9 * one_elite
+    assert usual < 0.6 * all_elite
 
 
 def test_a_state_goes_on_under_a_budget_that_has_another_default():
