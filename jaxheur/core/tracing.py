@@ -5,11 +5,14 @@ again for each new lambda. A `Function` is traced afresh and compared by its jax
 neither.
 """
 
+import contextlib
 import dataclasses
 import functools
+import gc
 import hashlib
 import inspect
 import re
+import threading
 import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, Self, TypeVar, cast
@@ -29,6 +32,26 @@ T = TypeVar("T")
 
 _ARITHMETIC = frozenset({"add", "sub", "mul", "div", "min", "max", "lt", "le", "gt", "ge"})
 """Operations that are as fast with a variable operand as with a literal, unlike a power."""
+
+
+_tracer = threading.RLock()
+
+
+@contextlib.contextmanager
+def tracing_alone() -> Iterator[None]:
+    """Trace a whole program in less time.
+
+    Threads that trace at once only hand the GIL back and forth, and none gets to compile. And the
+    garbage collector would search a million new objects, nearly all of which live on.
+    """
+    with _tracer:
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 def digest(tree: object) -> str:

@@ -85,5 +85,5 @@ class _Loaded:
 def options(setup: Setup, is_block: bool) -> Options:
     """The compiler's options for runs of `setup`."""
     graphs = [node.graph for node in structs(setup) if isinstance(node, Function)]
-    graphs += (users_code(setup) or ())[:1]
-    return options_for(setup, frozenset().union(*(graph.primitives for graph in graphs)), is_block)
+    primitives = [*(g.primitives for g in graphs), *(c.primitives for c in users_code(setup))]
+    return options_for(setup, frozenset().union(*primitives), is_block)

@@ -4,7 +4,9 @@ Machine code is kept under its lowered program, which cannot be stale. Lowering 
 compilation, so a second key, made of the sources and the arguments, leads to the first.
 """
 
+import contextlib
 import functools
+import hashlib
 import inspect
 import os
 import sys
@@ -19,6 +21,7 @@ from jaxlib.xla_client import get_topology_for_devices
 
 from jaxheur import core
 from jaxheur.core import backend
+from jaxheur.core.memory_cache import cached
 from jaxheur.core.struct import all_built_in, is_built_in, structs
 from jaxheur.core.tracing import Function, Graph, digest
 
@@ -48,31 +51,35 @@ def sources(trees: object) -> str | None:
     None if they hold classes or methods of the user's, which only tracing can identify.
     """
     classes = {base for node in structs(trees) for base in type(node).__mro__}
-    if not all_built_in(trees) or any(map(_is_patched, classes)):
+    stamps = _stamps(len(sys.modules))
+    if stamps is None or not all_built_in(trees) or any(map(_is_patched, classes)):
         return None
-    files = [(path.name, path.stat()) for path in sorted(PACKAGE.rglob("*.py"))]
-    if any(status.st_ctime >= core.IMPORTED_AT for _, status in files):
-        return None  # This process may be running what the file held before.
-    stamps = [(name, status.st_size, status.st_ctime_ns) for name, status in files]
-    settings = sorted(jax.config.values.items())
-    return repr((PACKAGE, stamps, settings, backend.platform(), _versions()))
+    return repr((stamps, sorted(jax.config.values.items()), backend.platform(), _versions()))
 
 
 def lowerings(functions: Iterable[Function]) -> str | None:
     """Users' functions in a batch. Other libraries' operations may be lowered in a new way."""
-    texts = []
-    for function in {function.graph: function for function in functions}.values():
-        if function.graph.callbacks:
-            return None
-        inputs = [variable.aval for variable in function.graph.jaxpr.invars]
-        fixed = len(function.constants)
-        shapes = [jax.ShapeDtypeStruct((2, *aval.shape), aval.dtype) for aval in inputs[fixed:]]
-        batched = jax.vmap(Function.__call__, (None, 0))
-        try:
-            texts.append(jax.jit(batched).lower(function, shapes).as_text())
-        except Exception:  # The program itself may batch fewer of its inputs.
-            return None
-    return "".join(texts)
+    distinct = {function.graph: function for function in functions}
+    texts = [cached(("lowered", g), functools.partial(_lowered, f)) for g, f in distinct.items()]
+    return "".join(texts) if all(texts) else None
+
+
+def _lowered(function: Function) -> str:
+    inputs = function.graph.jaxpr.invars[len(function.constants) :]
+    shapes = [jax.ShapeDtypeStruct((2, *v.aval.shape), v.aval.dtype) for v in inputs]
+    batched = jax.jit(jax.vmap(Function.__call__, (None, 0)))
+    with contextlib.suppress(Exception):  # The program itself may batch fewer of its inputs.
+        if not function.graph.callbacks:
+            return hashlib.sha256(batched.lower(function, shapes).as_text().encode()).hexdigest()
+    return ""
+
+
+@functools.lru_cache(maxsize=1)
+def _stamps(modules_imported: int) -> str | None:
+    """When each source file last changed. None if this process may run what one held before."""
+    stamps = [(path, path.stat().st_ctime) for path in sorted(PACKAGE.rglob("*.py"))]
+    is_running = stamps and max(changed for _, changed in stamps) < core.IMPORTED_AT
+    return repr(stamps) if is_running else None
 
 
 def _is_patched(cls: type) -> bool:

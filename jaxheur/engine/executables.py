@@ -11,6 +11,7 @@ import numpy as np
 from jax.experimental import serialize_executable
 
 from jaxheur.core import backend, disk_cache
+from jaxheur.core.tracing import tracing_alone
 from jaxheur.core.types import Array, PyTree
 from jaxheur.engine import disk_keys
 from jaxheur.engine.compiler_options import Options, with_accepted
@@ -33,9 +34,10 @@ def executable(
         if compiled := _loaded(key, inputs, outputs, device):
             return compiled
 
-    traced = jax.jit(function, keep_unused=True).trace(*arrays)
-    lowered = traced.lower()
-    text = disk_keys.program(traced, lowered) if is_kept else None
+    with tracing_alone():
+        traced = jax.jit(function, keep_unused=True).trace(*arrays)
+        lowered = traced.lower()
+        text = disk_keys.program(traced, lowered) if is_kept else None
     key = text and hashlib.sha256((text + target).encode()).hexdigest()
     if not (compiled := _loaded(key, inputs, lowered.out_tree, device)):
         compiled = with_accepted(options, functools.partial(_compiled, lowered))

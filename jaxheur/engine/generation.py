@@ -113,16 +113,15 @@ def absorb_first(
         leaders=Leaders.none(x, scored) if setup.reviews else None,
     )
     memory.require_state(setup, run.search)
-    return _recorded(setup, run, generation, x, scored, failed)
+    return _recorded(setup, run, generation, x, scored, failed, is_first=True)
 
 
 def propose(setup: Setup, run: RunState, generation: jax.Array) -> tuple[Proposal, RunState]:
     """The next genomes."""
-    ask_key = _key(run.key, generation, _ASK)
 
     def ask_with(unscheduled: Algorithm) -> tuple[Proposal, PyTree]:
         algorithm, context = setup.replace(algorithm=unscheduled).at(generation)
-        x, search = algorithm.ask(ask_key, run.search, context)
+        x, search = algorithm.ask(_key(run.key, generation, _ASK), run.search, context)
         return _repaired(setup, algorithm, x), _like(run.search, search)
 
     def ask() -> tuple[Proposal, PyTree]:
@@ -132,7 +131,7 @@ def propose(setup: Setup, run: RunState, generation: jax.Array) -> tuple[Proposa
 
     def recall() -> tuple[Proposal, PyTree]:
         algorithm, context = setup.at(generation)
-        x = algorithm.remembered(ask_key, run.search, context)
+        x = algorithm.remembered(_key(run.key, generation, _ASK), run.search, context)
         return _repaired(setup, algorithm, x).by_row(), run.search
 
     proposal, search = _unless_stale(setup, run, generation, ask, recall)
@@ -289,12 +288,14 @@ def _recorded(
     x: jax.Array,
     scored: Scored,
     failed: jax.Array,
+    is_first: bool = False,
 ) -> RunState:
     if run.leaders:
         leaders, best = run.leaders.after(setup, generation, x, scored, run.record.best)
         account = record.reviewed(setup, run.record, generation, best, failed)
     else:
-        leaders, account = None, record.updated(setup, run.record, generation, scored, failed)
+        leaders = None
+        account = record.updated(setup, run.record, generation, scored, failed, is_first)
 
     def remembered() -> jax.Array:
         algorithm, context = setup.at(generation)

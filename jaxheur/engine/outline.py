@@ -1,24 +1,23 @@
 """What tracing shows of a run before it is compiled: its shapes, its cost and its identity.
 
-The algorithm is traced with a stand-in for the objective, and the objective apart from the
-algorithm, so that the costs of tracing them add and do not multiply.
+The objective, the algorithm's `ask` and the rest are traced apart, so that the costs of tracing
+several of each add and do not multiply.
 """
 
 import contextlib
 import contextvars
-import functools
 from collections.abc import Callable, Hashable, Iterator
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from jaxheur.core import backend, disk_cache
+from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.memory_cache import cached
-from jaxheur.core.struct import all_built_in
-from jaxheur.core.tracing import Function, Graph
+from jaxheur.core.struct import all_built_in, is_built_in, structs
+from jaxheur.core.tracing import Function, tracing_alone
 from jaxheur.core.types import PyTree
 from jaxheur.engine import disk_keys, generation
 from jaxheur.engine.cost_estimate import CostEstimate
@@ -26,49 +25,72 @@ from jaxheur.engine.generation import RunState
 from jaxheur.engine.history import Snapshot
 from jaxheur.engine.keys import KEY_SHAPE, without_keys
 from jaxheur.engine.objective import Objective
-from jaxheur.engine.one_of import Signature, signature
+from jaxheur.engine.one_of import signature
 from jaxheur.engine.record import Summary
 from jaxheur.engine.setup import Setup
 from jaxheur.engine.snapshots import snapshot
+from jaxheur.operators import Boundary, Crossover, Mutation, Selection, Topology
 
-T = TypeVar("T")
+ASKING_OPERATORS = (Selection, Crossover, Mutation, Topology, Boundary)
+"""The built-in algorithms use these in `ask` and nowhere else."""
 
-_traces: contextvars.ContextVar[dict[Hashable, Function]] = contextvars.ContextVar("traces")
+
+class Code(NamedTuple):
+    """What identifies traced code, and decides how it is compiled."""
+
+    fingerprint: str
+    callbacks: tuple[object, ...]
+    primitives: frozenset[str]
+
+
+class _Traced(NamedTuple):
+    code: Code
+    cost_estimate: CostEstimate
+    shapes: PyTree
 
 
 class Outline(NamedTuple):
     """A run, apart from what its objective computes."""
 
-    fingerprint: str
+    code: tuple[Code, Code]
+    """Of `ask`, and of the rest."""
     cost_estimate: CostEstimate
+    """Of the first two generations."""
     typed_run: RunState
     run_shapes: RunState
     """A run outside the program, where any keys in its state are plain words."""
     summary_shapes: Summary
     snapshot_shapes: Snapshot
 
+    @property
+    def fingerprint(self) -> str:
+        return "-".join(piece.fingerprint for piece in self.code)
+
+
+_known: contextvars.ContextVar[dict[Hashable, _Traced]] = contextvars.ContextVar("known")
+
 
 def outline_of(setup: Setup, warm: PyTree = None) -> Outline:
     """The outline of a run of `setup`."""
-    setup = without_objective(setup)
-
-    def traced() -> Outline:
-        code = _code(setup, warm)
-        run, *shapes = code.shapes
-        return Outline(code.fingerprint, CostEstimate.of(code.graph), run, *shapes)
-
-    return _kept(("outline", program_key(setup, warm)), setup, traced)
+    outcome, setup = outcome_shapes(setup), setup.replace(objective=None)
+    bare = setup.replace(algorithm=without_operators(setup.algorithm))
+    rest = _traced(_all_but_asking, bare, np.zeros(2, np.uint32), outcome, warm)
+    ask = _traced(generation.propose, setup, rest.shapes[0], setup.generations)
+    cost_estimate = CostEstimate.in_turn([ask.cost_estimate, rest.cost_estimate])
+    return Outline((ask.code, rest.code), cost_estimate, *rest.shapes)
 
 
 def evaluation_cost(objective: Objective, population: int) -> CostEstimate:
     """What evaluating one generation needs."""
+    points = _stacked(objective.point, population)
+    return _traced(Objective.__call__, objective, KEY_SHAPE, points).cost_estimate
 
-    def traced() -> CostEstimate:
-        points = jax.ShapeDtypeStruct((population, *objective.point.shape), objective.point.dtype)
-        evaluation = Function.trace(Objective.__call__, objective, KEY_SHAPE, points)
-        return CostEstimate.of(evaluation.graph)
 
-    return _kept(("cost", backend.platform(), signature(objective), population), objective, traced)
+def outcome_shapes(setup: Setup) -> Evaluation:
+    """What evaluating one generation gives. Without an objective, it is only the values."""
+    one = Evaluation(*setup.objective.function.shapes if setup.objective else [setup.tolerance])
+    shapes: Evaluation = jax.tree.map(lambda a: _stacked(a, setup.algorithm.population), one)
+    return shapes
 
 
 def program_key(setup: Setup, warm: PyTree = None) -> Hashable:
@@ -76,70 +98,68 @@ def program_key(setup: Setup, warm: PyTree = None) -> Hashable:
     return backend.platform(), signature((setup, warm)), users_code(setup, warm)
 
 
-def users_code(setup: Setup, warm: PyTree = None) -> tuple[Graph, str] | None:
+def users_code(setup: Setup, warm: PyTree = None) -> tuple[Code, ...]:
     """The run as it is traced now, if it has classes of the user's, since those can change."""
-    if all_built_in((setup.algorithm, setup.rules)):
-        return None
-    code = _code(without_objective(setup), warm)
-    return code.graph, code.fingerprint
+    return () if all_built_in((setup.algorithm, setup.rules)) else outline_of(setup, warm).code
 
 
 @contextlib.contextmanager
 def unchanging_classes() -> Iterator[None]:
     """Trace the user's classes only once in this block."""
-    token = _traces.set({})
+    token = _known.set({})
     try:
         yield
     finally:
-        _traces.reset(token)
+        _known.reset(token)
 
 
-def without_objective(setup: Setup) -> Setup:
-    """The setup with an objective that returns zeros of the same shapes, and has no data."""
-    if (objective := setup.objective) is None:
-        return setup
-    stand_in = _zeros(signature((objective.point, objective.function.shapes)), objective.noisy)
-    return setup.replace(objective=stand_in)
+def without_operators(algorithm: Algorithm) -> Algorithm:
+    """The algorithm with None for each operator that only `ask` uses, or else itself."""
+
+    def asks(node: object) -> bool:
+        return isinstance(node, ASKING_OPERATORS)
+
+    nodes = list(structs(algorithm))
+    is_known = all(is_built_in(type(node)) for node in nodes if isinstance(node, Algorithm))
+    if is_known and any(map(asks, nodes)):
+        algorithm = jax.tree.map(lambda node: None if asks(node) else node, algorithm, is_leaf=asks)
+    return algorithm
 
 
-def _code(setup: Setup, warm: PyTree) -> Function:
-    """A start and a step: all the code that a run of `setup` executes."""
-    known, key = _traces.get({}), (backend.platform(), signature((setup, warm)))
-    if key not in known:
-        known[key] = Function.trace(_two_generations, setup, np.zeros(2, np.uint32), warm)
-    return known[key]
-
-
-def _two_generations(
-    setup: Setup, words: jax.Array, warm: PyTree
+def _all_but_asking(
+    setup: Setup, words: jax.Array, outcome: Evaluation, warm: PyTree
 ) -> tuple[RunState, RunState, Summary, Snapshot]:
-    if setup.objective is None:
-        x, _ = generation.propose_first(setup, words, warm)
-        outcome = Evaluation(x[:, 0] * setup.tolerance)
-        run = generation.absorb_first(setup, words, x, outcome, warm)
-        (x, _), run = generation.propose(setup, run, setup.generations)
-        run = generation.absorb(setup, run, setup.generations, x, outcome)
-    else:
-        run = generation.step(setup, generation.start(setup, words, warm), setup.generations)
+    key = generation.run_key(words)
+    x, _ = generation.propose_first(setup, key, warm)
+    run = generation.absorb_first(setup, key, x, outcome, warm)
+    run = generation.absorb(setup, run, setup.generations, x, outcome)
     return run, without_keys(run), generation.summary(setup, run), snapshot(setup, run)
 
 
-def _kept(key: Hashable, trees: PyTree, traced: Callable[[], T]) -> T:
-    """What `traced()` gives, from memory or from the disk if it is there."""
+def _traced(function: Callable[..., object], *arguments: PyTree) -> _Traced:
+    key = function.__qualname__, backend.platform(), signature(arguments)
 
-    def loaded() -> T:
-        sources = disk_cache.folder() and disk_keys.sources(trees)
+    def afresh() -> _Traced:
+        with tracing_alone():
+            traced = Function.trace(function, *arguments)
+        code = Code(traced.fingerprint, traced.graph.callbacks, traced.graph.primitives)
+        return _Traced(code, CostEstimate.of(traced.graph), traced.shapes)
+
+    def from_disk() -> _Traced:
+        sources = disk_cache.folder() and disk_keys.sources(arguments)
         text = f"{sources}{key}" if sources else None
-        if (found := disk_cache.read(text)) is None:
-            disk_cache.write(text, found := traced())
-        return cast(T, found)
+        found: _Traced | None = disk_cache.read(text)
+        if found is None:
+            found = afresh()
+            disk_cache.write(None if found.code.callbacks else text, found)
+        return found
 
-    return cached(key, loaded)
+    if all_built_in(arguments):
+        return cached(key, from_disk)
+    if key not in (known := _known.get({})):
+        known[key] = afresh()
+    return known[key]
 
 
-@functools.lru_cache(maxsize=64)
-def _zeros(forms: Signature, noisy: bool) -> Objective:
-    point, returned = forms[0].unflatten(jax.ShapeDtypeStruct(*kind) for kind in forms[1])
-    function = Function.trace(lambda *_: jax.tree.map(jnp.zeros_like, returned), point, KEY_SHAPE)
-    estimate = CostEstimate.of(function.graph)
-    return Objective(function=function, args=[], noisy=noisy, cost_estimate=estimate)
+def _stacked(one: PyTree, count: int) -> jax.ShapeDtypeStruct:
+    return jax.ShapeDtypeStruct((count, *one.shape), one.dtype)

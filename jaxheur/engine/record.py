@@ -76,12 +76,17 @@ def blank(setup: Setup, scored: Scored) -> Record:
 
 
 def updated(
-    setup: Setup, record: Record, generation: jax.Array, scored: Scored, failed: jax.Array
+    setup: Setup,
+    record: Record,
+    generation: jax.Array,
+    scored: Scored,
+    failed: jax.Array,
+    is_first: bool,
 ) -> Record:
     """The record after one more generation."""
     index = ordering.argmin(scored.cost)
     leader = jax.tree.map(lambda column: take(column, index), scored)
-    best = choose(leader.cost < record.best.cost, leader, record.best)
+    best = leader if is_first else choose(leader.cost < record.best.cost, leader, record.best)
     hits = None
     if (before := record.hits) is not None and (targets := setup.targets) is not None:
         optimum = setup.sign * setup.optimum

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
@@ -19,10 +18,10 @@ from jaxheur.engine.history import Snapshot, Window
 from jaxheur.engine.keys import with_keys, without_keys
 from jaxheur.engine.loop import advance
 from jaxheur.engine.one_of import OneOf
-from jaxheur.engine.outline import outline_of
+from jaxheur.engine.outline import outline_of, without_operators
 from jaxheur.engine.record import Summary
 from jaxheur.engine.setup import Setup
-from jaxheur.sweeps.sharing import Member, without_operators
+from jaxheur.sweeps.sharing import Member
 
 
 class Inputs(NamedTuple):
@@ -110,15 +109,11 @@ def advance_block(
 
     def one(inputs: Inputs, run: RunState) -> tuple[RunState, Summary, Snapshot]:
         setup = inputs.put_into(shared)
-        started = lax.cond(
-            done == 0,
-            jax.jit(lambda: laid_out(generation.start(setup, inputs.words))),
-            lambda: laid_out(with_keys(run, like)),
-        )
+        start = jax.jit(lambda: laid_out(generation.start(setup, inputs.words)))
+        branches = lambda: (np.int32(1), start()), lambda: (done, laid_out(with_keys(run, like)))
+        first, started = lax.switch(done, branches)
         # Only a replay reads a stopped run's state. Its block is one run, so the loop ends there.
-        ended, snapshots = advance(
-            setup, laid_out(started), jnp.maximum(done, 1), window, keeps_search=False
-        )
+        ended, snapshots = advance(setup, laid_out(started), first, window, keeps_search=False)
         return without_keys(ended), generation.summary(setup, ended), snapshots
 
     with runs_innermost(is_narrow and len(inputs.words) >= SHORT_LOOP):

@@ -7,20 +7,13 @@ import collections
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple, Self
 
-import jax
-
 from jaxheur.core import backend
-from jaxheur.core.algorithm import Algorithm
-from jaxheur.core.struct import is_built_in, structs
 from jaxheur.engine import compiling, memory
 from jaxheur.engine.objective import Objective
 from jaxheur.engine.one_of import Signature, signature
-from jaxheur.engine.outline import evaluation_cost, outline_of, users_code, without_objective
+from jaxheur.engine.outline import evaluation_cost, outcome_shapes, users_code, without_operators
 from jaxheur.engine.setup import Setup
-from jaxheur.operators import Boundary, Crossover, Mutation, Selection, Topology
 
-ASKING_OPERATORS = (Selection, Crossover, Mutation, Topology, Boundary)
-"""The built-in algorithms use these in `ask` and nowhere else."""
 MOST_BRANCHES = 32
 LARGEST_SHARED_BYTES = 2**20
 """Each call passes room for every objective's data, so one with more gets its own program."""
@@ -40,29 +33,16 @@ class Member(NamedTuple):
     @classmethod
     def of(cls, setup: Setup, is_narrow: bool) -> Self:
         # On an accelerator the host would wait for the device at each branch.
-        objective = algorithm = None
+        objective, algorithm, frame = None, None, setup
         if backend.on_cpu() and setup.objective is not None:
             if _can_branch(setup.objective, setup.algorithm.population):
-                objective = signature(setup.objective)
-            if _has_asking_operators(setup.algorithm):
-                algorithm = signature(setup.algorithm)
-        frame = without_objective(setup) if objective else setup
-        if algorithm:
-            frame = frame.replace(algorithm=without_operators(setup.algorithm))
-        traced = users_code(setup), signature(outline_of(setup).run_shapes)
-        compiled = backend.platform(), tuple(compiling.options(setup, is_block=True).items())
-        key = signature(frame), traced, compiled, is_narrow, bool(objective), bool(algorithm)
+                objective, frame = signature(setup.objective), frame.replace(objective=None)
+            if (bare := without_operators(setup.algorithm)) is not setup.algorithm:
+                algorithm, frame = signature(setup.algorithm), frame.replace(algorithm=bare)
+        traced = signature((frame, outcome_shapes(setup))), users_code(setup), bool(algorithm)
+        options = tuple(compiling.options(setup, is_block=True).items())
+        key = traced, backend.platform(), options, is_narrow
         return cls(setup, is_narrow, key, objective, algorithm)
-
-
-def without_operators(algorithm: Algorithm) -> Algorithm:
-    """The algorithm with None for each operator that only `ask` uses."""
-
-    def asks(node: object) -> bool:
-        return isinstance(node, ASKING_OPERATORS)
-
-    bare: Algorithm = jax.tree.map(lambda n: None if asks(n) else n, algorithm, is_leaf=asks)
-    return bare
 
 
 def families(members: Iterable[tuple[Member, Hashable]]) -> list[list[int]]:
@@ -76,12 +56,6 @@ def families(members: Iterable[tuple[Member, Hashable]]) -> list[list[int]]:
             key.append(known.setdefault(own, len(known)) // MOST_BRANCHES)
         found[tuple(key)].append(position)
     return list(found.values())
-
-
-def _has_asking_operators(algorithm: Algorithm) -> bool:
-    nodes = list(structs(algorithm))
-    is_known = all(is_built_in(type(node)) for node in nodes if isinstance(node, Algorithm))
-    return is_known and any(isinstance(node, ASKING_OPERATORS) for node in nodes)
 
 
 def _can_branch(objective: Objective, population: int) -> bool:

@@ -70,7 +70,9 @@ def test_under_noise_the_ga_keeps_no_lucky_parent():
     problem = jh.Problem(noisy, jh.Box(-5, 5, dim=10), noisy=True)
     algorithms = [jh.GA(), jh.GA(survival="generational"), jh.GA(survival="plus")]
     runs = jh.sweep(problem, algorithms, seeds=512, evaluations=20_000)
-    usual, one_elite, all_elite = np.median(((runs.x - 1.3) ** 2).sum(axis=1).reshape(3, -1), axis=1)
+    usual, one_elite, all_elite = np.median(
+        ((runs.x - 1.3) ** 2).sum(axis=1).reshape(3, -1), axis=1
+    )
     assert usual < 0.9 * one_elite
     assert usual < 0.6 * all_elite
 
