@@ -56,10 +56,26 @@ def laid_out(tree: T) -> T:
 
 def _laid_out(array: jax.Array) -> jax.Array:
     shape = () if is_key(array) else getattr(array, "shape", ())
-    axes = (1, 0) if by_gene(shape) else tuple(range(len(shape)))
+    axes = _axes(shape)
     if by_run() and shape:
         return _batches_innermost(axes)(array)
     return with_layout_constraint(array, Layout(axes)) if len(shape) == 2 else array
+
+
+def _axes(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return (1, 0) if by_gene(shape) else tuple(range(len(shape)))
+
+
+def memory_order(shape: tuple[int, ...], runs_inside: bool) -> tuple[int, ...]:
+    """The axes of a batch of runs' arrays of this shape as `laid_out` has them, outermost first."""
+    own = tuple(axis + 1 for axis in _axes(shape))
+    return (*own, 0) if runs_inside else (0, *own)
+
+
+def row_major(array: jax.Array) -> jax.Array:
+    """The same array, in the order that a program's results have."""
+    is_free = array.ndim < 2 or not backend.on_cpu()
+    return array if is_free else with_layout_constraint(array, Layout(tuple(range(array.ndim))))
 
 
 @functools.cache

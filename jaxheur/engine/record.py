@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 from jaxheur.core import ordering
 from jaxheur.core.batching import choose, when
-from jaxheur.core.layout import materialize, take
+from jaxheur.core.layout import gather, materialize, take
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Struct
 from jaxheur.core.types import Array, PyTree
@@ -85,7 +85,8 @@ def updated(
 ) -> Record:
     """The record after one more generation."""
     index = ordering.argmin(scored.cost)
-    leader = jax.tree.map(lambda column: take(column, index), scored)
+    leader = jax.tree.map(lambda column: gather(column, index), scored)
+    leader = leader._replace(cost=take(scored.cost, index))
     best = leader if is_first else choose(leader.cost < record.best.cost, leader, record.best)
     hits = None
     if (before := record.hits) is not None and (targets := setup.targets) is not None:

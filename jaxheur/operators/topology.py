@@ -7,9 +7,10 @@ from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxheur.core import draws, ordering
-from jaxheur.core.layout import take
+from jaxheur.core.layout import materialize, take
 from jaxheur.core.struct import size
 from jaxheur.core.types import Key
 from jaxheur.operators.base import Operator
@@ -71,8 +72,11 @@ class RandomInformants(Topology, kw_only=False):
 
 def _best_within(cost: jax.Array, distances: Iterable[int]) -> jax.Array:
     """The best of each particle and those at these distances, both ways round the swarm."""
-    own = jnp.arange(len(cost), dtype=jnp.int32)
     shifts = [0, *(sign * distance for distance in distances for sign in (1, -1))]
+    count, reach = len(cost), max(shifts)
+    rivals = (np.arange(count, dtype=np.int32) - np.array(shifts, np.int32)[:, None]) % count
     if len(shifts) > ordering.LARGEST_UNROLLED:
-        return ordering.winners(cost, (own[:, None] - jnp.array(shifts, jnp.int32)) % len(cost))
-    return ordering.first_least((jnp.roll(own, shift), jnp.roll(cost, shift)) for shift in shifts)
+        return ordering.winners(cost, jnp.asarray(rivals.T))
+    ring = materialize(jnp.concatenate([cost[count - reach :], cost, cost[:reach]]))
+    costs = (ring[reach - shift : reach - shift + count] for shift in shifts)
+    return ordering.first_least(zip(map(jnp.asarray, rivals), costs, strict=True))

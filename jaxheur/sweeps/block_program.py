@@ -8,9 +8,10 @@ import jax
 import numpy as np
 from jax import lax
 
-from jaxheur.core.layout import SHORT_LOOP, laid_out, runs_innermost
+from jaxheur.core import backend
+from jaxheur.core.layout import SHORT_LOOP, laid_out, memory_order, row_major, runs_innermost
 from jaxheur.core.memory_cache import cached
-from jaxheur.core.types import PyTree
+from jaxheur.core.types import Array, PyTree
 from jaxheur.engine import generation
 from jaxheur.engine.compiling import Program
 from jaxheur.engine.generation import RunState
@@ -18,7 +19,7 @@ from jaxheur.engine.history import Snapshot, Window
 from jaxheur.engine.keys import with_keys, without_keys
 from jaxheur.engine.loop import advance
 from jaxheur.engine.one_of import OneOf
-from jaxheur.engine.outline import outline_of, without_operators
+from jaxheur.engine.outline import Outline, outline_of, without_operators
 from jaxheur.engine.record import Summary
 from jaxheur.engine.setup import Setup
 from jaxheur.sweeps.sharing import Member
@@ -58,10 +59,10 @@ class BlockProgram:
     def __init__(self, members: Sequence[Member]) -> None:
         self.objectives = tuple(dict.fromkeys(m.objective for m in members if m.objective))
         self.algorithms = tuple(dict.fromkeys(m.algorithm for m in members if m.algorithm))
-        self._outline, is_narrow = outline_of(members[0].setup), members[0].is_narrow
-        advancing = functools.partial(advance_block, is_narrow, self._outline.typed_run)
+        self._form = _Form(outline_of(members[0].setup), members[0].is_narrow)
+        advancing = functools.partial(_advance_block, self._form)
         setups = (member.setup for member in members)
-        self.compiled = Program(advancing, *setups, block=f"narrow: {is_narrow}")
+        self.compiled = Program(advancing, *setups, block=f"narrow: {self._form.is_narrow}")
 
     @classmethod
     def of(cls, members: Sequence[Member]) -> "BlockProgram":
@@ -84,11 +85,17 @@ class BlockProgram:
         return setup, inputs
 
     def blank(self, block: int) -> RunState:
-        """A stand-in for the state of runs that have not started."""
-        runs: RunState = jax.tree.map(
-            lambda s: np.zeros((block, *s.shape), s.dtype), self._outline.run_shapes
-        )
-        return runs
+        """A stand-in for the packed state of runs that have not started."""
+        shapes = self._form.outline.run_shapes
+        return self.packed(jax.tree.map(lambda s: np.zeros((block, *s.shape), s.dtype), shapes))
+
+    def packed(self, runs: RunState) -> RunState:
+        """A block's state as the program takes and returns it, which saves transposing it there."""
+        return self._form.transposed(runs, len(runs.key), back=False)
+
+    def unpacked(self, state: RunState, block: int) -> RunState:
+        """The inverse of `packed`, in NumPy."""
+        return self._form.transposed(jax.device_get(state), block, back=True)
 
     def __call__(
         self, shared: Setup, inputs: Inputs, runs: RunState | None, done: np.int32, window: Window
@@ -96,25 +103,41 @@ class BlockProgram:
         return self.compiled(shared, inputs, runs, done, window)
 
 
-def advance_block(
-    is_narrow: bool,
-    like: RunState,
-    shared: Setup,
-    inputs: Inputs,
-    runs: RunState,
-    done: jax.Array,
-    window: Window,
+class _Form(NamedTuple):
+    outline: Outline
+    is_narrow: bool
+
+    def has_runs_inside(self, block: int) -> bool:
+        return self.is_narrow and block >= SHORT_LOOP
+
+    def transposed(self, runs: RunState, block: int, back: bool) -> RunState:
+        def one(array: Array, like: jax.ShapeDtypeStruct) -> Array:
+            order = memory_order(like.shape, self.has_runs_inside(block))
+            return array.transpose(np.argsort(order).tolist() if back else order)
+
+        return jax.tree.map(one, runs, self.outline.run_shapes) if backend.on_cpu() else runs
+
+
+def _advance_block(
+    form: _Form, shared: Setup, inputs: Inputs, runs: RunState, done: jax.Array, window: Window
 ) -> tuple[RunState, Summary, Snapshot]:
-    """Advance a block from generation `done` through the `window`. At 0, start it."""
+    """Advance a block from generation `done` through the `window`. At 0, start it.
+
+    The snapshots have the runs on their second axis.
+    """
 
     def one(inputs: Inputs, run: RunState) -> tuple[RunState, Summary, Snapshot]:
         setup = inputs.put_into(shared)
         start = jax.jit(lambda: laid_out(generation.start(setup, inputs.words)))
-        branches = lambda: (np.int32(1), start()), lambda: (done, laid_out(with_keys(run, like)))
+        run = laid_out(with_keys(run, form.outline.typed_run))
+        branches = lambda: (np.int32(1), start()), lambda: (done, laid_out(run))
         first, started = lax.switch(done, branches)
         # Only a replay reads a stopped run's state. Its block is one run, so the loop ends there.
         ended, snapshots = advance(setup, laid_out(started), first, window, keeps_search=False)
-        return without_keys(ended), generation.summary(setup, ended), snapshots
+        return without_keys(laid_out(ended)), generation.summary(setup, ended), snapshots
 
-    with runs_innermost(is_narrow and len(inputs.words) >= SHORT_LOOP):
-        return jax.vmap(one)(inputs, runs)
+    block = len(inputs.words)
+    with runs_innermost(form.has_runs_inside(block)):
+        runs = form.transposed(runs, block, back=True)
+        runs, summary, snapshots = jax.vmap(one, out_axes=(0, 0, 1))(inputs, runs)
+    return jax.tree.map(row_major, form.transposed(runs, block, back=False)), summary, snapshots

@@ -146,7 +146,9 @@ class _Pool:
                 results[-1] = jax.tree.map(np.asarray, results[-1])
             results.append(result)
         runs = np.concatenate([block.runs for block in self.blocks])
-        summary, snapshots = _joined(results, slice(len(runs)))
+        summary = _joined([result[0] for result in results], slice(len(runs)))
+        by_run = jax.tree.map(lambda a: np.asarray(a).swapaxes(0, 1), [r[1] for r in results])
+        snapshots = _joined(by_run, slice(len(runs)))
         assert summary.value.dtype == job.precision
         running = summary.status == Status.RUNNING
         rows = slice(None) if len(runs) == len(self.summary.value) else runs  # A slice is quicker.
@@ -170,16 +172,18 @@ class _Pool:
         return Progress(self.done, self.live, state, self.summary, self.history)
 
     def _states(self, slots: slice | np.ndarray) -> RunState:
-        return cast(RunState, _joined([block.state for block in self.blocks], slots))
+        states = [cast(RunState, block.state) for block in self.blocks]
+        unpacked = [self.job.program.unpacked(state, self.size) for state in states]
+        return cast(RunState, _joined(unpacked, slots))
 
     def _pack(self, state: RunState | None) -> None:
         """Put the live runs in as few blocks as hold them, and pad the last with copies."""
-        count = -(-len(self.live) // self.size)
+        count, program = -(-len(self.live) // self.size), self.job.program
         slots = np.minimum(np.arange(count * self.size), len(self.live) - 1).reshape(count, -1)
         if state is None:
-            states = [_blank(self.job.program, self.size, self.device)] * count
+            states = [_blank(program, self.size, self.device)] * count
         else:
-            states = jax.device_put(_blocks_of(state, slots), self.device)
+            states = jax.device_put([*map(program.packed, _blocks_of(state, slots))], self.device)
         runs = np.split(self.live, np.arange(1, count) * self.size)
         self.blocks = list(map(_Block, runs, _blocks_of(self.inputs, self.live[slots]), states))
         self._slots = np.arange(len(self.live))
