@@ -1,6 +1,8 @@
 import contextlib
 import gc
 import os
+from pathlib import Path
+from unittest import mock
 
 import jax
 import pytest
@@ -9,6 +11,8 @@ import pytest
 gc.set_threshold(200_000)
 # Several processes share a GPU, and by default the first would take three quarters of its memory.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# Compiled programs outlive a test run, which makes the next one several times quicker.
+os.environ.setdefault("JAXHEUR_CACHE", str(Path(__file__).parents[1] / ".pytest_cache"))
 
 
 @pytest.fixture(params=["float32", "float64"])
@@ -33,7 +37,8 @@ def compilations():
 
         jax.monitoring.register_event_duration_secs_listener(listen)
         try:
-            yield compiled
+            with mock.patch.dict(os.environ, JAXHEUR_CACHE="off"):  # It would hide them.
+                yield compiled
         finally:
             jax.monitoring.unregister_event_duration_listener(listen)
 
@@ -41,9 +46,12 @@ def compilations():
 
 
 @pytest.fixture(autouse=True)
-def no_compilation_cache(monkeypatch):
-    """The command's cache would outlive the test that ran it, and hide later compilations."""
-    monkeypatch.setattr("jaxheur.cli.main._keep_compiled_programs", lambda: None)
+def patched_code_is_traced(request):
+    """Programs on disk are found by their source files, which a patch does not change."""
+    with contextlib.ExitStack() as stack:
+        if "monkeypatch" in request.fixturenames:
+            stack.enter_context(mock.patch("jaxheur.engine.disk_keys.sources", return_value=None))
+        yield
 
 
 @pytest.hookimpl(tryfirst=True)

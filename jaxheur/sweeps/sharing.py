@@ -15,6 +15,7 @@ from jaxheur.engine.outline import evaluation_cost, outcome_shapes, users_code, 
 from jaxheur.engine.setup import Setup
 
 MOST_BRANCHES = 32
+NEGLIGIBLE_WORK = 10_000
 LARGEST_SHARED_BYTES = 2**20
 """Each call passes room for every objective's data, so one with more gets its own program."""
 
@@ -62,4 +63,5 @@ def _can_branch(objective: Objective, population: int) -> bool:
     """XLA moves the work that needs no candidate out of the loop, but not out of a branch."""
     one, all_of_them = objective.cost_estimate.work, evaluation_cost(objective, population).work
     fixed = (population * one - all_of_them) / max(population - 1, 1)
-    return 4 * fixed <= all_of_them and memory.tree_bytes(objective) <= LARGEST_SHARED_BYTES
+    is_slight = fixed <= max(all_of_them / 4, NEGLIGIBLE_WORK)
+    return is_slight and memory.tree_bytes(objective) <= LARGEST_SHARED_BYTES

@@ -9,6 +9,7 @@ import optax
 import pytest
 
 import jaxheur as jh
+from jaxheur.core import memory_cache
 from jaxheur.engine import compiling
 
 BOX = jh.Box(-5, 5, dim=2)
@@ -182,14 +183,14 @@ def test_without_history_memory_does_not_grow_with_the_budget():
 
 
 def test_the_cache_of_programs_is_bounded(monkeypatch):
-    monkeypatch.setattr(compiling.cached, "_values", type(compiling.cached._values)())
-    for key in range(2 * compiling.MOST_PROGRAMS):
-        assert compiling.cached(key, lambda key=key: key) == key
-    assert len(compiling.cached._values) == compiling.MOST_PROGRAMS
+    monkeypatch.setattr(memory_cache.cached, "_values", type(memory_cache.cached._values)())
+    for key in range(2 * memory_cache.MOST_KEPT):
+        assert memory_cache.cached(key, lambda key=key: key) == key
+    assert len(memory_cache.cached._values) == memory_cache.MOST_KEPT
 
 
 def test_a_cache_keeps_what_was_used_last():
-    cache, made = compiling.Cache(2), []
+    cache, made = memory_cache.Cache(2), []
     for key in "abacab":
         assert cache(key, lambda key=key: made.append(key) or key) == key
     assert made == list("abcb")
@@ -200,7 +201,7 @@ def test_a_sweep_of_many_programs_frees_their_machine_code(monkeypatch):
         gc.collect()
         return len(jax.devices()[0].client.live_executables())
 
-    monkeypatch.setattr(compiling, "_loaded", compiling.Cache(1))
+    monkeypatch.setattr(compiling, "_loaded", memory_cache.Cache(1))
     before = executables()
     runs = jh.sweep(
         jh.Problem(jnp.sum, BOX), jh.RandomSearch(), grid={"population": [2, 3]}, generations=2

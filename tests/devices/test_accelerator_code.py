@@ -39,9 +39,9 @@ def blocks_advanced(monkeypatch):
     """Plans for a GPU in every thread, and lists the generations that each call advances."""
     spans, call = [], BlockProgram.__call__
 
-    def watching(code, device, shared, inputs, state, done, window):
+    def watching(code, shared, inputs, state, done, window):
         spans.append(int(window.generations[-1] - done))
-        return call(code, device, shared, inputs, state, done, window)
+        return call(code, shared, inputs, state, done, window)
 
     monkeypatch.setattr(backend, "platform", lambda: "gpu")
     monkeypatch.setattr(BlockProgram, "__call__", watching)
@@ -173,7 +173,7 @@ used, call = set(), BlockProgram.__call__
 def watching(code, *arguments):
     result = call(code, *arguments)
     used.update(result[1].value.devices())
-    assert code.is_narrow and len(result[1].value) <= 256
+    assert code._form.is_narrow and len(result[1].value) <= 256
     return result
 BlockProgram.__call__ = watching
 with jax.default_device(chosen := jax.devices("cpu")[2]):

@@ -5,15 +5,15 @@ import psutil
 import pytest
 
 import jaxheur as jh
-from jaxheur.engine import compiling, memory
+from jaxheur.engine import compiler_options, executables, memory
 
 
 def test_an_option_that_xla_refuses_is_left_out_and_the_others_are_kept(monkeypatch, compilations):
-    usual, jit, used = compiling._cpu_options, compiling.jax.jit, []
+    usual, compile, used = compiler_options._cpu_options, executables._compiled, []
 
-    def watched(function, **options):
-        used.extend([options["compiler_options"]] if options.get("compiler_options") else [])
-        return jit(function, **options)
+    def watched(lowered, options):
+        used.append(options)
+        return compile(lowered, options)
 
     def solve(objective):
         used.clear()
@@ -21,9 +21,10 @@ def test_an_option_that_xla_refuses_is_left_out_and_the_others_are_kept(monkeypa
         return jh.solve(problem, jh.RandomSearch(), key=0, generations=50).value
 
     strange = {"xla_cpu_renamed": True, "xla_cpu_prefer_vector_width": "of another type"}
-    monkeypatch.setattr(compiling, "_refused_options", set())
-    monkeypatch.setattr(compiling, "_cpu_options", lambda setup: usual(setup) | strange)
-    monkeypatch.setattr(compiling.jax, "jit", watched)
+    monkeypatch.setenv("JAXHEUR_CACHE", "off")
+    monkeypatch.setattr(compiler_options, "_refused", set())
+    monkeypatch.setattr(compiler_options, "_cpu_options", lambda *given: usual(*given) | strange)
+    monkeypatch.setattr(executables, "_compiled", watched)
     assert solve(lambda x: jnp.sum(jnp.cosh(x - 1))) < 2.1
     assert "xla_disable_hlo_passes" in used[-1]
     assert not strange.keys() & used[-1].keys()

@@ -124,9 +124,9 @@ def test_bits_depend_on_neither_threads_nor_slots_nor_recording(algorithm, preci
 def test_finished_runs_give_up_their_slots_and_change_nothing(monkeypatch):
     spent, call = [], job.BlockProgram.__call__
 
-    def counting(code, device, shared, inputs, runs, done, window):
+    def counting(code, shared, inputs, runs, done, window):
         spent.append(len(inputs.words) * (window.generations[-1] - done))
-        return call(code, device, shared, inputs, runs, done, window)
+        return call(code, shared, inputs, runs, done, window)
 
     monkeypatch.setattr(job.BlockProgram, "__call__", counting)
     problem = jh.Problem(lambda x, floor: distance(x, 1.0) + floor, BOX)
