@@ -161,6 +161,8 @@ def _one_each(name: str, told: object, count: int) -> list[object]:
 
 
 def _checked_values(values: Told, count: int) -> np.ndarray:
+    if type(values) is np.ndarray and values.shape == (count,) and values.dtype.kind == "f":
+        return values.astype(float)
     entries = _one_each("values", values, count)
     try:
         if not all(type(entry) in (float, np.float64) for entry in entries):

@@ -149,6 +149,28 @@ def _getter(names: list[str]) -> Callable[[Struct], tuple[object, ...]]:
     return lambda node: (getattr(node, names[0]),) if names else ()
 
 
+class Flat(Struct):
+    """A pytree that passes in and out of programs without being taken apart each time."""
+
+    structure: Any = static()
+    leaves: list[Any]
+
+    @classmethod
+    def of(cls, tree: object) -> Self:
+        leaves, structure = jax.tree.flatten(tree)
+        return cls(structure=structure, leaves=leaves)
+
+    def with_leaves(self, leaves: list[Any]) -> Self:
+        """A pytree like it. This is several times quicker than `replace`."""
+        copy = object.__new__(type(self))
+        copy._set(structure=self.structure, leaves=leaves)
+        return copy
+
+    @property
+    def tree(self) -> Any:
+        return jax.tree.unflatten(self.structure, self.leaves)
+
+
 def is_built_in(cls: type) -> bool:
     """Whether a class is jaxheur's own, and so cannot change while a program runs."""
     return cls.__module__.startswith("jaxheur.")

@@ -41,8 +41,7 @@ def program(traced: jax.stages.Traced, lowered: jax.stages.Lowered) -> str | Non
     graph = Graph.of(traced.jaxpr.jaxpr)
     if graph.callbacks or traced.jaxpr.effects:
         return None
-    forms = jax.tree.leaves(lowered.out_info)
-    return f"{lowered.as_text()}{graph.digest}{digest(traced.jaxpr.consts)}{forms}"
+    return f"{lowered.as_text()}{graph.digest}{digest(traced.jaxpr.consts)}{traced.jaxpr.out_avals}"
 
 
 def sources(trees: object) -> str | None:

@@ -131,7 +131,7 @@ def _search(space: Domain, setup: Setup, header: SearchHeader, arrays: Groups) -
     search = Search(space, setup, key, starts, trials, bests=bests.tolist())
     run, pending = search.layout()
     with hosting():
-        search.run, search.done = refilled(run, arrays["run"]), header.done
+        search.state, search.done = refilled(run, arrays["run"]), header.done
         if header.asked or arrays["pending"] or run is None:
             search.pending = refilled(pending, arrays["pending"])
             rows = np.arange(len(search.propose()))

@@ -18,6 +18,7 @@ from jaxheur.core.domain import Domain
 from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.memory_cache import cached
 from jaxheur.core.status import Status
+from jaxheur.core.struct import Flat
 from jaxheur.core.types import Array, PyTree
 from jaxheur.engine import compiling, generation, memory, ranking
 from jaxheur.engine.budget import Budget
@@ -28,8 +29,9 @@ from jaxheur.engine.outline import program_key
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import INFO, Summary
 from jaxheur.engine.setup import Setup, check_measurable, prepare
-from jaxheur.engine.snapshots import snapshot
 from jaxheur.engine.stopping import Stops
+from jaxheur.host import halves
+from jaxheur.host.halves import Pending
 from jaxheur.host.trials import Trials
 from jaxheur.spaces import Real, Space
 from jaxheur.spaces.random_keys import RandomKeys
@@ -37,10 +39,8 @@ from jaxheur.spaces.random_keys import RandomKeys
 T = TypeVar("T")
 
 PRECISION = "float64"
-Pending = tuple[tuple[Array, Array], RunState | None]
-"""Proposed genomes, in the algorithm's encoding and in the space's, and the state after them."""
-Absorbed = tuple[RunState, jax.Array, Snapshot]
-"""The run; its best value and status in one array, for one transfer; and its metrics."""
+MANY_GENERATIONS = 64
+"""A longer search saves more by one call a generation than it costs to compile `ask` twice."""
 
 
 @contextlib.contextmanager
@@ -73,7 +73,7 @@ class Search:
     """The values of `x0` as they were decoded, stacked on the same as they were typed."""
     trials: Trials
     warm: PyTree = None
-    run: RunState | None = None
+    state: Flat | None = None
     """The state after the last generation that was absorbed."""
     pending: Pending | None = None
     """The genomes that have been proposed and not absorbed, and the state after proposing them."""
@@ -91,11 +91,20 @@ class Search:
     def __post_init__(self) -> None:
         with hosting():
             # Later generations get no x0, so their programs are shared whatever its shape.
-            self._later = jax.device_put(self.setup.replace(x0=None))
-            identity = ("host", program_key(self._later))
+            later = jax.device_put(self.setup.replace(x0=None))
+            self._later, self._code = Flat.of(later), dict[object, Callable[..., Any]]()
+            identity = ("host", program_key(later))
             self._programs: dict[object, compiling.Program[Any]] = cached(
-                identity, lambda: {half: compiling.Program(half, self.setup) for half in _PROGRAMS}
+                identity, lambda: {half: compiling.Program(half, self.setup) for half in halves.ALL}
             )
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_code": {}}
+
+    @property
+    def run(self) -> RunState | None:
+        """`state` as a pytree."""
+        return self.state.tree if self.state else None
 
     @classmethod
     def start(
@@ -108,13 +117,15 @@ class Search:
 
     def propose(self) -> np.ndarray:
         """The values of the candidates to evaluate now. The budget's surplus is left out."""
-        left = int(self.setup.evaluations) - len(self.trials)
+        left = self._left
         if self.pending is None:
-            if self.run is None:
-                self.pending, lost = self._call(_propose_first, self.setup, self.key, self.warm)
+            if self.state is None:
+                self.pending, lost = self._call(
+                    halves.propose_first, self.setup, self.key, self.warm
+                )
             else:
-                self.pending, lost = self._call(_propose, self._later, self.run)
-            self.lost, self.adopted = np.array(lost)[:left], False
+                self.pending, lost = self._call(halves.propose, self._later, self.state)
+            self.lost = np.array(lost)[:left]
         values: np.ndarray = self.space.values(np.asarray(self.pending[0][1], float)[:left])
         for decoded, typed in zip(*self.starts, strict=True):
             values = np.where(values == decoded, typed, values)
@@ -146,39 +157,41 @@ class Search:
         assert self.pending is not None
         (x, _), asked = self.pending
         setup, count = self._later, len(outcome.value)
-        if self.lost.any():
+        if np.count_nonzero(self.lost):
             outcome = outcome._replace(value=np.where(self.lost[:count], np.nan, outcome.value))
         if cut_short := count < len(self.proposed):
-            setup = setup.replace(evaluations=np.int32(len(self.trials) + count))
+            setup = Flat.of(setup.tree.replace(evaluations=np.int32(len(self.trials) + count)))
         padded = outcome if count == len(x) else jax.tree.map(lambda a: _padded(a, len(x)), outcome)
         if asked is None:
-            self.run, report, measured = self._call(
-                _absorb_first, setup, self.key, x, padded, self.warm
+            told = self._call(halves.absorb_first, setup, self.key, x, padded, self.warm)
+        elif self.adopted or int(self.setup.generations) <= MANY_GENERATIONS:
+            told = self._call(
+                halves.adopt if self.adopted else halves.absorb, setup, asked, x, padded
             )
         else:
-            self.run, report, measured = self._call(
-                _adopt if self.adopted else _absorb, setup, asked, x, padded
-            )
-        best, status = np.asarray(report).tolist()
+            told = self._call(halves.absorb_and_propose, setup, asked, x, padded).after(asked, x)
+        report = np.asarray(told.report)
+        best, status = report[:2].tolist()
         self.trials.add(self.proposed[:count], outcome, **details)
         self.bests.append(best)
-        self.measured += [jax.device_get(measured)] if measured else []
-        self.pending = None
-        self.done = cut_short or status != Status.RUNNING or self._spent
+        self.measured += [jax.device_get(told.measured)] if told.measured else []
+        self.state, self.pending = told.state, told.pending
+        self.lost, self.adopted = report[2:][: self._left] != 0, False
+        self.done = cut_short or status != Status.RUNNING or self._left <= 0
 
     def summary(self, cause: Status = Status.RUNNING) -> Summary:
         """What the run has come to. A run that is done with budget left has run out of time."""
         assert self.run is not None
         run = self.run
-        if self.done and not self._spent and int(run.record.status) == Status.RUNNING:
+        if self.done and self._left > 0 and int(run.record.status) == Status.RUNNING:
             run = run.replace(record=run.record.replace(status=np.int32(Status.TIME_LIMIT)))
-        on_device = self._call(generation.summary, self._later, run, np.int32(cause))
+        on_device = self._call(generation.summary, self._later.tree, run, np.int32(cause))
         summary: Summary = jax.tree.map(np.asarray, on_device)
         # Under noise the value is a mean, so the row is found by its point alone.
         row = self.trials.nearest(summary.values, None if self.setup.reviews else summary.value)
         info = {INFO + name: np.asarray(output) for name, output in self.trials.info(row).items()}
         return summary._replace(
-            values=self.trials.column("values")[row].astype(summary.values.dtype),
+            values=self.trials.points(np.array([row]))[0].astype(summary.values.dtype),
             evaluations=np.asarray(len(self.trials), np.int32),
             entries=summary.entries | info,
         )
@@ -216,60 +229,32 @@ class Search:
         least = np.fmin.accumulate(np.where(usable, signed, np.nan))
         return np.asarray(self.setup.sign * least[counts - 1])
 
-    def layout(self) -> tuple[RunState | None, Pending]:
-        """The shapes of `run` and of `pending`, given the constraints that have been told."""
+    def layout(self) -> tuple[Flat | None, Pending]:
+        """The shapes of `state` and of `pending`, given the constraints that have been told."""
         setup, population = self._later, self.setup.algorithm.population
         with hosting():
-            pending, _ = jax.eval_shape(_propose_first, setup, self.key, None)
+            pending, _ = jax.eval_shape(halves.propose_first, setup.tree, self.key, None)
             if not self.bests:
                 return None, pending
             told = jax.tree.map(lambda a: np.zeros((population, *a.shape[1:])), self.trials.outcome)
-            run, *_ = jax.eval_shape(_absorb_first, setup, self.key, pending[0][0], told, None)
+            run, *_ = jax.eval_shape(
+                halves.absorb_first, setup, self.key, pending[0][0], told, None
+            )
         return run, (pending[0], run)
 
     @property
-    def _spent(self) -> bool:
-        return len(self.trials) >= int(self.setup.evaluations)
+    def _left(self) -> int:
+        return int(self.setup.evaluations) - len(self.trials)
 
     def _call(self, half: Callable[..., T], *inputs: object) -> T:
-        with hosting():
-            returned: T = self._programs[half](*inputs)
+        """The shapes never change in a search, so its machine code is looked up only once."""
+        leaves, structure = jax.tree.flatten(inputs)
+        if half not in self._code:
+            with hosting():
+                self._code[half] = self._programs[half].compiled(structure, leaves)
+        with precision.using(PRECISION):
+            returned: T = self._code[half](*leaves)
         return returned
-
-
-def _propose_first(setup: Setup, key: jax.Array, warm: PyTree) -> tuple[Pending, jax.Array]:
-    x, lost = generation.propose_first(setup, key, warm)
-    return ((x, setup.space.unrelaxed(x)), None), lost
-
-
-def _propose(setup: Setup, run: RunState) -> tuple[Pending, jax.Array]:
-    (x, lost), asked = generation.propose(setup, run, run.record.generations)
-    return ((x, setup.space.unrelaxed(x)), asked), lost
-
-
-def _absorb_first(
-    setup: Setup, key: jax.Array, x: jax.Array, outcome: Evaluation, warm: PyTree
-) -> Absorbed:
-    return _with_report(setup, generation.absorb_first(setup, key, x, outcome, warm))
-
-
-def _absorb(setup: Setup, run: RunState, x: jax.Array, outcome: Evaluation) -> Absorbed:
-    return _with_report(setup, generation.absorb(setup, run, run.record.generations, x, outcome))
-
-
-def _adopt(setup: Setup, run: RunState, x: jax.Array, outcome: Evaluation) -> Absorbed:
-    return _with_report(
-        setup, generation.absorb(setup, run, run.record.generations, x, outcome, True)
-    )
-
-
-def _with_report(setup: Setup, run: RunState) -> Absorbed:
-    entries = snapshot(setup, run)
-    best = entries.pop(BEST)
-    return run, jax.numpy.stack([best, run.record.status.astype(best.dtype)]), entries
-
-
-_PROGRAMS = (_propose_first, _propose, _absorb_first, _absorb, _adopt, generation.summary)
 
 
 def _padded(column: np.ndarray, length: int) -> np.ndarray:

@@ -89,10 +89,19 @@ class Trials:
 
     def nearest(self, values: Array, value: Array | None = None) -> int:
         """The row that had these values before the engine rounded them, and any given `value`."""
-        distance = np.abs(self.column("values") - values).sum(axis=1)
+        rows = np.arange(len(self))
         if value is not None:
-            distance[~np.isclose(self.column("value"), value, 0, 0, equal_nan=True)] = np.inf
-        return int(distance.argmin())
+            (same,) = np.isclose(self.column("value"), value, 0, 0, equal_nan=True).nonzero()
+            rows = same if len(same) else rows
+        return int(rows[np.abs(self.points(rows) - values).sum(axis=1).argmin()])
+
+    def points(self, rows: np.ndarray) -> np.ndarray:
+        """The values of these rows, which ascend, without joining all the others."""
+        ends = np.cumsum([len(block["value"]) for block in self.blocks])
+        blocks = np.searchsorted(ends, rows, side="right")
+        first = blocks[0]
+        joined = np.concatenate([block["values"] for block in self.blocks[first : blocks[-1] + 1]])
+        return np.asarray(joined[rows - (ends[first - 1] if first else 0)])
 
     def table(self, population: int) -> "pd.DataFrame":
         """A DataFrame: generation, the parameters of a `Space` or else `x`, value and the rest."""

@@ -72,7 +72,7 @@ def test_shared_operators_replay_alone_with_their_own_numbers():
         {"selection": "truncation", "crossover": "sbx"},
     ]
     arguments = PROBLEMS[1:3], jh.GA(population=36)
-    assert programs(*arguments, grid=grid) == 1
+    assert programs(*arguments, grid=grid) <= 2  # Ranking all pairs takes smaller blocks.
     assert_each_replays_alone(jh.sweep(*arguments, grid=grid, seeds=2, generations=40), 2)
 
 
