@@ -13,6 +13,7 @@ Device: TypeAlias = Any
 """A `jax.Device`, for which JAX ships no type."""
 
 _target: contextvars.ContextVar[str | None] = contextvars.ContextVar("target", default=None)
+_is_inlined = contextvars.ContextVar("is_inlined", default=False)
 
 
 def devices() -> list[Device]:
@@ -40,6 +41,21 @@ def targeting(kind: str) -> Iterator[None]:
         yield
     finally:
         _target.reset(token)
+
+
+def has_barriers() -> bool:
+    """Whether optimisation barriers hold. Before JAX 0.12 that takes an option of the compiler."""
+    return jax.__version_info__ >= (0, 12) or not _is_inlined.get()
+
+
+@contextlib.contextmanager
+def inlined() -> Iterator[None]:
+    """Trace code into the user's own program, whose options jaxheur cannot set."""
+    token = _is_inlined.set(True)
+    try:
+        yield
+    finally:
+        _is_inlined.reset(token)
 
 
 @contextlib.contextmanager

@@ -21,6 +21,7 @@ from jaxheur.core.types import Array, ArrayLike, Shape
 ROUNDS = 13
 LANES = 16
 """The words in a 512-bit vector."""
+MANY_WORDS = 128
 _ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24)
 _WORD = np.uint32
 
@@ -97,10 +98,18 @@ def _words(key: jax.Array, count: int) -> jax.Array:
     if count <= LANES or by_run():
         return materialize(_words_at(key, lax.iota(_WORD, count), count))
     # The same words at half the work. A kernel has one output, so a pair gets out side by side.
-    pairs = -(-count // (2 * LANES)) * LANES
-    first, second = threefry(jax.random.key_data(key), (lax.iota(_WORD, pairs)[:, None], _WORD(0)))
-    both = jnp.where(lax.broadcasted_iota(_WORD, (1, pairs, 2), 2) == 0, first, second)
-    return materialize(both).ravel()[:count]
+    words = jax.random.key_data(key)
+
+    def pairs(start: ArrayLike, length: int) -> jax.Array:
+        first, second = threefry(words, (start + lax.iota(_WORD, length)[:, None], _WORD(0)))
+        return jnp.where(lax.broadcasted_iota(_WORD, (1, length, 2), 2) == 0, first, second)
+
+    if count < MANY_WORDS or backend.has_barriers():
+        return materialize(pairs(_WORD(0), -(-count // (2 * LANES)) * LANES)).ravel()[:count]
+    # A loop also keeps them out of the kernel that uses them.
+    half = -(-count // (4 * LANES)) * LANES
+    halves: jax.Array = lax.map(lambda start: pairs(start, half), np.array([0, half], _WORD))
+    return halves.ravel()[:count]
 
 
 def bits(key: jax.Array, shape: Shape = (), width: int = 32) -> jax.Array:

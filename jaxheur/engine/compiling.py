@@ -51,8 +51,8 @@ class Program(Generic[T]):
 
     @functools.cached_property
     def jitted(self) -> Callable[..., T]:
-        """The same, traced only once."""
-        return jax.jit(self.traced)
+        """The same inside the user's own program, traced only once."""
+        return jax.jit(backend.inlined()(lambda *arguments: self.traced(*arguments)))
 
     def __call__(self, *arguments: PyTree) -> T:
         leaves, structure = jax.tree.flatten(arguments)
