@@ -17,11 +17,12 @@ from jaxheur.engine.compiling import Program
 from jaxheur.engine.generation import RunState
 from jaxheur.engine.history import Snapshot, Window
 from jaxheur.engine.keys import with_keys, without_keys
-from jaxheur.engine.loop import advance
+from jaxheur.engine.loop import advance, advance_in_chunks
 from jaxheur.engine.one_of import OneOf
 from jaxheur.engine.outline import Outline, outline_of, without_operators
 from jaxheur.engine.record import Summary
 from jaxheur.engine.setup import Setup
+from jaxheur.sweeps.loop_form import Loop
 from jaxheur.sweeps.sharing import Member
 
 
@@ -59,10 +60,10 @@ class BlockProgram:
     def __init__(self, members: Sequence[Member]) -> None:
         self.objectives = tuple(dict.fromkeys(m.objective for m in members if m.objective))
         self.algorithms = tuple(dict.fromkeys(m.algorithm for m in members if m.algorithm))
-        self._form = _Form(outline_of(members[0].setup), members[0].is_narrow)
+        self._form = _Form(outline_of(members[0].setup), members[0].loop)
         advancing = functools.partial(_advance_block, self._form)
         setups = (member.setup for member in members)
-        self.compiled = Program(advancing, *setups, block=f"narrow: {self._form.is_narrow}")
+        self.compiled = Program(advancing, *setups, block=repr(self._form.loop))
 
     @classmethod
     def of(cls, members: Sequence[Member]) -> "BlockProgram":
@@ -105,10 +106,10 @@ class BlockProgram:
 
 class _Form(NamedTuple):
     outline: Outline
-    is_narrow: bool
+    loop: Loop
 
     def has_runs_inside(self, block: int) -> bool:
-        return self.is_narrow and block >= SHORT_LOOP
+        return self.loop.is_narrow and block >= SHORT_LOOP
 
     def transposed(self, runs: RunState, block: int, back: bool) -> RunState:
         def one(array: Array, like: jax.ShapeDtypeStruct) -> Array:
@@ -133,7 +134,8 @@ def _advance_block(
         branches = lambda: (np.int32(1), start()), lambda: (done, laid_out(run))
         first, started = lax.switch(done, branches)
         # Only a replay reads a stopped run's state. Its block is one run, so the loop ends there.
-        ended, snapshots = advance(setup, laid_out(started), first, window, keeps_search=False)
+        loop = advance_in_chunks if form.loop.is_chunked else advance
+        ended, snapshots = loop(setup, laid_out(started), first, window, keeps_search=False)
         return without_keys(laid_out(ended)), generation.summary(setup, ended), snapshots
 
     block = len(inputs.words)

@@ -8,7 +8,6 @@ import numpy as np
 
 from jaxheur.core import backend
 from jaxheur.core.algorithm import Algorithm
-from jaxheur.core.layout import SHORT_LOOP
 from jaxheur.core.types import PyTree
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.cost_estimate import CostEstimate
@@ -20,6 +19,7 @@ from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import Setup, prepare
 from jaxheur.engine.stopping import Stop
 from jaxheur.sweeps.block_program import BlockProgram
+from jaxheur.sweeps.loop_form import Loop
 from jaxheur.sweeps.sharing import Member
 
 
@@ -88,15 +88,13 @@ class Job:
         evaluation = evaluation_cost(objective, self.algorithm.population)
         return CostEstimate.in_turn([own, evaluation, evaluation])
 
-    @property
-    def is_narrow(self) -> bool:
-        """Whether no axis of a run fills vector units, so that they must work across runs."""
-        shape = self.algorithm.population, self.setup.space.dim
-        return backend.on_cpu() and max(*shape, self.cost_estimate.deepest_reduction) < SHORT_LOOP
+    @functools.cached_property
+    def loop(self) -> Loop:
+        return Loop.of(self.setup, self.cost_estimate)
 
     @functools.cached_property
     def member(self) -> Member:
-        return Member.of(self.setup, self.is_narrow)
+        return Member.of(self.setup, self.loop)
 
     @functools.cached_property
     def program(self) -> BlockProgram:

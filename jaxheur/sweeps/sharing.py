@@ -13,6 +13,7 @@ from jaxheur.engine.objective import Objective
 from jaxheur.engine.one_of import Signature, signature
 from jaxheur.engine.outline import evaluation_cost, outcome_shapes, users_code, without_operators
 from jaxheur.engine.setup import Setup
+from jaxheur.sweeps.loop_form import Loop
 
 MOST_BRANCHES = 32
 NEGLIGIBLE_WORK = 10_000
@@ -24,7 +25,7 @@ class Member(NamedTuple):
     """A setup, taken apart into what a program chooses between and what it does not."""
 
     setup: Setup
-    is_narrow: bool
+    loop: Loop
     frame: Hashable
     """Setups with the same frame can share a program."""
     objective: Signature | None
@@ -32,7 +33,7 @@ class Member(NamedTuple):
     """Each is None where the frame includes it."""
 
     @classmethod
-    def of(cls, setup: Setup, is_narrow: bool) -> Self:
+    def of(cls, setup: Setup, loop: Loop) -> Self:
         # On an accelerator the host would wait for the device at each branch.
         objective, algorithm, frame = None, None, setup
         if backend.on_cpu() and setup.objective is not None:
@@ -42,8 +43,8 @@ class Member(NamedTuple):
                 algorithm, frame = signature(setup.algorithm), frame.replace(algorithm=bare)
         traced = signature((frame, outcome_shapes(setup))), users_code(setup), bool(algorithm)
         options = tuple(compiling.options(setup, is_block=True).items())
-        key = traced, backend.platform(), options, is_narrow
-        return cls(setup, is_narrow, key, objective, algorithm)
+        key = traced, backend.platform(), options, loop
+        return cls(setup, loop, key, objective, algorithm)
 
 
 def families(members: Iterable[tuple[Member, Hashable]]) -> list[list[int]]:

@@ -20,6 +20,7 @@ from jaxheur.core.types import Array, PyTree
 from jaxheur.engine import driver
 from jaxheur.engine.generation import RunState
 from jaxheur.engine.history import Snapshot
+from jaxheur.engine.loop import CHUNK
 from jaxheur.engine.record import Summary
 from jaxheur.store.journal import Journal
 from jaxheur.sweeps.block_program import BlockProgram, Inputs
@@ -134,6 +135,8 @@ class _Pool:
         )
         if job.rules:  # Look for finished runs often at first, when their slots are worth most.
             most = min(most, max(self.done // 3, min(max(last // 20, 10), 100)))
+        if job.loop.is_chunked:
+            most += -most % CHUNK
         window = job.save_at.window(self.done, min(self.done + most, last), SNAPSHOTS_PER_ROUND)
         until, span = int(window.generations[-1]), (np.int32(self.done), window)
         results: list[list[PyTree]] = []

@@ -102,6 +102,35 @@ def test_runs_that_stop_early_give_up_their_blocks(blocks_advanced, monkeypatch)
     assert sum(blocks_advanced) < 1.5 * 2000
 
 
+@pytest.mark.parametrize("stop", [None, jh.Target(1e-4)])
+def test_generations_in_chunks_give_what_single_ones_do(stop, blocks_advanced, monkeypatch):
+    def swept():
+        options = {"seeds": 8, "evaluations": 735, "stop": stop, "targets": [0.1]}
+        return jh.sweep(jh.problems.sphere(shift=1), jh.PSO(population=10), **options)
+
+    chunked = swept()
+    monkeypatch.setattr("jaxheur.sweeps.loop_form.MOST_CHUNKED_WORK", 0)
+    single = swept()
+    np.testing.assert_array_equal(chunked.hits, single.hits)
+    np.testing.assert_array_equal(chunked.table["evaluations"], single.table["evaluations"])
+    np.testing.assert_allclose(chunked.history.value, single.history.value, rtol=1e-4, atol=1e-14)
+
+
+def test_the_inner_loop_has_a_known_length_unless_the_objective_calls_python():
+    def is_chunked(problem):
+        with backend.targeting("gpu"):
+            return planned(jh.PSO(), 4, problem)[0].job.loop.is_chunked
+
+    def prints(x):
+        jax.debug.print("{}", x)
+        return x.sum()
+
+    counts_to_16 = r"cond \{\s+%\w+ = stablehlo.constant dense<16>"
+    assert re.search(counts_to_16, cuda_text(ROTATED, jh.GA()))
+    assert is_chunked(ROTATED)
+    assert not is_chunked(jh.Problem(prints, ROTATED.space))
+
+
 def test_a_store_of_another_device_is_not_mixed_with_and_says_why(tmp_path, monkeypatch):
     arguments = jh.problems.sphere(shift=1), jh.RandomSearch()
     stored = jh.sweep(*arguments, seeds=2, generations=5, out=tmp_path)
@@ -173,7 +202,7 @@ used, call = set(), BlockProgram.__call__
 def watching(code, *arguments):
     result = call(code, *arguments)
     used.update(result[1].value.devices())
-    assert code._form.is_narrow and len(result[1].value) <= 256
+    assert code._form.loop.is_narrow and len(result[1].value) <= 256
     return result
 BlockProgram.__call__ = watching
 with jax.default_device(chosen := jax.devices("cpu")[2]):

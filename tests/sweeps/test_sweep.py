@@ -231,7 +231,7 @@ def test_a_python_objective_is_swept_stored_resumed_and_replayed(tmp_path):
 def test_small_runs_that_lie_side_by_side_are_those_that_solve_makes(algorithm):
     problem = jh.problems.sphere(dim=3, shift=1.5)
     [group] = plan.plan(request.Request.of(problem, algorithm, seeds=70, generations=5))
-    assert group.job.is_narrow and group.block >= 32
+    assert group.job.loop.is_narrow and group.block >= 32
     runs = jh.sweep(problem, algorithm, seeds=70, generations=5)
     for seed in (0, 37, 69):
         alone = jh.solve(problem, algorithm, key=seed, generations=5)
