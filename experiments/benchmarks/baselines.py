@@ -8,8 +8,9 @@ import sys
 import jax
 import jax.numpy as jnp
 from evosax import algorithms as evosax
-from headline import compare, rosenbrock
+from headline import compare
 from timing import start
+from workloads import rosenbrock
 
 import jaxheur as jh
 

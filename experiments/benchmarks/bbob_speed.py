@@ -25,7 +25,7 @@ def command_to_report(text):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "bbob.toml").write_text(text)
-        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(folder / "cache")}
+        environment = os.environ | {"JAXHEUR_CACHE": str(folder / "cache")}
         out = folder / "results"
         for words in (["run", folder / "bbob.toml", "--out", out], ["report", out]):
             command = [sys.executable, "-m", "jaxheur", *words]

@@ -10,8 +10,9 @@ import baselines
 import jax
 import jax.numpy as jnp
 import numpy as np
-from headline import HEADLINE, compare, our_sweep, rosenbrock
-from timing import precision, print_header, print_row, seconds, side_by_side, start
+from headline import compare
+from timing import print_header, print_row, seconds, side_by_side, start
+from workloads import HEADLINE, our_sweep, precision, rosenbrock
 
 import jaxheur as jh
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import jax_plugins
 import numpy as np
-from headline import BOUND, GENERATIONS, HEADLINE
 from jax.experimental import topologies
 from timing import print_header, print_row
+from workloads import BOUND, GENERATIONS, HEADLINE
 
 import jaxheur as jh
 from jaxheur.sweeps import lower_block
@@ -37,7 +37,10 @@ def generation(hlo):
     def loops(text):
         for line in re.findall(r".* while\(.*", text):
             length = re.search(r'known_trip_count":\{"n":"(\d+)', line)
-            yield computations[re.search(r"body=%([\w.-]+)", line)[1]], int(length[1] if length else 1)
+            yield (
+                computations[re.search(r"body=%([\w.-]+)", line)[1]],
+                int(length[1] if length else 1),
+            )
 
     def kernels(body):
         return len(re.findall(LAUNCHES, body)) + sum(n * kernels(inner) for inner, n in loops(body))

@@ -12,26 +12,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from evosax import algorithms as evosax
-from timing import precision, print_header, print_row, seconds, side_by_side, start
+from timing import print_header, print_row, seconds, side_by_side, start
+from workloads import HEADLINE, ackley, our_sweep, peer_sweep, rosenbrock
 
 import jaxheur as jh
-from jaxheur import sweep  # Imported here, as evosax is, so that neither first call includes it.
 
-GENERATIONS = 100
-BOUND = 5.0
-
-
-def rosenbrock(x):
-    return jnp.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2)
-
-
-def ackley(x):
-    funnel = -20 * jnp.exp(-0.2 * jnp.sqrt(jnp.mean(x**2)))
-    return funnel - jnp.exp(jnp.mean(jnp.cos(2 * jnp.pi * x))) + 20 + jnp.e
-
-
-# The objective, then runs, population and dimension, and the generations if not 100.
-HEADLINE = [(rosenbrock, 4096, 50, 2), (rosenbrock, 1024, 128, 10), (rosenbrock, 512, 50, 30)]
 OTHERS = [
     (ackley, 4096, 50, 2),
     (ackley, 512, 50, 30),
@@ -44,39 +29,6 @@ OTHERS = [
     (rosenbrock, 256, 50, 10, 1000),  # From 200 generations on, PSO's default topology is dearer.
 ]
 PAIRS = {"PSO": (jh.PSO, evosax.PSO), "GA": (jh.GA, evosax.SimpleGA)}
-
-
-def peer_sweep(kind, objective, runs, population, dim, generations=GENERATIONS):
-    strategy = kind(population, jnp.zeros(dim))
-    params, evaluate = strategy.default_params, jax.vmap(objective)
-
-    def one_run(key):
-        placing, starting, looping = jax.random.split(key, 3)
-        first = jax.random.uniform(placing, (population, dim), minval=-BOUND, maxval=BOUND)
-
-        def step(state, key):
-            ask_key, telling = jax.random.split(key)
-            x, state = strategy.ask(ask_key, state, params)
-            x = jnp.clip(x, -BOUND, BOUND)
-            state, _ = strategy.tell(telling, x, evaluate(x), state, params)
-            return state, None
-
-        state = strategy.init(starting, first, evaluate(first), params)
-        state, _ = jax.lax.scan(step, state, jax.random.split(looping, generations - 1))
-        return state.best_fitness
-
-    batched, keys = jax.jit(jax.vmap(one_run)), jax.random.split(jax.random.key(0), runs)
-    return lambda: np.asarray(batched(keys))
-
-
-def our_sweep(kind, objective, runs, population, dim, generations=GENERATIONS):
-    def call():
-        problem = jh.Problem(objective, jh.Box(-BOUND, BOUND, dim=dim))
-        options = {"seeds": runs, "generations": generations, "precision": precision()}
-        found = sweep(problem, kind(population=population), **options)
-        return found.table["value"].to_numpy()
-
-    return call
 
 
 def compare(workloads, pairs=PAIRS):

@@ -13,8 +13,9 @@ import numpy as np
 import psutil
 import pygmo
 import scipy.optimize
-from headline import BOUND, GENERATIONS, PAIRS, peer_sweep, rosenbrock
+from headline import PAIRS
 from timing import print_header, print_row, seconds, side_by_side, start
+from workloads import BOUND, GENERATIONS, peer_sweep, rosenbrock
 
 import jaxheur as jh
 
@@ -103,7 +104,7 @@ def cold_start():
     print_row("`jaxheur --help`", f"{helping:.2f} s")
     experiment = Path(__file__).parents[1] / "ga_vs_pso.toml"
     with tempfile.TemporaryDirectory() as folder:
-        env = os.environ | {"XDG_CACHE_HOME": folder}
+        env = os.environ | {"JAXHEUR_CACHE": folder}
         commands = [("run", experiment, "--out", f"{folder}/{out}") for out in "ab"]
         commands.append(("report", f"{folder}/a"))
         first, again, report = (seconds(python("-m", "jaxheur", *c, env=env)) for c in commands)

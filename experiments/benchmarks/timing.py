@@ -1,11 +1,13 @@
 """What the benchmarks share: timing two calls side by side, and naming the machine."""
 
+import os
 import platform
 import statistics
 import time
 from pathlib import Path
 
 import jax
+from workloads import precision
 
 from jaxheur.sweeps.executors import cores
 
@@ -23,14 +25,10 @@ def side_by_side(*calls, repeats=5):
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
-def precision():
-    """The precision that the peers written in JAX have, and that jaxheur is to be given."""
-    return "float64" if jax.config.jax_enable_x64 else "float32"
-
-
 def start(float32=False):
     """Put JAX's peers in one precision, by default that of NumPy's, and print the setting."""
     jax.config.update("jax_enable_x64", not float32)
+    os.environ["JAXHEUR_CACHE"] = "off"  # Or a first call would find its programs on disk.
     print(f"{machine()}, {precision()}")
 
 

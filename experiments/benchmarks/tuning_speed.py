@@ -23,6 +23,7 @@ from timing import print_header, print_row, seconds, start
 from tuning_quality import study_of
 
 import jaxheur as jh
+from jaxheur.core import memory_cache
 from jaxheur.integrations.sklearn import HeuristicSearchCV
 
 ALGORITHMS = {"GA": (jh.GA, GA, evosax.SimpleGA), "PSO": (jh.PSO, PSO, evosax.PSO)}
@@ -36,6 +37,7 @@ def rastrigin(x):
 def print_times(name, theirs, ours, scale=1):
     """Each is timed twice, since a first call may compile."""
     jax.clear_caches()
+    memory_cache.cached.clear()
     their_first, first, peer, later = (seconds(call) * scale for call in (theirs, ours) * 2)
     ratios = f"{peer / later:.1f}", f"{their_first / first:.1f}"
     print_row(name, f"{peer:.3f}", f"{later:.3f}", f"{first:.3f}", *ratios)

@@ -27,5 +27,10 @@ class Cache:
             self._values.move_to_end(key)
             return cast(T, self._values[key])
 
+    def clear(self) -> None:
+        """Forget every value."""
+        with self._lock:
+            self._values.clear()
+
 
 cached = Cache(MOST_KEPT)

@@ -13,7 +13,6 @@ import pytest
 
 import jaxheur as jh
 from jaxheur.core import disk_cache, memory_cache
-from jaxheur.engine import compiling
 
 PROGRAM = """
 import json, os
@@ -80,8 +79,7 @@ def test_a_second_process_neither_traces_nor_compiles_unless_something_has_chang
 
 def solved(algorithm=None):
     """As a new process would, with only the disk to go by."""
-    memory_cache.cached._values.clear()
-    compiling._loaded._values.clear()
+    memory_cache.cached.clear()
     problem = jh.Problem(lambda x: jnp.sum((x - 1) ** 2), [(-5, 5)] * 300)
     return jh.solve(problem, algorithm or jh.RandomSearch(population=2), key=0, generations=3).x
 
