@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import jax
@@ -12,6 +12,7 @@ import numpy as np
 from jaxheur.core.checks import plain, within
 from jaxheur.core.domain import Domain
 from jaxheur.core.evaluation import CONSTRAINTS
+from jaxheur.core.goals import Goals
 from jaxheur.core.types import Key, Numbers, PyTree
 from jaxheur.engine import direct_call
 from jaxheur.spaces import Box, Choice, Int, Real, Space
@@ -48,16 +49,19 @@ class Problem:
     """An objective over a space.
 
     Args:
-        objective: Takes one candidate and returns one number, or an `Evaluation`. NaN is a
-            failed evaluation.
+        objective: Takes one candidate and returns a number for each objective, or an
+            `Evaluation`. NaN is a failed evaluation.
         space: A `Box`, `Binary`, `Permutation` or `Space`, or SciPy's (lower, upper) pairs.
-        maximize: Look for the highest value.
+        objectives: How many numbers the objective returns. For several, a run finds a front.
+        maximize: Look for the highest value. With several objectives it may be a list.
         args: Data. The functions are then called as `f(x, args)`, and new data of the same shape
             compiles nothing.
         inequality: Returns one value or a vector, all at most 0 at a feasible point.
         equality: Returns one value or a vector, all within `tolerance` of 0 at a feasible point.
         noisy: The objective also takes `key=`, a JAX key that is new for each evaluation.
         optimum: The best known value, from which errors are measured.
+        reference: With several objectives, the worst values that count toward a hypervolume.
+        pareto_front: With several objectives, known optimal values, from which IGD+ is measured.
         hints: Arrays that an algorithm may use, such as a tour's `distances`. One that is also in
             `args` follows them, through `replace` and a sweep's `cases`.
         name: What tables call it; by default the objective's name.
@@ -66,13 +70,16 @@ class Problem:
     objective: Callable[..., object]
     space: Domain
     _: dataclasses.KW_ONLY
-    maximize: bool = False
+    objectives: int = 1
+    maximize: bool | Sequence[bool] = False
     args: PyTree = None
     inequality: Callable[..., object] | None = None
     equality: Callable[..., object] | None = None
     tolerance: float = 1e-4
     noisy: bool = False
     optimum: float | None = None
+    reference: Numbers | None = None
+    pareto_front: Numbers | None = None
     hints: Mapping[str, PyTree] | None = None
     name: str | None = None
     origin: Origin = Origin()
@@ -85,6 +92,11 @@ class Problem:
                 raise ValueError(f"{role} must be one function of a candidate, got {function!r}.")
         if not isinstance(self.hints, Mapping | None):
             raise ValueError('hints must be a dict of arrays, as in {"distances": matrix}.')
+        if self.goals and (self.noisy or self.optimum is not None):
+            raise ValueError(
+                "With several objectives a problem takes neither noisy= nor optimum=. Average the "
+                "noise inside the objective, and give known optimal values as pareto_front=."
+            )
         if self.optimum is not None:
             within("optimum", self.optimum)
         within("tolerance", self.tolerance, low=1e-30)
@@ -94,6 +106,16 @@ class Problem:
         if self.name is None:
             name = getattr(self.objective, "__name__", "<lambda>")
             object.__setattr__(self, "name", "problem" if name == "<lambda>" else name)
+
+    @functools.cached_property
+    def goals(self) -> Goals | None:
+        """What it says of its objectives, if there are several."""
+        return Goals.of(self.objectives, self.maximize, self.reference, self.pareto_front)
+
+    @property
+    def sign(self) -> int:
+        """-1 if its one objective is maximised, and else 1."""
+        return -1 if not self.goals and self.maximize else 1
 
     @property
     def constrained(self) -> bool:
@@ -141,7 +163,9 @@ class Problem:
         return direct_call.call(function, inputs)
 
     def __repr__(self) -> str:
-        return f"Problem({self.name!r}, {self.space!r}{', maximize=True' if self.maximize else ''})"
+        several = f", objectives={self.objectives}" if self.goals else ""
+        maximize = f", maximize={self.maximize}" if np.any(self.maximize) else ""
+        return f"Problem({self.name!r}, {self.space!r}{several}{maximize})"
 
 
 def _as_one_argument(
