@@ -53,6 +53,11 @@ SECTIONS = [
         "[Tuning](tuning.md#algorithms-for-small-budgets)",
         "RandomSearch GridSearch SurrogateSearch",
     ),
+    (
+        "Several objectives",
+        "[Fronts](fronts.md)",
+        "Front NSGA2 NSGA3 SMSEMOA MOEAD SMPSO",
+    ),
     ("Operators", "[GA](ga.md), [PSO](pso.md), [SA and ACO](sa-aco.md)", "operators"),
     ("Test problems", "[Sweeps](sweeps.md#problems-and-algorithms)", "problems"),
     (

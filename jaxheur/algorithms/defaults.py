@@ -4,6 +4,7 @@ They come from sweeps over test problems, unless a paper is named. A setting who
 same in every run shows it in its algorithm's signature instead.
 """
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -11,8 +12,9 @@ import numpy as np
 
 from jaxheur.core.algorithm import RunSpec
 from jaxheur.core.schedules import Exponential, LateLinear, Linear, Schedule
-from jaxheur.operators.crossover import Blend, Crossover, Uniform
-from jaxheur.operators.mutation import BitFlip, Breeder, Mutation
+from jaxheur.operators.crossover import Blend, Crossover, SimulatedBinary, Uniform
+from jaxheur.operators.directions import lattice_size
+from jaxheur.operators.mutation import BitFlip, Breeder, Mutation, Polynomial
 from jaxheur.operators.permutation import Inversion, Order, OrOpt
 from jaxheur.operators.selection import Selection, Tournament
 from jaxheur.operators.survival import Comma, Generational, Plus, Survival
@@ -26,6 +28,7 @@ POPULATION = {
     "ga": 50,
     "islands": 100,
     "multi_parent_ga": 200,
+    "pareto": 100,
     "pso": 64,
     "sa": 4,
     "surrogate_search": 16,
@@ -189,6 +192,27 @@ def multi_parent_expansion(generations: float, survivors: int, parents: int) -> 
 
 def multi_parent_stall(survivors: int, parents: int) -> int:
     return 10 + 3 * parents // survivors
+
+
+# Several objectives
+
+SBX_ETA = {"nsga2": 15.0, "nsga3": 30.0, "smsemoa": 15.0, "moead": 20.0}
+
+
+def variation(spec: RunSpec, algorithm: str) -> tuple[Crossover, Mutation]:
+    """The operators of the papers, and the GA's on spaces that those do not fit."""
+    if spec.space.kind == "binary":
+        return Uniform(), BitFlip()
+    if spec.space.kind == "permutation":
+        return Order(share=0.4), Inversion(rate=0.7)
+    return SimulatedBinary(eta=SBX_ETA.get(algorithm, 15.0), genes=0.5), Polynomial()
+
+
+def directions(objectives: int) -> int:
+    """The coarsest lattice of at least 100, with an inner one where it needs that."""
+    sizes = ((d, lattice_size(d, objectives)) for d in itertools.count(1))
+    divisions, size = next(pair for pair in sizes if pair[1] >= POPULATION["pareto"])
+    return size + (lattice_size(divisions - 1, objectives) if divisions < objectives else 0)
 
 
 # Simulated annealing

@@ -111,13 +111,7 @@ class GA(Algorithm[GAState]):
     def _cross(self, key: Key, pair_key: Key, parents: jax.Array, space: Domain) -> jax.Array:
         # Each parent mates with both its neighbours, so it has two children, as in the textbook,
         # and one gather serves for both parents.
-        mothers, fathers = parents[:-1], parents[1:]
-        children = self.crossover(key, mothers, fathers, space)
-        children = self.crossover.checked(children, mothers.shape)
-        if self.crossover.rate is None:
-            return children
-        crossed = draws.bernoulli(pair_key, self.crossover.rate, (self.population,))
-        return jnp.where(crossed[:, None], children, mothers)
+        return self.crossover.mated(key, pair_key, parents[:-1], parents[1:], space)
 
     def _mutate(self, key: Key, children: jax.Array, space: Domain) -> jax.Array:
         return self.mutation.checked(self.mutation(key, children, space), children.shape)

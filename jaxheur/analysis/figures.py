@@ -59,9 +59,9 @@ def sheet(study: Study, draw: Callable[[Axes, Panel], Axes]) -> Figure:
     return figure
 
 
-def single(height: float = 4.2) -> Axes:
+def single(height: float = 4.2, projection: str | None = None) -> Axes:
     """The axes of a figure of their own."""
-    return Figure((9, height), layout="constrained").add_subplot()
+    return Figure((9, height), layout="constrained").add_subplot(projection=projection)
 
 
 def rendered(drawn: Figure | Axes, kind: str = "svg") -> bytes:

@@ -25,6 +25,16 @@ def headline(study: Study) -> str:
     return text + (f" (partial: {missing:,} are missing)" if missing else "")
 
 
+def references(study: Study, most: int) -> str:
+    """The points that hypervolumes are measured from, for at most so many problems."""
+    texts = [
+        f"({', '.join(f'{number:.6g}' for number in point)})"
+        + f" on {printable(name)}" * (len(study.reference) > 1)
+        for name, point in list(study.reference.items())[:most]
+    ]
+    return f"from {', '.join(texts)}{' and others' * (len(study.reference) > most)}"
+
+
 def informative(study: Study, table: pd.DataFrame) -> pd.DataFrame:
     """A table without the columns that say nothing, or only what the headline does."""
     silent = [name for name in ("problem", "evaluations") if study.table[name].nunique() == 1]
@@ -51,8 +61,9 @@ def _glance(study: Study) -> tuple[str, pd.DataFrame]:
     table = informative(study, summary(study, None, of))
     if of == "value" and len(table) and (table["runs"] == 1).all():
         table = table.drop(columns=["runs", "best", "q1", "q3", "worst"])
-        table = table.rename(columns={"median": "value"})
+        table = table.rename(columns={"median": study.value_name})
     title += "; errors by function" if study.is_suite else ""
+    title += f"; hypervolumes {references(study, 3)}" if study.reference else ""
     title += f"; the first {MOST_ROWS} of {len(table):,} rows" if len(table) > MOST_ROWS else ""
     rows = cells(table.head(MOST_ROWS), 4 if study.is_suite else 7)
     return title, pd.DataFrame(rows, columns=[printable(name) for name in table.columns])

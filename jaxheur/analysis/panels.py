@@ -89,7 +89,9 @@ class Panel:
         """What the axis of results shows."""
         if self.of_errors:
             return "error"
-        return "value (higher is better)" if self.study.sign[self.rows[0]] < 0 else "value"
+        return self.study.value_name + " (higher is better)" * int(
+            self.study.sign[self.rows[0]] < 0
+        )
 
     @property
     def noise(self) -> float:

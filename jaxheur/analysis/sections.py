@@ -7,15 +7,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from jaxheur.analysis import charts, comparisons, drawing, panels, runtimes
+from jaxheur.analysis import charts, comparisons, drawing, front_plots, panels, runtimes
 from jaxheur.analysis.figures import rendered, sheet, single
 from jaxheur.analysis.groups import Groups
 from jaxheur.analysis.intervals import intervals
+from jaxheur.analysis.overview import references
 from jaxheur.analysis.panels import Panel
 from jaxheur.analysis.study import Study
 from jaxheur.analysis.summary import summary
 
 MOST_HEATMAPS = 6
+MOST_FRONTS = 24
 MOST_TESTS = 5000
 
 
@@ -38,10 +40,14 @@ def sections(study: Study) -> Iterator[Section]:
     of = "value" if np.isnan(study.best_cost).any() else "error"
     digits = 3 if of == "error" else 6
     pooled = " A function's instances are pooled." if study.is_suite else ""
-    note = f"Final {of}s. Failed and infeasible runs count as infinitely bad.{pooled}"
+    name = of if of == "error" else study.value_name
+    pooled += f" They are measured {references(study, 100)}." if study.reference else ""
+    note = f"Final {name}s. Failed and infeasible runs count as infinitely bad.{pooled}"
     yield Section("summary", "Summary", note, summary(study, None, of), digits=digits)
+    if study.reference:
+        yield from _fronts(study)
     if study.history is not None:
-        note = "The best result so far."
+        note = "The front's hypervolume." if study.reference else "The best result so far."
         if study.noisy.any():
             note += " Under noise it is a mean of fresh readings, so it starts late and can rise."
         drawn = [rendered(sheet(study, panels.convergence))]
@@ -54,7 +60,7 @@ def sections(study: Study) -> Iterator[Section]:
         yield Section("comparisons", "Comparisons", str(error))
         return
     note = (
-        f"The median and the interquartile mean (iqm) of the {of}s, with 95% bootstrap intervals."
+        f"The median and the interquartile mean (iqm) of the {name}s, with 95% bootstrap intervals."
     )
     if len(study.over_budget):
         note += (
@@ -70,6 +76,29 @@ def sections(study: Study) -> Iterator[Section]:
         yield Section("grid", "Grid", note, figures=drawn)
     if len(study.labels) > 1:
         yield from _comparisons(study)
+
+
+def _fronts(study: Study) -> Iterator[Section]:
+    note = (
+        "The mean distance by which a front is behind the optimal one, or else behind the best "
+        "points of all runs. Each objective is measured in that one's span. Lower is better."
+    )
+    by_igd, _ = study.reading("igd_plus")
+    yield Section("igd_plus", "IGD+", note, summary(by_igd, None, "value"), digits=3)
+    medians, attained = [], []
+    for title, rows in itertools.islice(study.subjects.items(), MOST_FRONTS):
+        panel, objectives = Panel(study, title, rows), len(study.reference[title])
+        medians.append(
+            rendered(front_plots.median_fronts(single(5, "3d" if objectives == 3 else None), panel))
+        )
+        if objectives == 2:
+            attained.append(rendered(front_plots.attainment(single(5), panel)))
+    note = "For each configuration, the front of its run of median hypervolume."
+    note += f" These are the first {MOST_FRONTS} problems." * (len(study.subjects) > MOST_FRONTS)
+    yield Section("fronts", "Fronts", note, figures=medians)
+    if attained:
+        note = "Half of the runs reach the line or better, and the band spans a quarter to three quarters."
+        yield Section("attainment", "Attainment", note, figures=attained)
 
 
 def _runtimes(study: Study) -> Iterator[Section]:

@@ -13,6 +13,7 @@ from jaxheur.analysis.text import shown
 from jaxheur.core.checks import unknown, within
 from jaxheur.core.domain import Domain
 from jaxheur.core.status import Status
+from jaxheur.core.yardstick import INDICATORS
 from jaxheur.engine.history import History
 from jaxheur.store.catalogue import Index, ProblemFacts
 
@@ -36,6 +37,28 @@ class Study:
     points: Callable[[np.ndarray], tuple[Domain, np.ndarray]]
     """Reads the space and the flat best points of some runs of one problem."""
     missing: int
+    reference: Mapping[str, np.ndarray]
+    """With several objectives, each problem's point for hypervolumes, which are then the values."""
+    front: Callable[[int], np.ndarray]
+    """Reads the feasible values on a run's front."""
+
+    @property
+    def value_name(self) -> str:
+        return "hypervolume" if self.reference else "value"
+
+    def reading(self, of: str) -> tuple["Study", str]:
+        """The study in which the column `of` is the value or the error, and which of the two."""
+        if of not in (known := ("value", *(INDICATORS if self.reference else ["error"]))):
+            raise unknown("of=", of, known)
+        if of != "igd_plus":
+            return self, "value" if self.reference else of
+        read = self.history
+        return dataclasses.replace(
+            self,
+            table=self.table.assign(value=self.table[of]),
+            problems={n: dataclasses.replace(p, maximize=False) for n, p in self.problems.items()},
+            history=read and (lambda: read().replace(value=read().metrics[of])),
+        ), "value"
 
     def fact(self, read: Callable[[ProblemFacts], float | None]) -> np.ndarray:
         """For each run, a number that `read` takes from its problem; NaN for None."""
@@ -116,8 +139,6 @@ class Study:
 
     def measured(self, cost: np.ndarray, of: str) -> tuple[np.ndarray, np.ndarray]:
         """Costs for the column `of`, and the signs that turn them back into that column."""
-        if of not in ("value", "error"):
-            raise unknown("of=", of, ("value", "error"))
         if of == "value":
             return cost, self.sign
         if len(lacking := self.table["problem"][np.isnan(self.best_cost)]):
@@ -137,7 +158,7 @@ class Study:
         """For each run, the cost that solves its problem, or reaches its optimum to rounding."""
         floor: np.ndarray = np.nan_to_num(self.best_cost) + self._solved
         for rows in Groups(self.table, ["problem"]).rows():
-            if not self.noisy[rows].any():
+            if not (self.reference or self.noisy[rows].any()):
                 space, points = self.points(rows)
                 if space.kind in ("real", "mixed"):
                     case = self.instances.number[rows]

@@ -1,20 +1,21 @@
 """A search whose candidates the user evaluates."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from jaxheur.api.defaults import usual_algorithm
-from jaxheur.api.result import HISTORY_POINTS, Result, hosted_result
+from jaxheur.api.result import Result, hosted_result, recording_of
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.types import Array, ArrayLike, Numbers, PyTree
 from jaxheur.engine.budget import Budget
-from jaxheur.engine.history import HistoryLike, Recording
+from jaxheur.engine.history import HistoryLike
 from jaxheur.engine.keys import KeyLike, key_words
 from jaxheur.engine.problem import SpaceLike
+from jaxheur.engine.setup import checked_algorithm, with_archive
 from jaxheur.engine.stopping import Stops
 from jaxheur.host.ask_tell_state import AskTellState, told_problem
 from jaxheur.host.search import Search, prepare_hosted
@@ -35,9 +36,10 @@ class AskTell:
     array([1., 2.])
 
     Args:
-        space: As for `Problem`, and so are `maximize`, `optimum`, `tolerance` and `hints`.
+        space: As for `Problem`, and so are `objectives`, `maximize`, `reference`, `optimum`,
+            `tolerance` and `hints`.
         algorithm: By default, the one that `minimize` takes for a `PythonObjective`.
-        key: As for `solve`, and so are the budget, `stop`, `x0` and `history`.
+        key: As for `solve`, and so are the budget, `stop`, `x0`, `history` and `archive`.
         constrained: Constraint values will be told, so the defaults should suit constraints.
         noisy: Values vary between readings, so the leading points are asked for again.
     """
@@ -50,7 +52,10 @@ class AskTell:
         key: KeyLike,
         generations: int | None = None,
         evaluations: int | None = None,
-        maximize: bool = False,
+        objectives: int = 1,
+        maximize: bool | Sequence[bool] = False,
+        reference: Numbers | None = None,
+        archive: int | None = None,
         constrained: bool = False,
         noisy: bool = False,
         stop: Stops = None,
@@ -60,14 +65,21 @@ class AskTell:
         tolerance: float = 1e-4,
         hints: Mapping[str, ArrayLike] | None = None,
     ) -> None:
-        facts = {"maximize": maximize, "optimum": optimum, "tolerance": tolerance, "hints": hints}
+        facts: dict[str, object] = {
+            "maximize": maximize,
+            "optimum": optimum,
+            "tolerance": tolerance,
+            "hints": hints,
+        }
+        facts |= {"objectives": objectives, "reference": reference}
         problem = told_problem(space, constrained, noisy=noisy, **facts)
         budget = Budget.of(generations, evaluations)
-        recording = Recording.of(history, HISTORY_POINTS)
+        recording = recording_of(history, problem)
         if algorithm is None:
             algorithm = usual_algorithm(problem, budget, hosted=True, x0=x0)
+        algorithm = with_archive(checked_algorithm(algorithm), archive)
         setup = prepare_hosted(problem, algorithm, budget, stop=stop, x0=x0)
-        search = Search.start(problem.space, setup, key_words(key), x0)
+        search = Search.start(problem, setup, key_words(key), x0)
         self._state = AskTellState(search, budget, recording, bool(constrained))
 
     @property
@@ -89,7 +101,8 @@ class AskTell:
         """Report on the candidates that were asked for, in their order.
 
         Args:
-            values: A number for each; None or NaN where the evaluation failed.
+            values: A number for each, or a row of them for several objectives; None
+                or NaN where the evaluation failed.
             inequality: For each, one value or a vector that is at most 0 if it is feasible.
             equality: For each, one value or a vector that is within `tolerance` of 0 if it is.
         """
@@ -98,7 +111,12 @@ class AskTell:
                 "tell() has no candidates to report on. Call ask() before each tell()."
             )
         count, earlier = len(self._state.search.proposed), self._state.search.trials.outcome
-        told = {"value": _checked_values(values, count)}
+        goals = self._state.search.goals
+        told = {
+            "value": _checked_rows(values, count, goals.count)
+            if goals
+            else _checked_values(values, count)
+        }
         for role, rows in (("inequality", inequality), ("equality", equality)):
             if earlier is not None and (rows is None) != (getattr(earlier, role) is None):
                 raise ValueError(f"Give {role}= to every tell() of a search, or to none.")
@@ -172,3 +190,8 @@ def _checked_values(values: Told, count: int) -> np.ndarray:
         raise ValueError(
             f"values must be one number a candidate, or None for a failure; got {values!r}."
         ) from None
+
+
+def _checked_rows(values: Told, count: int, objectives: int) -> np.ndarray:
+    failure = Evaluation(np.zeros((0, objectives)))
+    return told_rows("value", _one_each("values", values, count), failure)

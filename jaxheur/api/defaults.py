@@ -6,6 +6,7 @@ from jaxheur.algorithms.ga import GA
 from jaxheur.algorithms.pso import PSO
 from jaxheur.algorithms.random_search import RandomSearch
 from jaxheur.algorithms.restarts import Restarts
+from jaxheur.algorithms.smsemoa import SMSEMOA
 from jaxheur.algorithms.surrogate import SurrogateSearch
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.domain import Domain
@@ -22,6 +23,8 @@ LARGEST_COVARIANCE = 200
 
 def usual_evaluations(problem: Problem, hosted: bool) -> int:
     """A budget that grows with the space: small where each evaluation is a call into Python."""
+    if problem.goals:
+        return 1000 if hosted else max(25_000, 1000 * min(problem.space.dim, 1000))
     if not hosted:
         return 10_000 * min(problem.space.dim, 100)
     return 1000 if problem.constrained else min(max(50 * problem.space.dim, 100), 1000)
@@ -30,7 +33,9 @@ def usual_evaluations(problem: Problem, hosted: bool) -> int:
 def usual_algorithm(problem: Problem, budget: Budget, hosted: bool, x0: PyTree = None) -> Algorithm:
     """What measures best on such a problem, with room in its population for the start points."""
     algorithm = _for_slow(problem, budget) if hosted else _for_quick(problem)
-    if (budget.evaluations or FEWEST_TO_LEARN) < FEWEST_TO_LEARN:
+    if problem.goals:
+        algorithm = SMSEMOA()
+    elif (budget.evaluations or FEWEST_TO_LEARN) < FEWEST_TO_LEARN:
         algorithm = RandomSearch()
     starts = 0 if x0 is None else len(problem.space.encode(x0))
     if starts > 1 and starts > algorithm.configure(spec_of(problem, algorithm, budget)).population:
@@ -40,7 +45,7 @@ def usual_algorithm(problem: Problem, budget: Budget, hosted: bool, x0: PyTree =
 
 def algorithm_named(name: str) -> Algorithm | None:
     """The default algorithm with this class name, to go on from a state that it left."""
-    usual = SurrogateSearch(), CMAES(), GA(), PSO.adaptive(), Restarts(algorithm=DE())
+    usual = SurrogateSearch(), CMAES(), GA(), PSO.adaptive(), Restarts(algorithm=DE()), SMSEMOA()
     return next((algorithm for algorithm in usual if type(algorithm).__name__ == name), None)
 
 

@@ -42,6 +42,8 @@ def landscape(problem: Problem, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarra
 
 def evaluated(problem: Problem, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The finite values of some points, and which of them meet the inequalities."""
+    if problem.goals:
+        raise ValueError("A landscape shows one objective. For several, use result.front.plot().")
     if problem.hosted:
         rows = list(range(len(points)))
         keys = seed_words(np.zeros(len(points), int)) if problem.noisy else None

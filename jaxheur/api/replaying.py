@@ -8,11 +8,11 @@ import jax
 import numpy as np
 
 from jaxheur import __version__
-from jaxheur.api.result import HISTORY_POINTS, Result, result_of
+from jaxheur.api.result import Result, recording_of, result_of
 from jaxheur.core import backend
 from jaxheur.core.types import PyTree
 from jaxheur.engine import memory
-from jaxheur.engine.history import HistoryLike, Recording
+from jaxheur.engine.history import FRONT, HistoryLike
 from jaxheur.engine.keys import with_keys
 from jaxheur.engine.metrics import checked_metrics
 from jaxheur.store.results import Results
@@ -31,7 +31,8 @@ def replayed(
     """The row's run in its stored block shape, which gives the same bits. Warns if it does not."""
     part, index = results.locate(row)
     rows = part.rows.select([index])
-    request, recording = request_for(rows, **given), Recording.of(history, HISTORY_POINTS)
+    request = request_for(rows, **given)
+    recording = recording_of(history, request.problems[rows.problem])
     metrics = request.metrics if recording.is_on else {}
     metrics = checked_metrics(given.get("metrics", metrics), recording.is_on)
     request = dataclasses.replace(request, recording=recording, metrics=metrics)
@@ -48,20 +49,22 @@ def replayed(
         )
         search = with_keys(state.search, job.outline.typed_run.search)
         shown = job.save_at if recording.is_on else None
-        result = result_of(job.problem.space, job.setup, summary, search, snapshots, shown)
-    stored = part.summary.value[index], part.summary.values[index]
-    if not all(
-        np.array_equal(a, b, equal_nan=True)
-        for a, b in zip(stored, (result.value, result.values), strict=True)
-    ):
+        result = result_of(job.problem, job.setup, summary, search, snapshots, shown)
+    stored, again = (
+        [found.entries.get(FRONT + "values", found.value)[at], found.values[at]]
+        for found, at in ((part.summary, index), (ended.summary, 0))
+    )
+    if not all(np.array_equal(a, b, equal_nan=True) for a, b in zip(stored, again, strict=True)):
         cause = (
             "The code or data, JAX's version, the device or the number of cores has changed."
             if part.version == __version__
             else f"The algorithm has changed since jaxheur {part.version} stored the row."
         )
+        ending = (
+            "with another front" if job.problem.goals else f"at {again[0]!s}, not {stored[0]!s}"
+        )
         warnings.warn(
-            f"The replay of row {row} differs from the sweep: it ends at {result.value!s}, not "
-            f"{stored[0]!s}. {cause}",
+            f"The replay of row {row} differs from the sweep: it ends {ending}. {cause}",
             stacklevel=3,
         )
     return result

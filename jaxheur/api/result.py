@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from jaxheur.api.advice import advice
+from jaxheur.api.front import Front
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.checks import is_key, is_traced
 from jaxheur.core.domain import Domain
@@ -15,7 +16,9 @@ from jaxheur.core.status import Status
 from jaxheur.core.struct import Struct, static
 from jaxheur.core.text import printable
 from jaxheur.core.types import Array, PyTree
-from jaxheur.engine.history import History, Recording, SaveAt, named
+from jaxheur.core.yardstick import Yardstick
+from jaxheur.engine.history import FRONT, History, HistoryLike, Recording, SaveAt, named
+from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import INFO, Summary
 from jaxheur.engine.setup import Setup
 from jaxheur.host.search import Search
@@ -24,7 +27,12 @@ from jaxheur.host.trials import Trials
 if TYPE_CHECKING:
     import pandas as pd
 
-HISTORY_POINTS = 1000
+HISTORY_POINTS, FRONT_HISTORY_POINTS = 1000, 32
+
+
+def recording_of(history: HistoryLike, problem: Problem) -> Recording:
+    """A single run's `history=` argument."""
+    return Recording.of(history, FRONT_HISTORY_POINTS if problem.goals else HISTORY_POINTS)
 
 
 class State(Struct):
@@ -48,7 +56,9 @@ class Result(Struct):
     """What a run found. A pytree, so it can be returned from `jit` and `vmap`."""
 
     value: Array
-    """The objective at `x`: the best of everything evaluated, or under noise a fresh mean."""
+    """The objective at `x`: the best of everything evaluated, or under noise a fresh mean.
+    With several objectives, `x` is the point that `front.pick()` gives, and this is its values.
+    """
     standard_error: Array
     """That of `value`: 0 without noise, and NaN if there was only one reading."""
     violation: Array
@@ -77,6 +87,8 @@ class Result(Struct):
     """`status` as an array."""
     space: Domain
     """The problem's space."""
+    front: Front | None = None
+    """With several objectives, the points that no other dominates."""
     log: Trials | None = static(None)
 
     @functools.cached_property
@@ -127,6 +139,7 @@ class Result(Struct):
         with np.printoptions(threshold=12, precision=6):
             error = f" ± {self.standard_error:.2g}" if self.standard_error > 0 else ""
             lines = {"value": f"{self.value!s}{error}", "x": self.x}
+            lines = lines if self.front is None else {"front": self.front, **lines}
             lines |= {} if self.feasible else {"violation": self.violation}
             lines["evaluations"] = f"{self.evaluations:,} in {self.generations:,} generations"
             outputs = [printable(f"{name}={output!s}") for name, output in self.info.items()]
@@ -137,7 +150,7 @@ class Result(Struct):
 
 
 def result_of(
-    space: Domain,
+    problem: Problem | Search,
     setup: Setup,
     summary: Summary,
     search: PyTree,
@@ -151,19 +164,40 @@ def result_of(
         search = jax.tree.map(lambda a: a if is_key(a) else np.asarray(a), search)
     fields = summary._asdict()
     entries = fields.pop("entries")
-    counts = {name: entry for name, entry in entries.items() if not name.startswith(INFO)}
+    counts = {name: entry for name, entry in entries.items() if not name.startswith((INFO, FRONT))}
     exact = (jax.numpy if traced else np).zeros_like(summary.value)[()]
+    history, info = (
+        _history(setup, summary, snapshots, save_at) if save_at else None,
+        named(INFO, entries),
+    )
+    front = problem.goals and Front.of(problem.space, problem.goals, entries)
+    if front is not None:
+        # Where all failed, the first row stands in.
+        row = front.pick() if len(front) else 0
+        fields["value"], info = (
+            entries[FRONT + "values"][row],
+            {name: rows[row] for name, rows in named(FRONT + INFO, entries).items()},
+        )
+        history = history if traced or history is None else _measured(history, front)
     return Result(
         standard_error=counts.pop("standard_error", exact),
         counts=counts,
-        info=named(INFO, entries),
+        info=info,
+        front=front,
         algorithm=jax.tree.map(_as_typed, setup.algorithm),
         code=fields.pop("status"),
-        history=_history(setup, summary, snapshots, save_at) if save_at else None,
+        history=history,
         state=State.of(setup, search),
-        space=space,
+        space=problem.space,
         **fields,
     )
+
+
+def _measured(history: History, front: Front) -> History:
+    """The history of a run's front, with its hypervolume as the value."""
+    yardstick = Yardstick.of(front.goals, {0: np.asarray(front.values)[front.feasible]})
+    value = yardstick.measure("hypervolume", np.asarray(history.fronts), np.zeros(0))
+    return history.replace(value=value)
 
 
 def _history(
@@ -201,7 +235,5 @@ def hosted_result(
         entries=summary.entries | {n: np.asarray(c) for n, c in counts.items()}
     )
     found = summary, search.run.search, search.snapshots(recording)
-    result = result_of(
-        search.space, setup, *found, setup.save_at(recording) if recording.is_on else None
-    )
+    result = result_of(search, setup, *found, setup.save_at(recording) if recording.is_on else None)
     return result.replace(log=Trials(search.space, search.trials.blocks))

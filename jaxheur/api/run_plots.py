@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from jaxheur.analysis import charts, comparisons, figures, panels
+from jaxheur.analysis import charts, comparisons, figures, front_plots, panels
 from jaxheur.analysis.panels import Panel
 from jaxheur.analysis.study import By, Names, Study
 from jaxheur.core.checks import unknown
@@ -47,6 +47,21 @@ class RunPlots:
         """
         panel = Panel.of(self._study, problem, algorithms)
         return panel.with_legend(panels.metric(ax, panel, name))
+
+    def front(
+        self, ax: Axes | None = None, *, problem: str | None = None, algorithms: Names = None
+    ) -> Axes:
+        """With several objectives, each configuration's front of median hypervolume.
+
+        Three objectives are drawn in 3-D, unless `ax` is flat, and more as parallel coordinates.
+        """
+        return front_plots.median_fronts(ax, Panel.of(self._study, problem, algorithms))
+
+    def attainment(
+        self, ax: Axes | None = None, *, problem: str | None = None, algorithms: Names = None
+    ) -> Axes:
+        """With two objectives, the values that a quarter, half and three quarters of runs attain."""
+        return front_plots.attainment(ax, Panel.of(self._study, problem, algorithms))
 
     def ecdf(
         self, ax: Axes | None = None, *, problem: str | None = None, algorithms: Names = None

@@ -1,5 +1,6 @@
 """The results of a sweep: one table, and what `analysis` makes of it."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -10,12 +11,14 @@ import pandas as pd
 
 from jaxheur.analysis import comparisons, formats, intervals, overview, runtimes, summary
 from jaxheur.analysis.study import By, Study
+from jaxheur.api.front import Front
 from jaxheur.api.replaying import replayed
 from jaxheur.api.result import Result
 from jaxheur.core.types import PyTree
 from jaxheur.engine.history import History, HistoryLike
 from jaxheur.store.catalogue import Catalogue, Part, Scope
 from jaxheur.store.files import File, saved
+from jaxheur.store.fronts import feasible_values
 from jaxheur.store.groups import configurations
 from jaxheur.store.results import Results
 from jaxheur.store.table import table_of
@@ -36,7 +39,8 @@ class Runs:
 
     Attributes:
         table: problem, case, algorithm, grid columns, seed, value, error, evaluations,
-            generations, status, feasible, violation, failures and configuration.
+            generations, status, feasible, violation, failures and configuration. With several
+            objectives also hypervolume, which is the value, igd_plus and points.
         missing: How many runs a stored sweep still lacks.
         damaged: The files of a stored sweep that could not be read.
         path: The folder, if it is stored.
@@ -58,6 +62,11 @@ class Runs:
         self._catalogue, self._request_for, self._described = catalogue, request_for, manifest
         self.path, self.missing, self.damaged = path, missing, list(damaged)
         self.table: pd.DataFrame = table_of(results.parts, catalogue, results.order)
+        if results.yardsticks:
+            columns, after = results.indicators(), self.table.columns.get_loc("value") + 1
+            self.table["value"] = columns["hypervolume"]
+            for place, (name, column) in enumerate(columns.items(), after):
+                self.table.insert(place, name, column)
 
     @property
     def complete(self) -> bool:
@@ -122,6 +131,23 @@ class Runs:
 
         return RunPlots(self._study)
 
+    @property
+    def reference(self) -> dict[str, np.ndarray]:
+        """For each problem of several objectives, the point that hypervolumes are measured from.
+
+        It is the problem's own, or else a tenth of their span beyond the best points of all runs.
+        """
+        return {name: own.reference * own.signs for name, own in self._results.yardsticks.items()}
+
+    def front(self, row: int) -> Front:
+        """The front of a run with several objectives. Its hypervolume is that in the table."""
+        facts, entries = self._results.front(row)
+        if facts.goals is None:
+            raise ValueError("This run has one objective, so it has no front. See runs.x[row].")
+        reference = self.reference[self._results.locate(row)[0].rows.problem]
+        known = None if np.isnan(reference).any() else tuple(reference.tolist())
+        return Front.of(facts.space, dataclasses.replace(facts.goals, reference=known), entries)
+
     def replay(self, row: int, *, history: HistoryLike = "full", **given: PyTree) -> Result:
         """Run a row again, to the same bits. Warns if it ends differently.
 
@@ -140,8 +166,10 @@ class Runs:
         Args:
             by: Columns whose groups take the place of the configurations.
             of: "value" or "error". Errors of several problems are pooled unless `by` splits them.
+                With several objectives, "hypervolume" or "igd_plus".
         """
-        return summary.summary(self._study, by, of)
+        study, of = self._study.reading(of)
+        return summary.summary(study, by, of)
 
     def best(self, by: str | Sequence[str] = "problem") -> pd.DataFrame:
         """The best row of each problem and each group of the columns `by`, with its row number."""
@@ -154,11 +182,12 @@ class Runs:
 
         Args:
             by: The columns that split the runs.
-            of: "value" or "error".
+            of: As for `summary`.
             confidence: The level of the intervals.
             seed: That of the bootstrap's resamples.
         """
-        return intervals.intervals(self._study, by, of, confidence, seed)
+        study, of = self._study.reading(of)
+        return intervals.intervals(study, by, of, confidence, seed)
 
     def success_rate(
         self,
@@ -197,6 +226,7 @@ class Runs:
         *,
         baseline: str | None = None,
         by: By = None,
+        of: str = "value",
         alpha: float = 0.05,
     ) -> pd.DataFrame:
         """Wilcoxon tests of configurations, paired by seed and case, with Holm's correction.
@@ -205,19 +235,21 @@ class Runs:
             algorithms: Names, or labels such as "pso, inertia=0.4". By default, all.
             baseline: Test each against this one, and not every pair.
             by: The columns that split the runs; [] pools all problems.
+            of: With several objectives, "hypervolume" or "igd_plus".
             alpha: The chance of any false entry in the column `better`.
         """
-        study = self._study
+        study, _ = self._study.reading(of)
         return comparisons.compare(study, by, study.named(algorithms), baseline, alpha)
 
-    def ranks(self, by: By = None, *, alpha: float = 0.05) -> pd.DataFrame:
+    def ranks(self, by: By = None, *, of: str = "value", alpha: float = 0.05) -> pd.DataFrame:
         """Mean ranks across problems and cases, best first, with Friedman's test.
 
         Args:
             by: The columns whose groups are ranked one by one.
+            of: As for `compare`.
             alpha: The significance level of Nemenyi's critical difference.
         """
-        return comparisons.ranks(self._study, by, alpha).reset_index(drop=True)
+        return comparisons.ranks(self._study.reading(of)[0], by, alpha).reset_index(drop=True)
 
     def report(self, path: File) -> Path:
         """Write one self-contained HTML page with the settings, tables and figures."""
@@ -281,6 +313,8 @@ class Runs:
             history=(lambda: self.history) if self._results.has_history else None,
             points=self._results.flat_points,
             missing=self.missing,
+            reference=self.reference,
+            front=lambda row: feasible_values(self._results.front(row)[1]),
         )
 
     @property

@@ -91,13 +91,14 @@ def _header(single: SingleRun) -> RunHeader:
         "args": digest([setup.objective.args, setup.hints]),
         "budget": digest(setup.evaluations),
         "algorithm": type(setup.algorithm).__name__ + digest(setup.algorithm),
+        "direction": str(setup.maximize or setup.sign),
         "stop": digest(setup.rules),
         "x0": digest(setup.x0),
         "state": digest(single.warm),
         "history": digest([single.save_at.evaluations, setup.records_population]),
         "metrics": str({name: metric.fingerprint for name, metric in setup.metrics.items()}),
         "targets, optimum or tolerance": digest([setup.targets, setup.optimum, setup.tolerance]),
-        "operators, direction or code": outline_of(setup, single.warm).fingerprint,
+        "operators or code": outline_of(setup, single.warm).fingerprint,
     }
     if version := callbacks.version_of(setup.objective):
         identity["callback's version"] = version

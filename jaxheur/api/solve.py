@@ -1,11 +1,11 @@
 """One run."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from jaxheur.api import defaults, foreign_arguments
-from jaxheur.api.result import HISTORY_POINTS, Result, State, result_of
+from jaxheur.api.result import Result, State, recording_of, result_of
 from jaxheur.api.watching import Watch
 from jaxheur.core import precision as precisions
 from jaxheur.core.algorithm import Algorithm
@@ -14,12 +14,12 @@ from jaxheur.core.tracing import digest
 from jaxheur.core.types import Numbers, PyTree
 from jaxheur.engine import memory
 from jaxheur.engine.budget import Budget
-from jaxheur.engine.history import HistoryLike, Recording
+from jaxheur.engine.history import HistoryLike
 from jaxheur.engine.keys import KeyLike, key_words
 from jaxheur.engine.metrics import Metrics, checked_metrics, with_metrics
 from jaxheur.engine.objective import trace_all
 from jaxheur.engine.problem import Problem, SpaceLike, as_space
-from jaxheur.engine.setup import Setup, check_measurable, checked_algorithm, prepare
+from jaxheur.engine.setup import Setup, check_measurable, checked_algorithm, prepare, with_archive
 from jaxheur.engine.single import whole_run
 from jaxheur.engine.stopping import Stops
 from jaxheur.host.search import Search, hosting
@@ -39,6 +39,7 @@ def solve(
     history: HistoryLike = True,
     metrics: Metrics | None = None,
     targets: Numbers | None = None,
+    archive: int | None = None,
     precision: str | None = None,
     callback: Callable[[Result], object] | None = None,
     time_limit: float | None = None,
@@ -62,6 +63,8 @@ def solve(
             False.
         metrics: JAX functions of a `Now`, by name, which the history records.
         targets: Errors for which `result.hits` gives the evaluation that first reached them.
+        archive: With several objectives, how many points the front may hold. It is the algorithm's
+            setting of that name.
         precision: "float64" or "float32". By default float64, unless the call is inside your own
             `jit`, or the objective or the device needs float32.
         callback: Gets the `Result` so far at each point of the history. True stops the run.
@@ -83,6 +86,7 @@ def _solve(
     history: HistoryLike = True,
     metrics: Metrics | None = None,
     precision: str | None = None,
+    archive: int | None = None,
     is_default: bool = False,
     needs_value: bool = True,
     **options: Any,
@@ -90,13 +94,13 @@ def _solve(
     if not isinstance(problem, Problem):
         raise ValueError(f"problem must be a jh.Problem(objective, space), got {problem!r}.")
     watch = Watch(**{name: options.pop(name) for name in options.keys() & vars(Watch()).keys()})
-    budget, recording = Budget.of(generations, evaluations), Recording.of(history, HISTORY_POINTS)
+    budget, recording = Budget.of(generations, evaluations), recording_of(history, problem)
     metrics, x0 = checked_metrics(metrics, recording.is_on), options.get("x0")
     precision, [objective] = trace_all([problem], precision)
     problem = objective.describing(problem) if objective else problem
     if is_default:
         algorithm = algorithm or defaults.usual_algorithm(problem, budget, problem.hosted, x0)
-    algorithm = checked_algorithm(algorithm)
+    algorithm = with_archive(checked_algorithm(algorithm), archive)
     if isinstance(state, State) and algorithm.population is None:
         algorithm = algorithm.replace(population=state.population)
     with hosting() if problem.hosted else precisions.using(precision):
@@ -113,10 +117,10 @@ def _solve(
                 save_at = setup.save_at(recording)
                 run, summary, snapshots = whole_run(setup, words, warm, save_at)
                 shown = save_at if recording.is_on else None
-                return result_of(problem.space, setup, summary, run.search, snapshots, shown)
+                return result_of(problem, setup, summary, run.search, snapshots, shown)
     if objective is not None:
         return watch.compiled(problem, setup, words, warm, recording)
-    search = Search.start(problem.space, setup, words, x0, warm)
+    search = Search.start(problem, setup, words, x0, warm)
     name = _search_name(search, None if is_default else algorithm, x0)
     return watch.hosted(problem, search, recording, name)
 
@@ -128,7 +132,7 @@ def _search_name(search: Search, algorithm: Algorithm | None, x0: PyTree) -> str
     with hosting():
         starts = None if x0 is None else search.space.encode(x0)
         settings = str(algorithm and settings_data(algorithm))
-    return digest([search.setup.sign, settings, starts, search.warm])
+    return digest([search.setup.maximize or search.setup.sign, settings, starts, search.warm])
 
 
 def _warm_search(state: State | None, setup: Setup) -> PyTree:
@@ -180,7 +184,9 @@ def minimize(
     equality: Callable[..., object] | None = None,
     tolerance: float | None = None,
     noisy: bool = False,
-    maximize: bool = False,
+    objectives: int = 1,
+    maximize: bool | Sequence[bool] = False,
+    reference: Numbers | None = None,
     **options: Any,
 ) -> Result:
     """Minimise `objective` within `bounds`: SciPy's (lower, upper) pairs, or a space.
@@ -188,10 +194,11 @@ def minimize(
     The default algorithm suits the problem, as docs/choosing.md sets out: mostly `DE()` with
     restarts on a small box, `CMAES()` on a larger one or under noise or constraints, `GA()` on
     other spaces, and `SurrogateSearch()` for few calls of a `PythonObjective`. The default budget
-    is 10,000 evaluations a variable, up to a million; for a `PythonObjective`, 100 to 1,000.
+    is 10,000 evaluations a variable, up to a million; for a `PythonObjective`, 100 to 1,000. For
+    several objectives it is `SMSEMOA()`, with 25,000 evaluations or 1,000 a variable if that is more.
 
     Args:
-        objective: Takes one candidate and returns one number, or an `Evaluation`.
+        objective: Takes one candidate and returns a number for each objective, or an `Evaluation`.
         bounds: (lower, upper) pairs, a dict of parameters, or a space.
         key: A JAX key, or a seed.
         algorithm: An algorithm object, in place of the default.
@@ -200,7 +207,9 @@ def minimize(
         equality: Returns one value or a vector, all within `tolerance` of 0 at a feasible point.
         tolerance: How closely `equality` must hold; by default 1e-4.
         noisy: The objective also takes `key=`, a JAX key that is new for each evaluation.
-        maximize: Look for the highest value.
+        objectives: How many numbers `objective` returns. For several, see the result's `front`.
+        maximize: Look for the highest value. With several objectives it may be a list.
+        reference: With several objectives, the worst values that count toward a hypervolume.
         **options: Those of `solve`, such as `evaluations`, `x0`, `stop` and `callback`.
     """
     foreign_arguments.check_options(options, _MINIMIZE_ARGUMENTS)
@@ -214,7 +223,9 @@ def minimize(
         equality=equality,
         tolerance=Problem.tolerance if tolerance is None else tolerance,
         noisy=noisy,
+        objectives=objectives,
         maximize=maximize,
+        reference=reference,
     )
     hosted, is_default = problem.hosted, algorithm is None
     if options.get("generations") is None and options.get("evaluations") is None:

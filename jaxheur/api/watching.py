@@ -56,7 +56,7 @@ class Watch:
                 single.advance(0, cause)
             assert single.run is not None
             found = single.summary, single.run.search, single.history
-            return result_of(problem.space, setup, *found, save_at if recording.is_on else None)
+            return result_of(problem, setup, *found, save_at if recording.is_on else None)
 
         with contextlib.ExitStack() as stack:
             report, save = stack.enter_context(self._bar(setup)), None

@@ -28,7 +28,12 @@ def best_points(runs: Runs) -> Iterator[str]:
             continue
         label = printable(study.labels[study.configurations.number[row]])
         verdict = "Best" if run["feasible"] else "None is feasible. Closest"
-        yield f"{verdict} on {where}: {shown(run['value'], 7)} ({label}, row {row})"
+        if study.reference:
+            front = runs.front(row)
+            yield f"{verdict} on {where}: {front!r} ({label}, row {row})"
+            yield f"A compromise on it has the values {front.values[front.pick()].tolist()}:"
+        else:
+            yield f"{verdict} on {where}: {shown(run['value'], 7)} ({label}, row {row})"
         space = study.problems[run["problem"]].space
         parameters = runs.x[row] if space.kind == "mixed" else _leaves(runs.x[row])
         for name, value in list(parameters.items())[:MOST_PARAMETERS]:

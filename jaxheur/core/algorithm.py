@@ -10,6 +10,7 @@ from typing_extensions import TypeVar
 
 from jaxheur.core import draws, ordering
 from jaxheur.core.domain import Domain
+from jaxheur.core.pareto import Members
 from jaxheur.core.struct import Named, Struct, size
 from jaxheur.core.types import Key, PyTree
 
@@ -50,6 +51,7 @@ class RunSpec:
     hints: frozenset[str] = frozenset()
     constrained: bool = False
     noisy: bool = False
+    objectives: int = 1
 
     def generations_of(self, population: int) -> float:
         """How many generations the budget allows; infinitely many if there is none."""
@@ -69,6 +71,8 @@ class Algorithm(Named, Generic[State]):
     """How many candidates each generation evaluates. The default suits the budget."""
 
     usual_population: ClassVar[int] = 50
+    has_front: ClassVar[bool] = False
+    """Whether it is for several objectives, and has `front`."""
     _stays_finite: ClassVar[bool] = False
     """Whether its built-in parts propose NaN only if a setting is NaN, so genes need no check."""
 
@@ -94,10 +98,13 @@ class Algorithm(Named, Generic[State]):
         """This algorithm with every default filled in. Raises if it does not fit the space."""
         if self.population is not None:
             return self
-        if spec.evaluations is None:
-            return self.replace(population=self.usual_population)
-        fitting = max(math.isqrt(spec.evaluations), min(4, spec.evaluations))
-        return self.replace(population=min(self.usual_population, fitting))
+        usual = self._usual_population(spec)
+        if spec.evaluations is not None:
+            usual = min(usual, max(math.isqrt(spec.evaluations), min(4, spec.evaluations)))
+        return self.replace(population=usual)
+
+    def _usual_population(self, spec: RunSpec) -> int:
+        return self.usual_population
 
     def start(self, key: Key, context: Context) -> jax.Array:
         """The first population: uniform, and a Latin hypercube if it is small."""
@@ -128,3 +135,7 @@ class Algorithm(Named, Generic[State]):
     def counts(self, state: State) -> dict[str, jax.Array]:
         """Work done besides evaluations, such as local search. Results and tables report it."""
         return {}
+
+    def front(self, state: State) -> Members:
+        """With several objectives, the points whose best front is the result."""
+        raise NotImplementedError

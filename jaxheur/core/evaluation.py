@@ -1,5 +1,6 @@
 """All that one call of an objective gives. No JAX, since workers import it."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ class Evaluation(NamedTuple):
     """What an objective may return in place of a number, so that one simulation gives everything.
 
     Attributes:
-        value: The number to optimise.
+        value: The number to optimise, or one for each of several objectives.
         inequality: One value or a vector, all at most 0 at a feasible point.
         equality: One value or a vector, all within the problem's `tolerance` of 0.
         info: Further outputs by name. Those of the best point reach the result.
@@ -37,4 +38,14 @@ def given_twice(role: str) -> ValueError:
     return ValueError(
         f"The objective returns an {role}, and the problem has {role}= too. Return all of them "
         "from one of the two."
+    )
+
+
+def wrong_count(objectives: int, shape: tuple[int, ...], library: str) -> ValueError:
+    """The error for an objective that returns values of this `shape` for one candidate."""
+    wanted = "one number" if objectives == 1 else f"{objectives} numbers"
+    mend = f"Reduce it, as with {library}.sum, or if" if objectives == 1 else "If"
+    return ValueError(
+        f"The objective must return {wanted} for one candidate, but returned shape {shape}. "
+        f"{mend} each is an objective, give objectives={math.prod(shape)}."
     )

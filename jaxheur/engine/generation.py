@@ -20,10 +20,11 @@ from jaxheur.core.layout import laid_out, materialize
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Struct, all_built_in
 from jaxheur.core.types import ArrayLike, PyTree
-from jaxheur.engine import memory, ranking, record
+from jaxheur.engine import fronts, memory, ranking, record
 from jaxheur.engine.leaders import Leaders
 from jaxheur.engine.objective import Objective
 from jaxheur.engine.record import Record, Scored, Summary
+from jaxheur.engine.scoring import score, values_of
 from jaxheur.engine.setup import Setup
 from jaxheur.engine.stopping import Observation, Stop
 
@@ -97,7 +98,7 @@ def absorb_first(
     first_tolerance = None
     if outcome.equality is not None:
         first_tolerance = ranking.first_tolerance(outcome.equality, setup.tolerance)
-    scored, cost, failed = _score(setup, generation, x, outcome, first_tolerance)
+    scored, cost, failed = score(setup, generation, x, outcome, first_tolerance)
     tell_key = _key(key, 0, _TELL)
     if warm is None:
         search = algorithm.init(tell_key, x, cost, context)
@@ -113,7 +114,7 @@ def absorb_first(
         leaders=Leaders.none(x, scored) if setup.reviews else None,
     )
     memory.require_state(setup, run.search)
-    return _recorded(setup, run, generation, x, scored, failed, is_first=True)
+    return _recorded(setup, run, generation, x, outcome, scored, failed, is_first=True)
 
 
 def propose(setup: Setup, run: RunState, generation: jax.Array) -> tuple[Proposal, RunState]:
@@ -153,7 +154,7 @@ def absorb(
 ) -> RunState:
     """The state after `x` has been evaluated. If `adopted`, some of it was not proposed."""
     algorithm, context = setup.at(generation)
-    scored, cost, failed = _score(setup, generation, x, outcome, run.first_tolerance)
+    scored, cost, failed = score(setup, generation, x, outcome, run.first_tolerance)
     if run.leaders:
         rereads, _ = run.leaders.due(setup, generation)
         cost = jnp.where(rereads, jnp.inf, cost)
@@ -167,7 +168,7 @@ def absorb(
     )
     if run.leaders:
         search = choose(rereads[0], run.search, search)
-    return _recorded(setup, run.replace(search=search), generation, x, scored, failed)
+    return _recorded(setup, run.replace(search=search), generation, x, outcome, scored, failed)
 
 
 def start(setup: Setup, words: jax.Array, warm: PyTree = None) -> RunState:
@@ -187,7 +188,7 @@ def step(setup: Setup, run: RunState, generation: jax.Array, keeps_search: bool 
     told = absorb(setup, asked, generation, proposal.x, outcome)
     if not setup.rules:
         return told
-    if not (keeps_search or setup.metrics or setup.algorithm.counts(run.search)):
+    if not (keeps_search or setup.maximize or setup.metrics or setup.algorithm.counts(run.search)):
         run = run.replace(search=told.search)
     return choose(run.record.status == Status.RUNNING, told, run)
 
@@ -195,25 +196,22 @@ def step(setup: Setup, run: RunState, generation: jax.Array, keeps_search: bool 
 def summary(setup: Setup, run: RunState, cause: jax.Array | Status = Status.RUNNING) -> Summary:
     """What the run has come to. A `cause` ends one that is still running."""
     noise = {"standard_error": run.leaders.standard_error} if run.leaders else {}
-    return record.summary(setup, run.record, setup.algorithm.counts(run.search) | noise, cause)
+    found = record.summary(setup, run.record, setup.algorithm.counts(run.search) | noise, cause)
+    return fronts.added_to(found, setup, run.search) if setup.maximize else found
 
 
 def _evaluate(
     setup: Setup, key: jax.Array, generation: jax.Array | int, proposal: Proposal
 ) -> Evaluation:
-    noise_key, values = _key(key, generation, _NOISE), _values(setup, proposal.x)
+    noise_key, values = _key(key, generation, _NOISE), values_of(setup, proposal.x)
 
     def evaluated(objective: Objective | None) -> Evaluation:
         assert objective is not None
         return objective(noise_key, laid_out(values))
 
     outcome = setup.objectives.apply(evaluated) if setup.objectives else evaluated(setup.objective)
-    return outcome._replace(value=jnp.where(proposal.lost, jnp.nan, outcome.value))
-
-
-def _values(setup: Setup, x: jax.Array) -> jax.Array:
-    values = setup.space.values(x)
-    return x if values is x else materialize(values)
+    lost = proposal.lost[:, None] if setup.maximize else proposal.lost
+    return outcome._replace(value=jnp.where(lost, jnp.nan, outcome.value))
 
 
 def _repaired(setup: Setup, algorithm: Algorithm, x: jax.Array) -> Proposal:
@@ -259,33 +257,12 @@ def _unless_stale(
     return chosen
 
 
-def _score(
-    setup: Setup,
-    generation: jax.Array,
-    x: jax.Array,
-    outcome: Evaluation,
-    first_tolerance: jax.Array | None,
-) -> tuple[Scored, jax.Array, jax.Array]:
-    """The candidates as the record ranks them, as the algorithm does, and which of them failed."""
-    counted = generation * len(x) + jnp.arange(len(x), dtype=jnp.int32) < setup.evaluations
-    signed = jnp.where(counted, outcome.value if setup.sign > 0 else -outcome.value, jnp.inf)
-    violation = ranking.violation(outcome, setup.tolerance)
-    cost = lenient = materialize(Fitness(signed, violation).cost)
-    if first_tolerance is not None:
-        slack = ranking.tolerance_at(*setup.clock(generation), first_tolerance, setup.tolerance)
-        lenient = materialize(Fitness(signed, ranking.violation(outcome, slack)).cost)
-    failed = jnp.isnan(signed)
-    if violation is not None:
-        failed |= counted & jnp.isnan(violation)
-    scored = Scored(_values(setup, x), outcome.value, cost, violation, dict(outcome.info or {}))
-    return scored, lenient, failed
-
-
 def _recorded(
     setup: Setup,
     run: RunState,
     generation: jax.Array,
     x: jax.Array,
+    outcome: Evaluation,
     scored: Scored,
     failed: jax.Array,
     is_first: bool = False,
@@ -311,7 +288,7 @@ def _recorded(
         memories.append(kept)
     return run.replace(
         record=account.replace(status=status, memories=tuple(memories)),
-        population=(scored.values, scored.value) if setup.keeps_population else None,
+        population=(scored.values, outcome.value) if setup.keeps_population else None,
         split=_split(setup, run, generation, scored),
         leaders=leaders,
     )

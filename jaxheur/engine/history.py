@@ -20,6 +20,8 @@ Snapshot = dict[str, Array]
 BEST, POPULATION, POPULATION_VALUE = "history", "history_x", "history_value"
 METRIC = "history/"
 """The start of a metric's name in a snapshot."""
+FRONT, FRONTS = "front/", "history_front"
+"""The start of the names of a front's arrays in a summary, and its values in a snapshot."""
 MOST_COUNTS = 1000
 
 
@@ -38,6 +40,10 @@ class History(Struct):
     population_value: Array | None = None
     metrics: dict[str, Array] = dataclasses.field(default_factory=dict)
     """What each of `metrics=` gave, by name."""
+    fronts: Array | None = None
+    """With several objectives, the values of the points kept, with NaN for infeasible ones.
+    `value` is then their hypervolume, and NaN inside `jit`.
+    """
 
     @classmethod
     def of(cls, generations: Array, evaluations: Array, entries: Mapping[str, Array]) -> Self:
@@ -48,6 +54,7 @@ class History(Struct):
             population=entries.get(POPULATION),
             population_value=entries.get(POPULATION_VALUE),
             metrics=named(METRIC, entries),
+            fronts=entries.get(FRONTS),
         )
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
@@ -145,8 +152,14 @@ class Recording:
             return len(self.evaluations)
         return generations if self.points is None else max(1, min(self.points, generations))
 
-    def save_at(self, generations: int, population: int) -> SaveAt:
-        """When they are taken. By default they are closer together early, as progress is."""
+    def save_at(self, generations: int, population: int, splits: bool = True) -> SaveAt:
+        """When they are taken. By default they are closer together early, as progress is.
+
+        Unless a snapshot `splits` a generation, a count stands for the last whole one within it.
+        """
+        if self.evaluations and not splits:
+            marks = np.unique(np.clip(np.array(self.evaluations) // population, 1, generations))
+            return SaveAt(marks.astype(np.int32), marks * np.int64(population))
         if self.evaluations:
             counts = np.array(self.evaluations, np.int32)
             return SaveAt(np.minimum(-(-counts // population), generations), counts, True)

@@ -41,6 +41,8 @@ def tree_bytes(tree: PyTree) -> int:
 def history_bytes(setup: Setup, recording: Recording) -> int:
     """The size of one run's history."""
     each = 1 + recording.populations * setup.algorithm.population * (setup.space.dim + 1)
+    kept = getattr(setup.algorithm, "archive", None) or setup.algorithm.population
+    each += kept * len(setup.maximize or ())
     measured = tree_bytes([metric.shapes for metric in setup.metrics.values()])
     return recording.count(int(setup.generations)) * (each * real().itemsize + measured)
 

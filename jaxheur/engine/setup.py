@@ -53,10 +53,17 @@ class Setup(Struct):
     """Whether the last generation stays in the state, for the history or a metric."""
     splits_generations: bool = static()
     """Whether the history reads the best value inside a generation."""
+    maximize: tuple[bool, ...] | None = static(None)
+    """The direction of each objective, if there are several."""
     objectives: OneOf | None = None
     """In a program that several objectives share, this takes the place of `objective`."""
     algorithms: OneOf | None = None
     """In one that several operators share, this asks, and `algorithm` lacks those operators."""
+
+    @property
+    def signs(self) -> np.ndarray:
+        """What to multiply the values of several objectives by, so that lower is better."""
+        return np.where(self.maximize or (), -1, 1).astype(np.int8)
 
     def numbers(self, generation: jax.Array) -> jax.Array:
         """The numbers of a generation's evaluations, counted from 0."""
@@ -65,7 +72,8 @@ class Setup(Struct):
 
     def save_at(self, recording: Recording) -> SaveAt:
         """When its snapshots are taken."""
-        return recording.save_at(int(self.generations), self.algorithm.population)
+        population = self.algorithm.population
+        return recording.save_at(int(self.generations), population, splits=not self.maximize)
 
     def clock(self, generation: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The generations so far and in all, less those that only read noisy points again."""
@@ -96,13 +104,20 @@ def checked_algorithm(algorithm: object) -> Algorithm:
 
 def spec_of(problem: Problem, algorithm: Algorithm, budget: Budget) -> RunSpec:
     """What `algorithm` is told about a run before it starts."""
+    if not checked_algorithm(algorithm).has_front and problem.goals:
+        raise ValueError(
+            f"{type(algorithm).__name__} is for one objective, and {problem.name!r} has "
+            f"{problem.objectives}. Use jh.SMSEMOA(), jh.NSGA2(), jh.NSGA3(), jh.MOEAD() or "
+            "jh.SMPSO(), or return one weighted sum."
+        )
     return RunSpec(
-        space=checked_algorithm(algorithm).encoding(problem.space.working()),
+        space=algorithm.encoding(problem.space.working()),
         generations=budget.generations,
         evaluations=budget.evaluations,
         hints=frozenset(problem.hints or ()),
         constrained=problem.constrained,
         noisy=bool(problem.noisy),
+        objectives=problem.objectives,
     )
 
 
@@ -122,6 +137,11 @@ def prepare(
     algorithm = algorithm.configure(spec)
     generations, evaluations = budget.counts(algorithm.population)
     rules = rules_of(stop)
+    if problem.goals and (targets is not None or any(rule.reads_value for rule in rules)):
+        raise ValueError(
+            "targets= and stop rules other than VarianceChange read one objective. With several, "
+            "end a run early by time_limit=, or by a callback= that reads result.front."
+        )
     needs_optimum = any(isinstance(rule, Target) and rule.value is None for rule in rules)
     if problem.optimum is None and (needs_optimum or targets is not None):
         raise ValueError(
@@ -150,11 +170,12 @@ def prepare(
         algorithm=schedules.traced(algorithm),
         rules=rules,
         reviews=Reviews.of(evaluations, algorithm.population) if problem.noisy else None,
-        sign=-1 if problem.maximize else 1,
+        sign=problem.sign,
+        maximize=problem.goals.maximize if problem.goals else None,
         metrics={},
         records_population=populations,
         keeps_population=populations,
-        splits_generations=bool(recording and recording.evaluations),
+        splits_generations=bool(recording and recording.evaluations and not problem.goals),
     )
     converted: Setup = precision.arrays(setup)
     return converted.replace(objective=objective)
@@ -190,3 +211,10 @@ def checked_targets(targets: object) -> Array:
             f"{targets!r}."
         )
     return errors.astype(float)
+
+
+def with_archive(algorithm: Algorithm, archive: int | None) -> Algorithm:
+    """The algorithm with an `archive=` argument as its setting."""
+    if archive is not None and not algorithm.has_front:
+        raise ValueError("archive= is for the front of a problem with several objectives.")
+    return algorithm if archive is None else algorithm.replace(archive=archive)

@@ -8,8 +8,9 @@ import jax.numpy as jnp
 from jaxheur.core import ordering
 from jaxheur.core.batching import choose
 from jaxheur.core.types import Array, PyTree
+from jaxheur.engine import fronts
 from jaxheur.engine.generation import RunState
-from jaxheur.engine.history import BEST, METRIC, POPULATION, POPULATION_VALUE, Snapshot
+from jaxheur.engine.history import BEST, FRONTS, METRIC, POPULATION, POPULATION_VALUE, Snapshot
 from jaxheur.engine.record import Scored, reported
 from jaxheur.engine.setup import Setup
 
@@ -39,6 +40,8 @@ def snapshot(setup: Setup, run: RunState, evaluations: Array | None = None) -> S
     """The run as it stands. The best value is that of its first `evaluations`, if given."""
     best = run.record.best if evaluations is None else _best_of_first(setup, run, evaluations)
     entries: Snapshot = {BEST: reported(best)}
+    if setup.maximize:
+        entries[FRONTS] = fronts.feasible_values(setup, run.search)
     if setup.records_population:
         entries[POPULATION], entries[POPULATION_VALUE], _, _ = Now.of(run)
     return entries | {METRIC + name: metric(Now.of(run)) for name, metric in setup.metrics.items()}

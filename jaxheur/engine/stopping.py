@@ -40,6 +40,8 @@ class Stop(Named):
     status: ClassVar[Status] = Status.CONVERGED
     watches_progress: ClassVar[bool] = False
     """If so, it waits until the tolerance of equalities is final, as progress pauses before."""
+    reads_value: ClassVar[bool] = True
+    """If so, it cannot serve a run of several objectives."""
 
     def init(self) -> PyTree:
         """What it remembers before the first generation."""
@@ -139,6 +141,8 @@ class VarianceChange(_Settled):
     """The variance of the remembered points, such as a swarm's pbests, changes by less than
     `threshold` in a generation. The variance is averaged over the dimensions.
     """
+
+    reads_value: ClassVar[bool] = False
 
     def measure(self, seen: Observation) -> jax.Array:
         return seen.remembered().var(axis=0).mean()

@@ -1,5 +1,7 @@
 """A problem's functions as one traced function, refused where JAX would misread them."""
 
+from collections.abc import Mapping
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -7,7 +9,7 @@ from jax._src.config import check_static_indices  # Public only as a global opti
 
 from jaxheur.core import precision
 from jaxheur.core.checks import is_traced, plain, refuse_masked
-from jaxheur.core.evaluation import CONSTRAINTS, Evaluation, as_evaluation, given_twice
+from jaxheur.core.evaluation import CONSTRAINTS, Evaluation, as_evaluation, given_twice, wrong_count
 from jaxheur.core.tracing import Function
 from jaxheur.core.types import Array, PyTree
 from jaxheur.engine import closed_over, indices
@@ -55,12 +57,10 @@ def _traced(problem: Problem, fixed: tuple[type, ...]) -> tuple[Function, list[A
             return _call(role, problem, (problem.space.candidate(values), *args), key)
 
         returned = as_evaluation(called("objective", **{"key": key} if problem.noisy else {}))
-        value = _numbers("objective", returned.value)
-        if value.size != 1:
-            raise ValueError(
-                f"The objective must return one number for one candidate, but returned shape "
-                f"{value.shape}. Reduce it, as with jnp.sum."
-            )
+        value = _numbers("objective", returned.value, is_vector=problem.objectives > 1)
+        if value.size != problem.objectives:
+            raise wrong_count(problem.objectives, value.shape, "jnp")
+        shape = (value.size,) if problem.goals else ()
         constraints = {}
         for role in CONSTRAINTS:
             given, has_function = getattr(returned, role), getattr(problem, role) is not None
@@ -69,7 +69,9 @@ def _traced(problem: Problem, fixed: tuple[type, ...]) -> tuple[Function, list[A
             if has_function or given is not None:
                 constraints[role] = _numbers(role, called(role) if has_function else given).ravel()
         info = {name: _info(name, output) for name, output in (returned.info or {}).items()}
-        return Evaluation(value.reshape(()) if value.ndim else value, **constraints, info=info)
+        return Evaluation(
+            value if value.shape == shape else value.reshape(shape), **constraints, info=info
+        )
 
     data = precision.arrays([leaves[index] for index in numeric])
     kind = np.int32 if problem.space.kind == "permutation" else precision.real()
@@ -108,12 +110,14 @@ def storable(array: jax.Array) -> jax.Array:
     return jnp.asarray(array, np.float32 if is_narrow else array.dtype)
 
 
-def _numbers(role: str, returned: PyTree) -> jax.Array:
+def _numbers(role: str, returned: PyTree, is_vector: bool = False) -> jax.Array:
+    if is_vector and isinstance(returned, Mapping):  # Its values would come sorted by key.
+        raise ValueError("The objective must return its values in order, not as a dict.")
     pieces = list(map(plain, jax.tree.leaves(returned)))
-    if role == "objective" and isinstance(returned, tuple) and len(pieces) > 1:
+    if role == "objective" and isinstance(returned, tuple) and len(pieces) > 1 and not is_vector:
         raise ValueError(
             "The objective must return one number, but returned a tuple, as in (loss, aux). Return "
-            'jh.Evaluation(loss, info={"aux": aux}).'
+            f'jh.Evaluation(loss, info={{"aux": aux}}), or give objectives={len(pieces)} for several.'
         )
     if not pieces or not all(is_data(p) and not jnp.iscomplexobj(p) for p in pieces):
         shown = "complex or other values" if is_traced(returned) else repr(returned)

@@ -3,6 +3,7 @@
 import concurrent.futures
 import contextlib
 import functools
+import math
 import multiprocessing
 import queue
 import reprlib
@@ -13,8 +14,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cloudpickle
+import numpy as np
 
-from jaxheur.core.evaluation import CONSTRAINTS, as_evaluation, given_twice
+from jaxheur.core.evaluation import CONSTRAINTS, as_evaluation, given_twice, wrong_count
 from jaxheur.host.returned import plain_info, real_numbers
 
 if TYPE_CHECKING:
@@ -32,6 +34,7 @@ class Call(NamedTuple):
     inputs: list[tuple[tuple[object, ...], dict[str, object]]]
     x64: bool
     """The caller's JAX setting, which other threads and processes do not inherit."""
+    objectives: int = 1
 
     def __call__(self) -> list[object]:
         jax = sys.modules.get("jax")
@@ -105,7 +108,7 @@ def _by_role(call: Call, pieces: list[object], count: int) -> dict[str, list[Any
 def _rows(call: Call, pieces: list[object], count: int) -> list[list[float]]:
     first, is_objective = pieces[0], call.role == "objective"
     mend = "Reduce it, as with np.sum."
-    if is_pair := is_objective and isinstance(first, tuple) and len(first) > 1:
+    if is_pair := is_objective and isinstance(first, tuple) and len(first) > call.objectives:
         mend = 'In place of (loss, aux), return jh.Evaluation(loss, info={"aux": aux}).'
     try:
         rows = real_numbers(call.role, first if call.batch else pieces)
@@ -114,12 +117,16 @@ def _rows(call: Call, pieces: list[object], count: int) -> list[list[float]]:
             f"The {call.role} must return real numbers, or NaN for a failure, but returned "
             f"{reprlib.repr(first)}.{f' {mend}' if is_pair else ''}"
         ) from None
-    if rows.shape[:1] != (count,) or (is_objective and rows.size != count):
-        wanted = f"each of its batch of {count}" if call.batch else "one candidate"
+    if is_objective and call.objectives > 1 and rows.shape == (count,) and np.isnan(rows).all():
+        return [[math.nan] * call.objectives] * count
+    if rows.shape[:1] != (count,):
         raise ValueError(
-            f"The {call.role} must return one {'number' if is_objective else 'row'} for {wanted}, "
-            f"but returned shape {rows.shape if call.batch else rows.shape[1:]}. {mend}"
+            f"The {call.role} must return one {'number' if is_objective else 'row'} for each of its "
+            f"batch of {count}, but returned shape {rows.shape}. {mend}"
         )
+    if is_objective and rows.size != count * call.objectives:
+        error = wrong_count(call.objectives, rows.shape[1:], "np")
+        raise ValueError(f"{error} {mend}") if is_pair else error
     return list(rows.reshape(count, -1).tolist())
 
 

@@ -15,7 +15,7 @@ from jaxheur.host import interrupts, rechecking
 from jaxheur.host.identity import content_hash, fingerprint, in_format_1, pickle_hash
 from jaxheur.host.replay import NoisyReplay, Replay, Rows, names_of, points_of
 from jaxheur.host.search import Search
-from jaxheur.host.trials import told_rows
+from jaxheur.host.trials import told_rows, told_values
 from jaxheur.host.untagged import drawn_by
 from jaxheur.host.workers import Workers
 from jaxheur.store import codec
@@ -101,7 +101,7 @@ class _Evaluator:
         if self.problem.noisy:
             self.replay = NoisyReplay(inherited + names, self.problem.space.dim)
         elif own := names + inherited:
-            outcome = rechecking.outcome_of([self.stored[name] for name in own])
+            outcome = rechecking.outcome_of(self.problem, [self.stored[name] for name in own])
             best = own[rechecking.ranks(self.problem, outcome).argmin()]
             self.replay = Replay(names, inherited, best, self.stored)
 
@@ -180,7 +180,9 @@ class _Evaluator:
     def _absorb(self, evaluations: list[Trial], reused: list[bool]) -> None:
         value, inequality, equality, errors, seconds, info = zip(*evaluations, strict=True)
         earlier, first_error = self.search.trials.outcome, self.workers.first_error
-        if earlier is None and first_error and np.isnan(value).all():
+        values = told_values(value, self.problem.objectives)
+        failed = np.isnan(values).reshape(len(values), -1).any(axis=1)
+        if earlier is None and first_error and failed.all():
             first_error.add_note("The whole first population failed; this was the first.")
             raise first_error
         constraints = {}
@@ -191,7 +193,7 @@ class _Evaluator:
                 if earlier is None
                 else getattr(earlier, role) is not None
             )
-            if (is_given != is_expected)[is_given | ~np.isnan(value)].any():
+            if (is_given != is_expected)[is_given | ~failed].any():
                 raise ValueError(
                     f"The objective returned an {role} for some candidates and none for others. "
                     "Return it every time, and NaN in it where an evaluation fails."
@@ -199,7 +201,7 @@ class _Evaluator:
             if is_expected:
                 constraints[role] = told_rows(role, rows, earlier)
         self.search.absorb(
-            Evaluation(np.array(value), **constraints),
+            Evaluation(values, **constraints),
             error=np.array(errors, object),
             seconds=np.array(seconds),
             reused=np.array(reused),

@@ -10,7 +10,7 @@ from jaxheur.engine import ranking
 from jaxheur.engine.problem import Problem
 from jaxheur.host.python_objective import functions_of
 from jaxheur.host.replay import points_of
-from jaxheur.host.trials import candidates, told_rows
+from jaxheur.host.trials import candidates, told_rows, told_values
 from jaxheur.host.workers import Workers
 from jaxheur.spaces import Space
 from jaxheur.store.journal import Trial
@@ -46,18 +46,24 @@ def ranks(problem: Problem, outcome: Evaluation) -> np.ndarray:
     """Each evaluation's place, from 0 for the best: feasible first, then by value. NaN is last."""
     violation = ranking.violation(outcome, problem.tolerance)
     violation = 0 if violation is None else violation
-    signed = -outcome.value if problem.maximize else outcome.value
+    # Of several objectives the first will do, to pick points by.
+    signed = (
+        outcome.value[:, 0] * problem.goals.signs[0]
+        if problem.goals
+        else problem.sign * outcome.value
+    )
     return np.argsort(np.lexsort((signed, np.where(signed < np.inf, violation, np.nan))))
 
 
-def outcome_of(trials: Sequence[Trial]) -> Evaluation:
+def outcome_of(problem: Problem, trials: Sequence[Trial]) -> Evaluation:
     """The trials' values and constraints as arrays, with NaN where one has failed."""
 
     def table(role: str) -> np.ndarray | None:
         rows = [getattr(trial, role) for trial in trials]
         return told_rows(role, rows, None) if any(row is not None for row in rows) else None
 
-    return Evaluation(np.array([trial.value for trial in trials], float), *map(table, CONSTRAINTS))
+    values = told_values([trial.value for trial in trials], problem.objectives)
+    return Evaluation(values, *map(table, CONSTRAINTS))
 
 
 def require_same_trials(
@@ -65,7 +71,9 @@ def require_same_trials(
 ) -> int:
     """`require_same` for a journal's evaluations, by name."""
     values, keys = points_of(list(trials), problem.space.dim)
-    return require_same(problem, values, outcome_of(list(trials.values())), where, keys, count)
+    return require_same(
+        problem, values, outcome_of(problem, list(trials.values())), where, keys, count
+    )
 
 
 def require_same(
@@ -124,7 +132,8 @@ def require_same(
 def _picked(problem: Problem, values: np.ndarray, stored: Evaluation) -> list[int]:
     """The rows to check: those with finite values first, since a change shows best in them."""
     genes = problem.space.genes(values) if isinstance(problem.space, Space) else values
-    finite, rank = np.isfinite(stored.value), ranks(problem, stored)
+    finite = np.isfinite(stored.value).reshape(len(values), -1).all(axis=1)
+    rank = ranks(problem, stored)
     rows = [far_apart(genes, np.where(among, rank, np.nan)) for among in (finite, ~finite)]
     return [*rows[0], *rows[1]]
 

@@ -13,7 +13,7 @@ from jaxheur.core.domain import Domain
 from jaxheur.core.struct import Struct
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
-from jaxheur.engine.problem import SpaceLike
+from jaxheur.engine.problem import Problem, SpaceLike
 from jaxheur.engine.setup import Setup
 from jaxheur.engine.stopping import Stops
 from jaxheur.host.ask_tell_state import AskTellState, told_problem
@@ -37,7 +37,8 @@ class SearchHeader(Header):
     stop: list[object]
     budget: dict[str, int]
     history: dict[str, object]
-    maximize: bool
+    maximize: bool | list[bool]
+    reference: list[float] | None = None
     constrained: bool
     noisy: bool = False
     optimum: float | None
@@ -58,7 +59,10 @@ def save(path: Path, saved: AskTellState) -> None:
         stop=codec.to_data(list(setup.rules)),
         budget=saved.budget.given,
         history=dataclasses.asdict(saved.recording),
-        maximize=setup.sign < 0,
+        maximize=list(setup.maximize) if setup.maximize else setup.sign < 0,
+        reference=list(reference)
+        if (reference := search.goals and search.goals.reference)
+        else None,
         constrained=saved.constrained,
         noisy=setup.reviews is not None,
         optimum=None if np.isnan(setup.optimum) else float(setup.optimum),
@@ -74,6 +78,10 @@ def save(path: Path, saved: AskTellState) -> None:
         search={"key": search.key, "starts": search.starts, "bests": search.bests},
         lost={"rows": np.flatnonzero(search.lost)},
         hints=dict(setup.hints),
+        measured={
+            name: np.stack([m[name] for m in search.measured])
+            for name in next(iter(search.measured), ())
+        },
         trials={name: trials.column(name) for name in next(iter(trials.blocks), ())},
         run=jax.tree.leaves(search.run),
         pending=jax.tree.leaves(search.pending),
@@ -99,7 +107,9 @@ def load(
         problem = told_problem(
             codec.space_from_data(header.space) if space is None else space,
             header.constrained,
+            objectives=np.size(header.maximize),
             maximize=header.maximize,
+            reference=header.reference,
             noisy=header.noisy,
             optimum=header.optimum,
             tolerance=header.tolerance,
@@ -120,15 +130,26 @@ def load(
         ):
             if now != then:
                 raise ValueError(f"{name} differs from the search's in {path}, which was {then}.")
-        search = _search(problem.space, setup, header, arrays)
+        search = _search(problem, setup, header, arrays)
         recording = Recording(**codec.from_data(header.history))
         return AskTellState(search, budget, recording, header.constrained, header.asked)
 
 
-def _search(space: Domain, setup: Setup, header: SearchHeader, arrays: Groups) -> Search:
+def _search(problem: Problem, setup: Setup, header: SearchHeader, arrays: Groups) -> Search:
     key, starts, bests = (arrays["search"][name] for name in ("key", "starts", "bests"))
+    space, columns = problem.space, arrays["measured"]
+    measured = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     trials = Trials(space, [arrays["trials"]] if len(bests) else [])
-    search = Search(space, setup, key, starts, trials, bests=bests.tolist())
+    search = Search(
+        space,
+        setup,
+        key,
+        starts,
+        trials,
+        bests=bests.tolist(),
+        measured=measured,
+        goals=problem.goals,
+    )
     run, pending = search.layout()
     with hosting():
         search.state, search.done = refilled(run, arrays["run"]), header.done

@@ -16,14 +16,16 @@ from jaxheur.core import backend, precision
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.domain import Domain
 from jaxheur.core.evaluation import Evaluation
+from jaxheur.core.goals import Goals
 from jaxheur.core.memory_cache import cached
+from jaxheur.core.pareto import compromise
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Flat
 from jaxheur.core.types import Array, PyTree
 from jaxheur.engine import compiling, generation, memory, ranking
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.generation import RunState
-from jaxheur.engine.history import BEST, POPULATION, POPULATION_VALUE, Recording, Snapshot
+from jaxheur.engine.history import BEST, FRONT, POPULATION, POPULATION_VALUE, Recording, Snapshot
 from jaxheur.engine.objective import trace_all
 from jaxheur.engine.outline import program_key
 from jaxheur.engine.problem import Problem
@@ -87,6 +89,7 @@ class Search:
     lost: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(0, bool))
     """Which of those replace a proposal of NaN. They count as failed evaluations."""
     adopted: bool = False
+    goals: Goals | None = None
 
     def __post_init__(self) -> None:
         with hosting():
@@ -108,12 +111,18 @@ class Search:
 
     @classmethod
     def start(
-        cls, space: Domain, setup: Setup, words: Array, x0: PyTree, warm: PyTree = None
+        cls,
+        problem: "Problem | Search",
+        setup: Setup,
+        words: Array,
+        x0: PyTree,
+        warm: PyTree = None,
     ) -> Self:
         """A search from a prepared `setup`. `x0` is the user's own form of `setup.x0`."""
         with hosting():
             key = np.asarray(jax.jit(generation.run_key)(words))
-        return cls(space, setup, key, _starts(space, x0), Trials(space), warm)
+        space = problem.space
+        return cls(space, setup, key, _starts(space, x0), Trials(space), warm, goals=problem.goals)
 
     def propose(self) -> np.ndarray:
         """The values of the candidates to evaluate now. The budget's surplus is left out."""
@@ -158,7 +167,7 @@ class Search:
         (x, _), asked = self.pending
         setup, count = self._later, len(outcome.value)
         if np.count_nonzero(self.lost):
-            outcome = outcome._replace(value=np.where(self.lost[:count], np.nan, outcome.value))
+            outcome = outcome._replace(value=np.where(self.lost[:count], np.nan, outcome.value.T).T)
         if cut_short := count < len(self.proposed):
             setup = Flat.of(setup.tree.replace(evaluations=np.int32(len(self.trials) + count)))
         padded = outcome if count == len(x) else jax.tree.map(lambda a: _padded(a, len(x)), outcome)
@@ -187,14 +196,31 @@ class Search:
             run = run.replace(record=run.record.replace(status=np.int32(Status.TIME_LIMIT)))
         on_device = self._call(generation.summary, self._later.tree, run, np.int32(cause))
         summary: Summary = jax.tree.map(np.asarray, on_device)
+        summary = summary._replace(evaluations=np.asarray(len(self.trials), np.int32))
+        if self.goals:
+            return self._with_front_as_told(summary)
         # Under noise the value is a mean, so the row is found by its point alone.
         row = self.trials.nearest(summary.values, None if self.setup.reviews else summary.value)
         info = {INFO + name: np.asarray(output) for name, output in self.trials.info(row).items()}
         return summary._replace(
             values=self.trials.points(np.array([row]))[0].astype(summary.values.dtype),
-            evaluations=np.asarray(len(self.trials), np.int32),
             entries=summary.entries | info,
         )
+
+    def _with_front_as_told(self, summary: Summary) -> Summary:
+        """The summary with the front's points as the objective got them, and with its outputs."""
+        rows = np.minimum(summary.entries[FRONT + "evaluation"], len(self.trials) - 1)
+        front = {"x": self.trials.points(rows).astype(summary.values.dtype)}
+        outputs = [
+            self.trials.info(row) for row in rows[~np.isnan(summary.entries[FRONT + "violation"])]
+        ]
+        for name in outputs[0] if outputs else ():
+            if len({np.shape(found[name]) if name in found else None for found in outputs}) == 1:
+                column = np.array([found[name] for found in outputs])
+                front[INFO + name] = column.take(range(len(rows)), axis=0, mode="clip")
+        picked = compromise(summary.entries[FRONT + "values"] * self.setup.signs, np.ones(1))
+        entries = summary.entries | {FRONT + name: column for name, column in front.items()}
+        return summary._replace(values=front["x"][picked], entries=entries)
 
     def snapshots(self, recording: Recording) -> Snapshot:
         """Its history. Snapshots that it has not reached repeat its last generation."""

@@ -1,6 +1,6 @@
 """Every evaluation of a search on the host."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,6 +22,13 @@ def candidates(space: Domain, values: np.ndarray) -> list[PyTree]:
     if isinstance(stack, np.ndarray):
         return list(stack)
     return [space.candidate(row) for row in values.copy()]
+
+
+def told_values(values: Sequence[float | list[float]], objectives: int) -> np.ndarray:
+    """What an objective gave, as an array. With several, one NaN stands for a failed row."""
+    if objectives == 1:
+        return np.array(values, float)
+    return np.array([np.broadcast_to(row, objectives) for row in values], float)
 
 
 def told_rows(role: str, rows: Sequence[object], earlier: Evaluation | None) -> np.ndarray:
@@ -96,11 +103,13 @@ class Trials:
         return int(rows[np.abs(self.points(rows) - values).sum(axis=1).argmin()])
 
     def points(self, rows: np.ndarray) -> np.ndarray:
-        """The values of these rows, which ascend, without joining all the others."""
+        """The values of these rows, without joining all the others."""
         ends = np.cumsum([len(block["value"]) for block in self.blocks])
         blocks = np.searchsorted(ends, rows, side="right")
-        first = blocks[0]
-        joined = np.concatenate([block["values"] for block in self.blocks[first : blocks[-1] + 1]])
+        first = blocks.min()
+        joined = np.concatenate(
+            [block["values"] for block in self.blocks[first : blocks.max() + 1]]
+        )
         return np.asarray(joined[rows - (ends[first - 1] if first else 0)])
 
     def table(self, population: int) -> "pd.DataFrame":
@@ -114,19 +123,23 @@ class Trials:
             name: column.ravel() if column.size == len(self) else list(column)
             for name, column in columns.items()
         }
-        shown = {"x": points}
-        if isinstance(self.space, Space):
-            taken = {"generation", *scores}
-            shown = {
-                f"x.{name}" if name in taken else name: _series([p[name] for p in points])
-                for name in self.space.names
-            }
+        shown = point_columns(self.space, points, {"generation", *scores})
         table = {"generation": np.arange(len(self)) // population + 1} | shown | scores
         for name, column in info.items():
             while name in table:
                 name += "_info"
             table[name] = column
         return pd.DataFrame(table)
+
+
+def point_columns(space: Domain, points: list[PyTree], taken: Container[str]) -> dict[str, object]:
+    """A table's columns for some points: the parameters of a `Space`, or else `x`."""
+    if not isinstance(space, Space):
+        return {"x": points}
+    return {
+        f"x.{name}" if name in taken else name: _series([point[name] for point in points])
+        for name in space.names
+    }
 
 
 def _series(options: list[object]) -> "pd.Series":

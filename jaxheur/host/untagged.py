@@ -39,8 +39,6 @@ def _start(search: Search, stored: list[bytes]) -> int | None:
 
 
 def _end(search: Search, stored: list[bytes], start: int) -> int:
-    others = (
-        Search.start(search.space, search.setup, key_words(seed), None) for seed in USUAL_SEEDS
-    )
+    others = (Search.start(search, search.setup, key_words(seed), None) for seed in USUAL_SEEDS)
     starts = (_start(other, stored) for other in others)
     return min((i for i in starts if i is not None and i > start), default=len(stored))

@@ -81,7 +81,9 @@ class Workers(contextlib.ExitStack):
                     for w in words
                 ]
             inputs = [((point, *args), k) for point, k in zip(points, keywords, strict=True)]
-            calls.append(Call(role, f.function, f.batch, inputs, self._x64))
+            calls.append(
+                Call(role, f.function, f.batch, inputs, self._x64, self.problem.objectives)
+            )
         return calls
 
     def _trials(self, reply: Reply) -> dict[int, Trial]:
@@ -93,8 +95,8 @@ class Workers(contextlib.ExitStack):
         values = scores.get("objective", [[math.nan]] * count)
         more = (scores.get(name, [None] * count) for name in (*CONSTRAINTS, "info"))
         return {
-            row: Trial(value, below, equal, None, seconds, info or None)
-            for row, [value], below, equal, info in zip(rows, values, *more, strict=True)
+            row: Trial(value if value[1:] else value[0], below, equal, None, seconds, info or None)
+            for row, value, below, equal, info in zip(rows, values, *more, strict=True)
         }
 
 

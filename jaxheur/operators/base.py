@@ -66,6 +66,12 @@ def two_positions(key: Key, count: int, length: int) -> tuple[jax.Array, jax.Arr
     return materialize(i)[:, None], materialize(jnp.minimum(j + (j >= i), length - 1))[:, None]
 
 
+def rough_power(base: jax.Array, exponent: jax.Array) -> jax.Array:
+    """`base ** exponent` to float32's precision, which is enough for a random step and vectorises."""
+    logarithm = jnp.log(base.astype(jnp.float32))
+    return jnp.exp(jnp.asarray(exponent, jnp.float32) * logarithm).astype(base.dtype)
+
+
 def running_sum(values: jax.Array) -> jax.Array:
     """`cumsum` along the last axis. XLA vectorises this doubling form, but not its own."""
     length = values.shape[-1]

@@ -12,7 +12,7 @@ from jaxheur.core.layout import materialize
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
 from jaxheur.core.types import Key
-from jaxheur.operators.base import NUMERIC, POSITIONAL, Operator, two_positions
+from jaxheur.operators.base import NUMERIC, POSITIONAL, Operator, rough_power, two_positions
 
 
 class Crossover(Operator):
@@ -24,6 +24,15 @@ class Crossover(Operator):
     @abc.abstractmethod
     def __call__(self, key: Key, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
         """The child of each row of `a` with the same row of `b`."""
+
+    def mated(
+        self, key: Key, pair_key: Key, a: jax.Array, b: jax.Array, space: Domain
+    ) -> jax.Array:
+        """The same for the share `rate` of the pairs, and copies of `a` for the rest."""
+        children = self.checked(self(key, a, b, space), a.shape)
+        if self.rate is None:
+            return children
+        return jnp.where(draws.bernoulli(pair_key, self.rate, (len(a),))[:, None], children, a)
 
 
 class NoCrossover(Crossover):
@@ -122,15 +131,21 @@ class SimulatedBinary(Crossover):
 
     eta: Coefficient = number(2.0, low=0)
     """The distribution index: the larger, the nearer a child is to a parent."""
+    genes: Coefficient = number(None, 0, 1)
+    """The probability that a gene crosses; otherwise it is that of `a`. By default all do."""
 
     def __call__(self, key: Key, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
         spread_key, side_key = draws.split(key)
-        near_b, gap = draws.coin(side_key, a.shape), jnp.abs(b - a)
+        side = draws.bits(side_key, a.shape, 1 if self.genes is None else 8)
+        near_b, gap = side % 2 == 1, jnp.abs(b - a)
         wall = jnp.where(near_b == (b > a), space.upper, space.lower)
         inverse_limit = jnp.where(gap == 0, 0, gap / jnp.abs((wall - a) + (wall - b)))
-        drawn = draws.coefficient(spread_key, a.shape) * (2 - inverse_limit ** (self.eta + 1))
-        beta = jnp.where(drawn <= 1, drawn, 1 / (2 - drawn)) ** (1 / (self.eta + 1))
-        return blend(a, b, (1 + jnp.where(near_b, beta, -beta)) / 2, space)
+        drawn = draws.coefficient(spread_key, a.shape) * (
+            2 - rough_power(inverse_limit, self.eta + 1)
+        )
+        beta = rough_power(jnp.where(drawn <= 1, drawn, 1 / (2 - drawn)), 1 / (self.eta + 1))
+        child = blend(a, b, (1 + jnp.where(near_b, beta, -beta)) / 2, space)
+        return child if self.genes is None else jnp.where(side // 2 < 128 * self.genes, child, a)
 
 
 def blend(a: jax.Array, b: jax.Array, weight: jax.Array, space: Domain) -> jax.Array:

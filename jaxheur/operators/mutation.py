@@ -12,7 +12,7 @@ from jaxheur.core.layout import materialize
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
 from jaxheur.core.types import Key
-from jaxheur.operators.base import NUMERIC, Operator
+from jaxheur.operators.base import NUMERIC, Operator, rough_power
 from jaxheur.spaces import Space
 
 
@@ -89,9 +89,12 @@ class Polynomial(_Stepping):
         signed = 2 * draws.coefficient(key, x.shape) - 1
         room = jnp.where(signed < 0, x - space.lower, space.upper - x) / space.unit
         # Crossover may have left a gene outside the box.
-        inside = 1 - (1 - jnp.clip(room, 0, 1)) ** (self.eta + 1)
-        length = -jnp.expm1(jnp.log1p(-jnp.abs(signed) * inside) / (self.eta + 1))
-        return jnp.copysign(length, signed)
+        room, power = jnp.clip(room, 0, 1), self.eta + 1
+        # Next to a wall the density is flat, and the powers would round the step away.
+        inside = 1 - rough_power(1 - room, power)
+        length = 1 - rough_power(1 - jnp.abs(signed) * inside, 1 / power)
+        is_near = room * power < 1e-2
+        return jnp.copysign(jnp.where(is_near, jnp.abs(signed) * room, length), signed)
 
 
 class Breeder(Mutation):

@@ -11,7 +11,16 @@ import pandas as pd
 
 from jaxheur import __version__
 from jaxheur.core.domain import Domain
-from jaxheur.engine.history import BEST, POPULATION, POPULATION_VALUE, SaveAt, Snapshot
+from jaxheur.core.goals import Goals
+from jaxheur.engine.history import (
+    BEST,
+    FRONT,
+    FRONTS,
+    POPULATION,
+    POPULATION_VALUE,
+    SaveAt,
+    Snapshot,
+)
 from jaxheur.engine.record import INFO, Summary
 
 Index = slice | np.ndarray | list[int]
@@ -19,7 +28,7 @@ Index = slice | np.ndarray | list[int]
 RESERVED = (
     *("problem", "case", "algorithm", "configuration", "seed", "value", "error", "evaluations"),
     *("generations", "status", "feasible", "violation", "failures", "standard_error", "x", "hits"),
-    *(BEST, POPULATION, POPULATION_VALUE),
+    *(BEST, POPULATION, POPULATION_VALUE, FRONTS),
 )
 
 
@@ -102,6 +111,8 @@ class ProblemFacts:
     maximize: bool
     optimum: float | None
     columns: Mapping[str, object]
+    goals: Goals | None = None
+    """With several objectives. A run's value is then its hypervolume, which is maximised."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -120,10 +131,12 @@ class Catalogue:
 
     def columns_for(self, entries: Iterable[str]) -> dict[str, str]:
         """The column of each of a summary's entries. It gets a suffix if its name is taken."""
-        counts = (entry for entry in entries if not entry.startswith(INFO))
+        counts = (entry for entry in entries if not entry.startswith((INFO, FRONT)))
         columns = {name: f"{name}_count" if name in self.grid_keys else name for name in counts}
         # A table with the column "instance" may be taken for that of a suite such as BBOB.
         taken = {*RESERVED, "instance", *self.grid_keys, *self.columns}
+        if any(facts.goals for facts in self.problems.values()):
+            taken |= {"hypervolume", "igd_plus", "points"}
         for entry in sorted(set(entries) - set(columns)):
             name = entry.removeprefix(INFO).replace("/", "_")
             while name in taken or name in columns.values():

@@ -27,7 +27,7 @@ Info = dict[str, object]
 class Trial(NamedTuple):
     """What one candidate scored."""
 
-    value: float
+    value: float | list[float]
     inequality: list[float] | None
     equality: list[float] | None
     error: str | None

@@ -10,6 +10,7 @@ import numpy as np
 import pydantic
 from pydantic import Field
 
+from jaxheur.core.goals import Goals
 from jaxheur.store import codec, fingerprints
 from jaxheur.store.catalogue import Catalogue, ProblemFacts, Scope, label_column
 from jaxheur.store.hashing import sha256
@@ -47,7 +48,10 @@ class Probe(_Model):
 
 class ProblemEntry(_Model):
     space: dict[str, object]
-    maximize: bool
+    maximize: bool | list[bool]
+    """A list if there are several objectives."""
+    reference: list[float] | None = None
+    pareto_front: list[list[float]] | None = None
     optimum: float | None
     tolerance: float
     budget: dict[str, int]
@@ -62,8 +66,14 @@ class ProblemEntry(_Model):
     probes: list[Probe] = []
     """For a traced objective that calls back into Python."""
 
+    @property
+    def facts(self) -> ProblemFacts:
+        goals = Goals.of(np.size(self.maximize), self.maximize, self.reference, self.pareto_front)
+        space = codec.space_from_data(self.space)
+        return ProblemFacts(space, bool(self.maximize), self.optimum, self.columns, goals)
+
     def differences(self, asked: Self) -> Iterator[str]:
-        skipped = {"recipe", "objective", "probes"}
+        skipped = {"recipe", "objective", "probes", "reference", "pareto_front"}
         if None in (self.callback_version, asked.callback_version):
             skipped.add("callback_version")
         if fingerprints.is_format_1(self.objective):
@@ -79,6 +89,8 @@ class ProblemEntry(_Model):
             update={
                 "objective": fingerprints.merged(self.objective, asked.objective),
                 "args": asked.args,
+                "reference": asked.reference,
+                "pareto_front": asked.pareto_front,
                 "callback_version": self.callback_version or asked.callback_version,
             }
         )
@@ -187,10 +199,7 @@ class Manifest(_Model):
 
         targets = self.settings.targets
         return Catalogue(
-            problems={
-                name: ProblemFacts(codec.space_from_data(p.space), p.maximize, p.optimum, p.columns)
-                for name, p in self.problems.items()
-            },
+            problems={name: entry.facts for name, entry in self.problems.items()},
             grid={name: columns(entry.configurations) for name, entry in self.algorithms.items()},
             has_cases=self.settings.has_cases,
             targets=None if targets is None else np.array(targets),

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from jaxheur.core.status import Status
 from jaxheur.core.types import Array
-from jaxheur.engine.history import BEST, POPULATION, POPULATION_VALUE, SaveAt, Snapshot
+from jaxheur.engine.history import BEST, FRONT, POPULATION, POPULATION_VALUE, SaveAt, Snapshot
 from jaxheur.engine.record import INFO, Summary
 from jaxheur.store.catalogue import Catalogue, Part, Rows
 from jaxheur.store.files import write_atomically
@@ -73,7 +73,7 @@ def write_part(
     columns["status"] = _STATUS_NAMES.take(columns.pop("status"))
     names = catalogue.columns_for(entries := {**entries, **summary.entries})
     for name, like in entries.items():
-        if name in summary.entries or not name.startswith(INFO):
+        if name in summary.entries or not name.startswith((INFO, FRONT)):
             columns[names[name]] = _column(entry_of(part, name, like))
         else:
             columns[names[name]] = pa.nulls(len(summary.value), _column(like).type)
@@ -122,7 +122,9 @@ def read_part(path: Path, store_id: str) -> Part | None:
         status=pc.index_in(table["status"], _STATUS_NAMES).to_numpy(),
         hits=_array(table, "hits") if "hits" in table.column_names else None,
         # Version 0.1.0 wrote a count as text if a grid key had its name.
-        entries={n: a if n.startswith(INFO) else pd.to_numeric(a) for n, a in entries.items()},
+        entries={
+            n: a if n.startswith((INFO, FRONT)) else pd.to_numeric(a) for n, a in entries.items()
+        },
         **{name: table[name].to_numpy() for name in _NUMBERS},
     )
     return Part(

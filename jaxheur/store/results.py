@@ -8,10 +8,21 @@ import numpy as np
 from jaxheur.core.checks import whole
 from jaxheur.core.domain import Domain
 from jaxheur.core.types import PyTree
+from jaxheur.core.yardstick import INDICATORS
 from jaxheur.engine import memory
-from jaxheur.engine.history import POPULATION, POPULATION_VALUE, History, named
+from jaxheur.engine.history import (
+    BEST,
+    FRONTS,
+    METRIC,
+    POPULATION,
+    POPULATION_VALUE,
+    History,
+    Snapshot,
+    named,
+)
 from jaxheur.engine.record import INFO
-from jaxheur.store.catalogue import Catalogue, Index, Part, Scope
+from jaxheur.store.catalogue import Catalogue, Index, Part, ProblemFacts, Scope
+from jaxheur.store.fronts import feasible_values, yardsticks
 from jaxheur.store.table import entry_of
 
 
@@ -29,6 +40,7 @@ class Results(Sequence[PyTree]):
             self.order = first[distinct >= 0]
         self.parts, self._catalogue = [part for part, _ in found], catalogue
         self._starts = np.cumsum([0, *(len(at) for _, at in found)])
+        self.yardsticks = yardsticks(self.parts, catalogue.problems)
         self.has_history = bool(self.parts and self.parts[0].save_at)
 
     def __len__(self) -> int:
@@ -86,7 +98,7 @@ class Results(Sequence[PyTree]):
             least = (np.minimum(due, end[:, None]).astype(np.int32) for due, end in pairs)
             return self._joined(list(map(widened, least)))
 
-        snapshots = [jax.tree.map(widened, part.history()) for part in self.parts]
+        snapshots = [jax.tree.map(widened, self._history(part)) for part in self.parts]
         entries = {name: self._joined([each[name] for each in snapshots]) for name in snapshots[0]}
         if POPULATION in entries and entries[POPULATION].dtype == object:
             del entries[POPULATION], entries[POPULATION_VALUE]
@@ -98,6 +110,36 @@ class Results(Sequence[PyTree]):
             name: self._joined([entry_of(part, INFO + name, like) for part in self.parts])
             for name, like in named(INFO, entries).items()
         }
+
+    def indicators(self) -> dict[str, np.ndarray]:
+        """With several objectives, each run's hypervolume, IGD+ and number of points."""
+        columns = []
+        for part in self.parts:
+            fronts = feasible_values(part.summary.entries)
+            columns.append(
+                self._measured(part, fronts) | {"points": (~np.isnan(fronts[..., 0])).sum(axis=1)}
+            )
+        return {name: self._joined([each[name] for each in columns]) for name in columns[0]}
+
+    def front(self, row: object) -> tuple[ProblemFacts, dict[str, np.ndarray]]:
+        """A run's problem, and the entries of its summary."""
+        part, index = self.locate(row)
+        entries = {name: np.asarray(rows[index]) for name, rows in part.summary.entries.items()}
+        return self._catalogue.problems[part.rows.problem], entries
+
+    def _history(self, part: Part) -> Snapshot:
+        if FRONTS not in (history := part.history()):
+            return history
+        found = self._measured(part, np.asarray(history[FRONTS]))
+        return (
+            {METRIC + name: rows for name, rows in found.items()}
+            | history
+            | {BEST: found["hypervolume"]}
+        )
+
+    def _measured(self, part: Part, fronts: np.ndarray) -> dict[str, np.ndarray]:
+        yardstick = self.yardsticks[part.rows.problem]
+        return {name: yardstick.measure(name, fronts, part.rows.case) for name in INDICATORS}
 
     def _space(self, part: Part) -> Domain:
         return self._catalogue.problems[part.rows.problem].space

@@ -113,7 +113,9 @@ def _problem_entry(group: Group) -> ProblemEntry:
         args = content_hash(problem.args) if traced is None else digest(traced.args)
     return ProblemEntry(
         space=codec.space_data(problem.space),
-        maximize=bool(problem.maximize),
+        maximize=list(goals.maximize) if (goals := problem.goals) else problem.sign < 0,
+        reference=list(goals.reference) if goals and goals.reference else None,
+        pareto_front=[*map(list, goals.pareto_front)] if goals and goals.pareto_front else None,
         optimum=None if problem.optimum is None else float(problem.optimum),
         tolerance=float(problem.tolerance),
         budget=group.job.budget.given,

@@ -67,4 +67,4 @@ def _started(job: Job, own: Inputs) -> tuple[Search, Problem]:
     with precision.using(job.precision):
         setup = own.put_into(job.setup)
     x0 = job.x0 if own.x0 is None else None
-    return Search.start(problem.space, setup, own.words, x0), problem
+    return Search.start(problem, setup, own.words, x0), problem

@@ -6,7 +6,8 @@ import jax
 import numpy as np
 
 from jaxheur.core.evaluation import Evaluation
-from jaxheur.engine.history import BEST
+from jaxheur.core.types import Array
+from jaxheur.engine.history import BEST, FRONT
 from jaxheur.host.python_objective import functions_of
 from jaxheur.host.rechecking import MOST_POINTS, far_apart, require_same, require_same_trials
 from jaxheur.store.catalogue import Part
@@ -40,7 +41,8 @@ def recheck_hosted(
             executor.call(require_same_trials, own, trials, where, count)
         elif parts:
             values, value, case_of = _best_points(parts)
-            rows = (case_of == case) & ~np.isnan(value)  # NaN may have been a passing exception.
+            # NaN may have been a passing exception.
+            rows = (case_of == case) & ~np.isnan(value).reshape(len(value), -1).any(axis=1)
             stored = Evaluation(value[rows].astype(float))
             executor.call(require_same, own, values[rows], stored, where, None, count)
 
@@ -53,20 +55,32 @@ def recheck_callbacks(
     # Under noise, a run's value is a mean of several readings.
     if parts and not job.problem.noisy:
         values, value, case = _best_points(parts)
-        cost = -value if job.problem.maximize else value
+        cost = value[:, 0] if job.problem.goals else job.problem.sign * value
         starts = np.cumsum([0, *(len(part.rows.case) for part in parts)])
         for row in far_apart(np.c_[values, case], cost, MOST_POINTS - len(readings)):
             number = int(np.searchsorted(starts, row, side="right")) - 1
             history = parts[number].history()
             first = history[BEST][row - starts[number], 0] if BEST in history else value[row]
+            if job.problem.goals:  # The front's span, by which to judge rounding near zero.
+                first = np.nanmax(
+                    parts[number].summary.entries[FRONT + "values"][row - starts[number]], axis=0
+                )
             args = [data[case[row]] for data in jax.tree.leaves(group.cases)] or None
-            readings.append(callbacks.Reading(args, values[row], value[[row]], first - value[row]))
+            readings.append(
+                callbacks.Reading(args, values[row], np.ravel(value[row]), first - value[row])
+            )
     executor.call(
         callbacks.require_same, job.problem, job.setup.objective, job.precision, readings, where
     )
 
 
 def _best_points(parts: list[Part]) -> list[np.ndarray]:
-    """Each run's best point, its value and its case."""
-    columns = ((part.summary.values, part.summary.value, part.rows.case) for part in parts)
+    """Each run's best point, or the first of its front; its value; and its case."""
+
+    def best(part: Part) -> tuple[Array, Array]:
+        if FRONT + "x" in (entries := part.summary.entries):
+            return entries[FRONT + "x"][:, 0], entries[FRONT + "values"][:, 0]
+        return part.summary.values, part.summary.value
+
+    columns = ((*best(part), part.rows.case) for part in parts)
     return list(map(np.concatenate, zip(*columns, strict=True)))

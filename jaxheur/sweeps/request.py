@@ -89,6 +89,9 @@ class Request:
         cases, algorithms = checked_cases(cases), named_algorithms(algorithms)
         problems = {name: on_first(cases, p) for name, p in named_problems(problems).items()}
 
+        if len({problem.goals is None for problem in problems.values()}) > 1:
+            raise ValueError("Sweep problems of one objective apart from those of several.")
+
         def budget(problem: Problem) -> Budget:
             return Budget.of(
                 *(b(problem) if callable(b) else b for b in (generations, evaluations))
@@ -136,7 +139,9 @@ class Request:
     def catalogue(self) -> Catalogue:
         return Catalogue(
             problems={
-                name: ProblemFacts(p.space, p.maximize, p.optimum, p.origin.columns)
+                name: ProblemFacts(
+                    p.space, p.sign < 0 or bool(p.goals), p.optimum, p.origin.columns, p.goals
+                )
                 for name, p in self.problems.items()
             },
             grid={name: grid.labels() for name, grid in self.grids.items()},

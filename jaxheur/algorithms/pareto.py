@@ -1,0 +1,144 @@
+"""What the algorithms for several objectives share: the protocol, the archive and breeding."""
+
+import abc
+from typing import ClassVar, Generic, Self
+
+import jax
+import jax.numpy as jnp
+from typing_extensions import TypeVar
+
+from jaxheur.algorithms import defaults
+from jaxheur.core import draws, ordering, pareto
+from jaxheur.core.algorithm import Algorithm, Context, RunSpec
+from jaxheur.core.layout import take
+from jaxheur.core.pareto import Members
+from jaxheur.core.struct import Struct, part, size
+from jaxheur.core.types import Key, PyTree
+from jaxheur.operators import spacing
+from jaxheur.operators.crossover import Crossover
+from jaxheur.operators.mutation import Mutation
+from jaxheur.operators.selection import Selection, Tournament
+
+
+class ParetoState(Struct):
+    """The points that an algorithm keeps."""
+
+    members: Members
+    archive: Members | None = None
+
+
+State = TypeVar("State", bound=ParetoState, default=ParetoState)
+
+
+class ParetoAlgorithm(Algorithm[State], Generic[State]):
+    """An optimiser of several objectives. In place of costs it is told `Members`."""
+
+    usual_population: ClassVar[int] = defaults.POPULATION["pareto"]
+    has_front: ClassVar[bool] = True
+    _stays_finite: ClassVar[bool] = True
+
+    archive: int = size(None)
+    """Keep up to this many non-dominated points of all that are evaluated, as the front."""
+
+    @abc.abstractmethod
+    def first(self, key: Key, members: Members, context: Context) -> State:
+        """The state after the first population has been evaluated."""
+
+    @abc.abstractmethod
+    def survive(self, key: Key, state: State, children: Members, context: Context) -> State:
+        """The state after a later generation has been."""
+
+    def configure(self, spec: RunSpec) -> Self:
+        if spec.objectives == 1:
+            raise ValueError(
+                f"{type(self).__name__} is for several objectives, and the problem has one. Give "
+                "it objectives=, or use an algorithm such as jh.GA()."
+            )
+        return super().configure(spec)
+
+    def init(self, key: Key, x: jax.Array, cost: PyTree, context: Context) -> State:
+        state = self.first(key, cost, context)
+        if self.archive is None:
+            return state
+        vacant = cost.take(jnp.zeros(self.archive, jnp.int32)).keeping(
+            jnp.zeros(self.archive, bool)
+        )
+        return state.replace(archive=archived(vacant, cost, spacing.by_distance)[0])
+
+    def tell(self, key: Key, state: State, x: jax.Array, cost: PyTree, context: Context) -> State:
+        archive = state.archive and archived(state.archive, cost, spacing.by_distance)[0]
+        return self.survive(key, state, cost, context).replace(archive=archive)
+
+    def remembered(self, key: Key, state: State, context: Context) -> jax.Array:
+        return state.members.x
+
+    def front(self, state: State) -> Members:
+        return state.archive or state.members
+
+
+def archived(
+    archive: Members, newcomers: Members, measure: spacing.Measure
+) -> tuple[Members, jax.Array]:
+    """The best front of both, thinned to the archive's size; and each one's worth, or -1."""
+    both = archive.joined(newcomers)
+    best = pareto.best_front(both)
+    worth = measure(pareto.normalized(both.value, best))
+    kept, known = spacing.thinned(best, len(archive.x), worth)
+    rows = ordering.order((~kept).astype(jnp.int32), len(archive.x))
+    return both.keeping(kept).take(rows), take(jnp.where(kept, known, -1), rows)
+
+
+class Breeding(ParetoAlgorithm[State]):
+    """Children come of crossover and mutation. Operators that are left out suit the space."""
+
+    crossover: Crossover = part(Crossover, None)
+    """Makes a child of each pair of parents."""
+    mutation: Mutation = part(Mutation, None)
+    """Changes the children at random."""
+
+    def configure(self, spec: RunSpec) -> Self:
+        crossover, mutation = defaults.variation(spec, self.type_name())
+        return (
+            super()
+            .configure(spec)
+            .replace(
+                crossover=Crossover.fitted(self.crossover or crossover, spec.space),
+                mutation=Mutation.fitted(self.mutation or mutation, spec.space),
+            )
+        )
+
+    def _children(
+        self, key: Key, mothers: jax.Array, fathers: jax.Array, context: Context
+    ) -> jax.Array:
+        pair_key, crossover_key, mutate_key = draws.split(key, 3)
+        children = self.crossover.mated(crossover_key, pair_key, mothers, fathers, context.space)
+        return self.mutation.checked(
+            self.mutation(mutate_key, children, context.space), children.shape
+        )
+
+
+class RankedState(ParetoState):
+    """The parents, and a cost for each by which they are selected."""
+
+    cost: jax.Array
+
+
+class Ranking(Breeding[State]):
+    """A genetic algorithm in which the best of parents and children together survive."""
+
+    selection: Selection = part(Selection, Tournament(2))
+    """Picks the parents, by their fronts."""
+
+    def ask(self, key: Key, state: State, context: Context) -> tuple[jax.Array, State]:
+        assert isinstance(state, RankedState)
+        select_key, breed_key = draws.split(key)
+        count = self.population + 1
+        chosen = self.selection.checked(self.selection(select_key, state.cost, count), (count,))
+        parents = take(state.members.x, chosen)
+        return self._children(breed_key, parents[:-1], parents[1:], context), state
+
+
+def survivors(members: Members, order_by: jax.Array, cost: jax.Array, count: int) -> RankedState:
+    """The `count` members that are lowest in `order_by`, with their `cost`."""
+    rows = ordering.order(order_by, count)
+    return RankedState(members=members.take(rows), cost=take(cost, rows))
