@@ -16,7 +16,13 @@ from .constrained import g08 as g08
 from .constrained import pressure_vessel as pressure_vessel
 from .constrained import tension_spring as tension_spring
 from .constrained import welded_beam as welded_beam
+from .constrained_fronts import bnh as bnh
+from .constrained_fronts import osy as osy
+from .constrained_fronts import tnk as tnk
+from .dtlz_suite import dtlz as dtlz
 from .tours import tsp as tsp
 from .tsplib_reader import tsplib as tsplib
+from .wfg_suite import wfg as wfg
+from .zdt_suite import zdt as zdt
 
 __all__: list[str]

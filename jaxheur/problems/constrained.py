@@ -10,14 +10,17 @@ from typing import TypeVar
 import jax
 import jax.numpy as jnp
 
+from jaxheur.core.checks import whole
 from jaxheur.core.domain import Domain
 from jaxheur.engine.problem import Origin, Problem
+from jaxheur.problems.fronts import reference_for
 from jaxheur.problems.trigonometry import cos_turns
 from jaxheur.spaces import Box, Int, Real, Space
 
 Point = TypeVar("Point")
 
 PLATE_STEP = 0.0625
+LOAD, OVERHANG, YOUNG, RIGIDITY = 6000.0, 14.0, 30e6, 12e6
 
 
 def _constrained(
@@ -101,41 +104,71 @@ def g08() -> Problem:
     return _constrained("g08", objective, constraints, Box(0, 10, dim=2), -0.09582504)
 
 
-def welded_beam() -> Problem:
+def _bar_cost(x: jax.Array) -> jax.Array:
+    return 0.04811 * x[2] * x[3] * (OVERHANG + x[1])
+
+
+def _beam_cost(x: jax.Array) -> jax.Array:
+    return 1.10471 * x[0] ** 2 * x[1] + _bar_cost(x)
+
+
+def _beam_strains(x: jax.Array, inertia: int) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """Shear stress, bending stress and deflection. Authors differ in a factor of the inertia."""
+    weld, length, height, thickness = x
+    throat, reach = math.sqrt(2) * weld * length, (weld + height) / 2
+    radius = jnp.sqrt(length**2 / 4 + reach**2)
+    direct, polar = LOAD / throat, inertia * throat * (length**2 / 12 + reach**2)
+    twist = LOAD * (OVERHANG + length / 2) * radius / polar
+    shear = jnp.sqrt(direct**2 + direct * twist * length / radius + twist**2)
+    bending = 6 * LOAD * OVERHANG / (thickness * height**2)
+    return shear, bending, 4 * LOAD * OVERHANG**3 / (YOUNG * height**3 * thickness)
+
+
+def _cheap_and_stiff_beam() -> Problem:
+    def constraints(x: jax.Array) -> jax.Array:
+        weld, _, height, thickness = x
+        shear, bending, _ = _beam_strains(x, inertia=1)
+        buckling = 64_746.022 * (1 - 0.0282346 * height) * height * thickness**3
+        overlap = (weld - thickness) / 4.875
+        return jnp.stack([shear / 13_600 - 1, bending / 30_000 - 1, overlap, 1 - buckling / LOAD])
+
+    return Problem(
+        lambda x: jnp.stack([_beam_cost(x), _beam_strains(x, inertia=1)[2]]),
+        Box([0.125, 0.1, 0.1, 0.125], [5, 10, 10, 5]),
+        objectives=2,
+        inequality=constraints,
+        reference=reference_for([2.380956, 0.00043904], [36.420885, 0.01575916]),
+        name="welded_beam_2obj",
+        origin=Origin({"type": "welded_beam", "objectives": 2}),
+    )
+
+
+def welded_beam(objectives: int = 1) -> Problem:
     """The cheapest welded cantilever that bears its load, in Coello's form.
 
     The variables are the weld's size and length, and the bar's height and thickness, in inches.
+    With `objectives=2` it is Deb's form, which minimises the cost and the deflection. That has
+    other bounds, and 4 constraints that are scaled to weigh alike.
     """
-    load, overhang, young, rigidity = 6000.0, 14.0, 30e6, 12e6
-
-    def bar_cost(x: jax.Array) -> jax.Array:
-        return 0.04811 * x[2] * x[3] * (overhang + x[1])
-
-    def objective(x: jax.Array) -> jax.Array:
-        return 1.10471 * x[0] ** 2 * x[1] + bar_cost(x)
+    if whole("welded_beam: objectives", objectives, most=2) == 2:
+        return _cheap_and_stiff_beam()
 
     def constraints(x: jax.Array) -> list[jax.Array]:
-        weld, length, height, thickness = x
-        throat, reach = math.sqrt(2) * weld * length, (weld + height) / 2
-        radius = jnp.sqrt(length**2 / 4 + reach**2)
-        direct = load / throat
-        twist = load * (overhang + length / 2) * radius / (2 * throat * (length**2 / 12 + reach**2))
-        shear = jnp.sqrt(direct**2 + direct * twist * length / radius + twist**2)
-        bending = 6 * load * overhang / (thickness * height**2)
-        deflection = 4 * load * overhang**3 / (young * height**3 * thickness)
-        taper = 1 - height / (2 * overhang) * math.sqrt(young / (4 * rigidity))
-        buckling = 4.013 * young * height * thickness**3 / (6 * overhang**2) * taper
+        weld, _, height, thickness = x
+        shear, bending, deflection = _beam_strains(x, inertia=2)
+        taper = 1 - height / (2 * OVERHANG) * math.sqrt(YOUNG / (4 * RIGIDITY))
+        buckling = 4.013 * YOUNG * height * thickness**3 / (6 * OVERHANG**2) * taper
         return [
             shear - 13_600,
             bending - 30_000,
             weld - thickness,
-            0.10471 * weld**2 + bar_cost(x) - 5,
+            0.10471 * weld**2 + _bar_cost(x) - 5,
             0.125 - weld,
             deflection - 0.25,
-            load - buckling,
+            LOAD - buckling,
         ]
 
-    return _constrained("welded_beam", objective, constraints, Box(0.1, [2, 10, 10, 2]), 1.724852)
+    return _constrained("welded_beam", _beam_cost, constraints, Box(0.1, [2, 10, 10, 2]), 1.724852)
 
 
 def pressure_vessel() -> Problem:
