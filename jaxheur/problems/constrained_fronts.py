@@ -73,7 +73,7 @@ def osy() -> Problem:
         ]
 
     # The optimal points lie on five segments. The third and fourth run on past where they cross.
-    segments = [
+    segments: list[tuple[list[float], list[float]]] = [
         ([5, 1, 5, 0, 5, 0], [5, 1, 1, 0, 5, 0]),
         ([5, 1, 5, 0, 1, 0], [5, 1, 1, 0, 1, 0]),
         ([5, 1, 1, 0, 1, 0], [4, 2 / 3, 1, 0, 1, 0]),

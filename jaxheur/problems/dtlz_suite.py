@@ -79,13 +79,15 @@ def _patches(count: int) -> np.ndarray:
 
 def _front(n: int, count: int) -> np.ndarray | None:
     if n == 1:
-        return fronts.on_simplex(count) / 2
+        plane: np.ndarray = fronts.on_simplex(count) / 2
+        return plane
     if n == 7:
         return _patches(count)
     if n <= 4 or count == 2:
         return fronts.on_sphere(count)
     if count == 3:
-        return fronts.on_sphere(2)[:, [0, 0, 1]] / np.sqrt([2, 2, 1])
+        across, up = fronts.on_sphere(2).T
+        return np.column_stack([across / np.sqrt(2), across / np.sqrt(2), up])
     return None
 
 

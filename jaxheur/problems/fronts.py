@@ -25,7 +25,8 @@ def nested_products(rising: Array, falling: Array) -> Array:
     place = np.arange(rising.shape[-1])
     end = np.arange(len(place), -1, -1)[:, None]
     factors = rising[..., None, :] * (place < end) + falling[..., None, :] * (place == end)
-    return (factors + (place > end)).prod(axis=-1)
+    products: Array = (factors + (place > end)).prod(axis=-1)
+    return products
 
 
 def reference_for(
