@@ -32,11 +32,11 @@ class MOEAD(Breeding[MOEADState]):
     """Decomposition into scalar problems. Its default population is that of `NSGA3`."""
 
     decomposition: str = option("tchebycheff", "pbi")
-    """The scalar problem: the largest weighted objective, or penalty-based boundary intersection."""
+    """The scalar problem: the largest weighted objective, or penalised boundary intersection."""
     neighbours: int = size(20)
     """How many directions make a neighbourhood, an individual's own included."""
     local_mating: Coefficient = number(0.9, 0, 1)
-    """The probability that parents come from the neighbourhood, and not from all (Li and Zhang 2009)."""
+    """The share of parents that are neighbours, and not drawn from all (Li and Zhang 2009)."""
     penalty: Coefficient = number(5.0, low=0)
     """For "pbi", the weight of the distance from the direction."""
 
@@ -79,9 +79,9 @@ class MOEAD(Breeding[MOEADState]):
         weights = on_simplex(self.population, unit.shape[2]).astype(unit.dtype)[:, None]
         if self.decomposition == "tchebycheff":
             # The small sum prefers a point that is better only where its weight is slack.
-            return (unit / np.maximum(weights, 1e-4)).max(axis=2) + 1e-4 * unit.sum(axis=2)
+            return jnp.max(unit / np.maximum(weights, 1e-4), axis=2) + 1e-4 * unit.sum(axis=2)
         axes = weights / np.linalg.norm(weights, axis=2, keepdims=True)
-        along = (unit * axes).sum(axis=2)
+        along = jnp.sum(unit * axes, axis=2)
         aside: jax.Array = jnp.linalg.norm(unit - along[..., None] * axes, axis=2)
         return along + self.penalty * aside
 

@@ -90,5 +90,5 @@ class SMPSO(ParetoAlgorithm[SMPSOState]):
 
 
 def _constriction(phi: jax.Array) -> jax.Array:
-    """As the paper has it: without Clerc's absolute value, so that above 4 it turns particles round."""
+    """As in the paper, it lacks Clerc's absolute value, so above 4 it turns a particle round."""
     return jnp.where(phi > 4, 2 / (2 - phi - jnp.sqrt(jnp.abs(phi * (phi - 4)))), 1)

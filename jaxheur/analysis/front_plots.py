@@ -83,8 +83,11 @@ def attainment(ax: Axes | None, panel: Panel) -> Axes:
         ax.fill_between(
             x_sign * x, *band, step="post", color=stroke["color"], alpha=0.2, linewidth=0
         )
-        ax.step(x_sign * x, y_sign * steps[1], where="post", **stroke | {"linewidth": 1.3})
-    return panel.with_legend(drawing.dress(ax, panel.heading, *_names(goals)))
+        ax.step(x_sign * x, y_sign * steps[1], where="post", color=stroke["color"], linewidth=1.3)
+    lines = [Line2D([], [], color=drawing.stroke(n)["color"]) for n in range(len(panel.labels))]
+    drawing.legend(ax, panel.labels, lines)
+    x_name, y_name = _names(goals)
+    return drawing.dress(ax, panel.heading, x_name, y_name)
 
 
 def _parallel(ax: Axes, title: str, goals: Goals, drawn: Mapping[int, np.ndarray]) -> Axes:

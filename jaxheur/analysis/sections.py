@@ -97,7 +97,7 @@ def _fronts(study: Study) -> Iterator[Section]:
     note += f" These are the first {MOST_FRONTS} problems." * (len(study.subjects) > MOST_FRONTS)
     yield Section("fronts", "Fronts", note, figures=medians)
     if attained:
-        note = "Half of the runs reach the line or better, and the band spans a quarter to three quarters."
+        note = "Half of the runs reach the line. The band spans a quarter to three quarters."
         yield Section("attainment", "Attainment", note, figures=attained)
 
 

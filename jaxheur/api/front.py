@@ -2,12 +2,12 @@
 
 import functools
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from jaxheur.core import indicators, pareto
-from jaxheur.core.checks import is_traced, within
+from jaxheur.core.checks import is_traced
 from jaxheur.core.domain import Domain
 from jaxheur.core.goals import Goals, one_each
 from jaxheur.core.struct import Struct, static
@@ -59,7 +59,7 @@ class Front(Struct):
 
     @property
     def x(self) -> PyTree:
-        """The points, as the objective takes them: `x[row]` is one. In `jit`, a pytree of stacks."""
+        """`x[row]` is a point as the objective takes it. In `jit`, a pytree of stacks."""
         if is_traced(self.flat) or self.flat.ndim > 2:
             return self.space.candidate(self.flat)
         points = candidates(self.space, np.asarray(self.flat))
@@ -128,17 +128,17 @@ class Front(Struct):
         Args:
             weights: How much each objective matters. By default they are equal.
         """
-        if weights is None or not is_traced(weights):
-            weights = one_each("weights", 1 if weights is None else weights, self.goals.count)
-            within("weights", weights, low=0)
-            if not weights.any():
-                raise ValueError("weights must not all be 0.")
+        shares: Any = weights
+        if not is_traced(weights):
+            shares = one_each("weights", 1 if weights is None else weights, self.goals.count)
+            if shares.min() < 0 or not shares.any():
+                raise ValueError(f"weights must be at least 0, and not all 0; got {weights}.")
         if not len(self):
             raise ValueError("The front is empty, since every evaluation failed.")
-        return pareto.compromise(self.values * self.goals.signs, weights)
+        return pareto.compromise(self.values * self.goals.signs, shares)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw its values: as points for two or three objectives, and else as parallel coordinates."""
+        """Draw its values: as points, or from four objectives on as parallel coordinates."""
         from jaxheur.analysis import front_plots
 
         values = np.asarray(self._one().values)

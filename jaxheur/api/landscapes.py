@@ -50,7 +50,7 @@ def evaluated(problem: Problem, points: np.ndarray) -> tuple[np.ndarray, np.ndar
         with Workers(problem) as workers:
             replies = workers.evaluate(points, keys, rows)
             trials = {row: trial for reply in replies for row, trial in reply.items()}
-        outcome = outcome_of([trials[row] for row in rows])
+        outcome = outcome_of(problem, [trials[row] for row in rows])
     else:
         chosen, [objective] = trace_all([problem], None)
         with precision.using(chosen):

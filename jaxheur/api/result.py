@@ -170,7 +170,7 @@ def result_of(
         _history(setup, summary, snapshots, save_at) if save_at else None,
         named(INFO, entries),
     )
-    front = problem.goals and Front.of(problem.space, problem.goals, entries)
+    front = Front.of(problem.space, problem.goals, entries) if problem.goals else None
     if front is not None:
         # Where all failed, the first row stands in.
         row = front.pick() if len(front) else 0

@@ -60,7 +60,7 @@ class RunPlots:
     def attainment(
         self, ax: Axes | None = None, *, problem: str | None = None, algorithms: Names = None
     ) -> Axes:
-        """With two objectives, the values that a quarter, half and three quarters of runs attain."""
+        """With two objectives, what a quarter, half and three quarters of the runs attain."""
         return front_plots.attainment(ax, Panel.of(self._study, problem, algorithms))
 
     def ecdf(

@@ -195,7 +195,7 @@ def minimize(
     restarts on a small box, `CMAES()` on a larger one or under noise or constraints, `GA()` on
     other spaces, and `SurrogateSearch()` for few calls of a `PythonObjective`. The default budget
     is 10,000 evaluations a variable, up to a million; for a `PythonObjective`, 100 to 1,000. For
-    several objectives it is `SMSEMOA()`, with 25,000 evaluations or 1,000 a variable if that is more.
+    several objectives it is `SMSEMOA()`, with 1,000 evaluations a variable, and at least 25,000.
 
     Args:
         objective: Takes one candidate and returns a number for each objective, or an `Evaluation`.

@@ -71,6 +71,6 @@ class Goals:
 def one_each(name: str, given: Numbers, count: int) -> np.ndarray:
     """A finite number for each of `count` objectives. One number stands for all."""
     within(name, given)
-    if np.shape(given) not in ((), (count,)):
+    if np.asarray(given).shape not in ((), (count,)):
         raise ValueError(f"{name} must have a number for each of {count} objectives, got {given}.")
     return np.broadcast_to(np.asarray(given, float), count)

@@ -32,7 +32,7 @@ def hypervolume(fronts: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
 
 def igd_plus(fronts: np.ndarray, best: np.ndarray) -> np.ndarray:
-    """How far each front is behind the `best` points on average, in their spans (Ishibuchi 2015)."""
+    """How far each front is behind the `best` points on average, in their spans."""
     import moocore
 
     span = _span(best) if len(best) else 1

@@ -96,7 +96,7 @@ def last_front(rank: jax.Array) -> jax.Array:
 
 
 def best_front(members: Members) -> jax.Array:
-    """Which members are feasible, distinct and not dominated; or else the one that violates least."""
+    """The members that are feasible, distinct and not dominated, or else the least infeasible."""
     rank = front_ranks(members, 1)
     return (rank == rank.min()) & (members.violation < jnp.inf)
 
@@ -114,7 +114,7 @@ def normalized(value: jax.Array, among: jax.Array) -> jax.Array:
 
 
 def compromise(value: Array, weights: Array) -> Array:
-    """The row whose largest weighted gap to the best, in spans, is least. Rows of NaN are skipped."""
+    """The row whose largest weighted gap to the best, in spans, is least. NaN is skipped."""
     xp = jnp if is_traced((value, weights)) else np
     value, is_finite = xp.asarray(value), xp.isfinite(value)
     low = xp.min(value, axis=-2, keepdims=True, where=is_finite, initial=np.inf)

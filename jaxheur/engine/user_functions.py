@@ -117,7 +117,7 @@ def _numbers(role: str, returned: PyTree, is_vector: bool = False) -> jax.Array:
     if role == "objective" and isinstance(returned, tuple) and len(pieces) > 1 and not is_vector:
         raise ValueError(
             "The objective must return one number, but returned a tuple, as in (loss, aux). Return "
-            f'jh.Evaluation(loss, info={{"aux": aux}}), or give objectives={len(pieces)} for several.'
+            f'jh.Evaluation(loss, info={{"aux": aux}}), or give objectives={len(pieces)}.'
         )
     if not pieces or not all(is_data(p) and not jnp.iscomplexobj(p) for p in pieces):
         shown = "complex or other values" if is_traced(returned) else repr(returned)

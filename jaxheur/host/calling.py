@@ -121,8 +121,8 @@ def _rows(call: Call, pieces: list[object], count: int) -> list[list[float]]:
         return [[math.nan] * call.objectives] * count
     if rows.shape[:1] != (count,):
         raise ValueError(
-            f"The {call.role} must return one {'number' if is_objective else 'row'} for each of its "
-            f"batch of {count}, but returned shape {rows.shape}. {mend}"
+            f"The {call.role} must return one {'number' if is_objective else 'row'} for each of "
+            f"its batch of {count}, but returned shape {rows.shape}. {mend}"
         )
     if is_objective and rows.size != count * call.objectives:
         error = wrong_count(call.objectives, rows.shape[1:], "np")

@@ -215,7 +215,10 @@ class Search:
             self.trials.info(row) for row in rows[~np.isnan(summary.entries[FRONT + "violation"])]
         ]
         for name in outputs[0] if outputs else ():
-            if len({np.shape(found[name]) if name in found else None for found in outputs}) == 1:
+            if (
+                len({np.array(found[name]).shape if name in found else None for found in outputs})
+                == 1
+            ):
                 column = np.array([found[name] for found in outputs])
                 front[INFO + name] = column.take(range(len(rows)), axis=0, mode="clip")
         picked = compromise(summary.entries[FRONT + "values"] * self.setup.signs, np.ones(1))

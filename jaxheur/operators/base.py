@@ -67,7 +67,7 @@ def two_positions(key: Key, count: int, length: int) -> tuple[jax.Array, jax.Arr
 
 
 def rough_power(base: jax.Array, exponent: jax.Array) -> jax.Array:
-    """`base ** exponent` to float32's precision, which is enough for a random step and vectorises."""
+    """`base ** exponent` in float32, which is enough for a random step, and vectorises."""
     logarithm = jnp.log(base.astype(jnp.float32))
     return jnp.exp(jnp.asarray(exponent, jnp.float32) * logarithm).astype(base.dtype)
 

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from jaxheur.core.types import Array
 from jaxheur.core.yardstick import Yardstick
 from jaxheur.engine.history import FRONT
 from jaxheur.store.catalogue import Part, ProblemFacts
 
 
-def feasible_values(entries: Mapping[str, np.ndarray]) -> np.ndarray:
+def feasible_values(entries: Mapping[str, Array]) -> np.ndarray:
     """The values of runs' fronts, with NaN for infeasible points."""
     return np.where(entries[FRONT + "violation"][..., None] == 0, entries[FRONT + "values"], np.nan)
 
