@@ -10,7 +10,7 @@ from typing_extensions import TypeVar
 from jaxheur.algorithms import defaults
 from jaxheur.core import draws, ordering, pareto
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
-from jaxheur.core.layout import take
+from jaxheur.core.layout import materialize, take
 from jaxheur.core.pareto import Members
 from jaxheur.core.struct import Struct, part, size
 from jaxheur.core.types import Key, PyTree
@@ -111,7 +111,7 @@ class Breeding(ParetoAlgorithm[State]):
         self, key: Key, mothers: jax.Array, fathers: jax.Array, context: Context
     ) -> jax.Array:
         pair_key, crossover_key, mutate_key = draws.split(key, 3)
-        children = self.crossover.mated(crossover_key, pair_key, mothers, fathers, context.space)
+        children = materialize(self.crossover.mated(crossover_key, pair_key, mothers, fathers, context.space))
         return self.mutation.checked(
             self.mutation(mutate_key, children, context.space), children.shape
         )

@@ -50,9 +50,8 @@ class Members(NamedTuple):
 
 def places(value: jax.Array) -> jax.Array:
     """For each objective and point, how many points are strictly lower. Integers compare faster."""
-    columns = materialize(value.T.ravel()).reshape(value.shape[::-1])
-    counts = (columns[:, None, :] > columns[:, :, None]).sum(axis=1, dtype=jnp.int32)
-    return materialize(counts.ravel()).reshape(counts.shape)
+    columns = (materialize(column) for column in value.T)
+    return jnp.stack([materialize((c < c[:, None]).sum(axis=1, dtype=jnp.int32)) for c in columns])
 
 
 def front_ranks(members: Members, needed: int, place: jax.Array | None = None) -> jax.Array:
@@ -67,10 +66,10 @@ def front_ranks(members: Members, needed: int, place: jax.Array | None = None) -
     small = jnp.int16 if count * objectives < 2**15 else jnp.int32
     rows = [materialize(row.astype(small)) for row in place]
     total, index = materialize(sum(rows[1:], rows[0])), lax.iota(small, count)
-    beats = (total[:, None] < total) | (index[:, None] < index)
+    beaten_by = (total < total[:, None]) | (index < index[:, None])
     for row in rows:
-        beats &= row[:, None] <= row
-    beats = materialize(beats.astype(jnp.uint8).ravel()).reshape(count, count)
+        beaten_by &= row <= row[:, None]
+    beaten_by = materialize(beaten_by.astype(jnp.uint8)[None])[0]
 
     def is_short(rank: jax.Array) -> jax.Array:
         return (rank == count).any() & ((rank < count).sum() < needed)
@@ -78,7 +77,7 @@ def front_ranks(members: Members, needed: int, place: jax.Array | None = None) -
     def peeled(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         front, rank = carry
         left = rank == count
-        beaten = (beats & materialize(left.astype(jnp.uint8))[:, None]).max(axis=0)
+        beaten = materialize((beaten_by & materialize(left.astype(jnp.uint8))).max(axis=1))
         return front + 1, jnp.where(left & (beaten == 0) & is_short(rank), front, rank)
 
     first = jnp.where(members.violation == 0, jnp.int32(count), count + 1)

@@ -9,7 +9,7 @@ from jaxheur.core import draws
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import materialize
 from jaxheur.core.struct import Named, is_built_in
-from jaxheur.core.types import Key, Shape
+from jaxheur.core.types import ArrayLike, Key, Shape
 
 NUMERIC = ("real", "mixed")
 POSITIONAL = (*NUMERIC, "binary")
@@ -66,10 +66,9 @@ def two_positions(key: Key, count: int, length: int) -> tuple[jax.Array, jax.Arr
     return materialize(i)[:, None], materialize(jnp.minimum(j + (j >= i), length - 1))[:, None]
 
 
-def rough_power(base: jax.Array, exponent: jax.Array) -> jax.Array:
+def power(base: jax.Array, exponent: ArrayLike) -> jax.Array:
     """`base ** exponent` in float32, which is enough for a random step, and vectorises."""
-    logarithm = jnp.log(base.astype(jnp.float32))
-    return jnp.exp(jnp.asarray(exponent, jnp.float32) * logarithm).astype(base.dtype)
+    return jnp.exp(jnp.asarray(exponent, jnp.float32) * jnp.log(base.astype(jnp.float32)))
 
 
 def running_sum(values: jax.Array) -> jax.Array:

@@ -12,7 +12,7 @@ from jaxheur.core.layout import materialize
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
 from jaxheur.core.types import Key
-from jaxheur.operators.base import NUMERIC, POSITIONAL, Operator, rough_power, two_positions
+from jaxheur.operators.base import NUMERIC, POSITIONAL, Operator, power, two_positions
 
 
 class Crossover(Operator):
@@ -140,10 +140,11 @@ class SimulatedBinary(Crossover):
         near_b, gap = side % 2 == 1, jnp.abs(b - a)
         wall = jnp.where(near_b == (b > a), space.upper, space.lower)
         inverse_limit = jnp.where(gap == 0, 0, gap / jnp.abs((wall - a) + (wall - b)))
-        drawn = draws.coefficient(spread_key, a.shape) * (
-            2 - rough_power(inverse_limit, self.eta + 1)
-        )
-        beta = rough_power(jnp.where(drawn <= 1, drawn, 1 / (2 - drawn)), 1 / (self.eta + 1))
+        inverse_limit = materialize(inverse_limit.astype(jnp.float32))
+        drawn = draws.coefficient(spread_key, a.shape).astype(jnp.float32)
+        drawn = materialize(drawn * (2 - power(inverse_limit, self.eta + 1)))
+        root = jnp.where(drawn <= 1, 1, -1).astype(jnp.float32) / jnp.asarray(self.eta + 1, jnp.float32)
+        beta = materialize(power(jnp.minimum(drawn, 2 - drawn), root)).astype(a.dtype)
         child = blend(a, b, (1 + jnp.where(near_b, beta, -beta)) / 2, space)
         return child if self.genes is None else jnp.where(side // 2 < 128 * self.genes, child, a)
 

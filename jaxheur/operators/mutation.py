@@ -12,7 +12,7 @@ from jaxheur.core.layout import materialize
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
 from jaxheur.core.types import Key
-from jaxheur.operators.base import NUMERIC, Operator, rough_power
+from jaxheur.operators.base import NUMERIC, Operator, power
 from jaxheur.spaces import Space
 
 
@@ -86,15 +86,16 @@ class Polynomial(_Stepping):
     """The distribution index: the larger, the shorter the steps."""
 
     def steps(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
-        signed = 2 * draws.coefficient(key, x.shape) - 1
-        room = jnp.where(signed < 0, x - space.lower, space.upper - x) / space.unit
+        signed = materialize((2 * draws.coefficient(key, x.shape) - 1).astype(jnp.float32))
+        room = jnp.where(signed < 0, x - space.lower, space.upper - x) * (1 / space.unit)
         # Crossover may have left a gene outside the box.
-        room, power = jnp.clip(room, 0, 1), self.eta + 1
+        room = materialize(jnp.clip(room.astype(jnp.float32), 0, 1))
+        exponent = jnp.asarray(self.eta + 1, jnp.float32)
+        left = materialize(1 - jnp.abs(signed) * (1 - power(1 - room, exponent)))
         # Next to a wall the density is flat, and the powers would round the step away.
-        inside = 1 - rough_power(1 - room, power)
-        length = 1 - rough_power(1 - jnp.abs(signed) * inside, 1 / power)
-        is_near = room * power < 1e-2
-        return jnp.copysign(jnp.where(is_near, jnp.abs(signed) * room, length), signed)
+        is_near = room * exponent < 1e-2
+        length = jnp.where(is_near, jnp.abs(signed) * room, 1 - power(left, 1 / exponent))
+        return materialize(jnp.copysign(length, signed)).astype(x.dtype)
 
 
 class Breeder(Mutation):

@@ -54,7 +54,10 @@ def block_size(job: Job, runs: int, groups: int, case_bytes: int) -> int:
 
 
 def _cpu_block(job: Job, runs: int, case_bytes: int, history: int) -> int:
-    cached = CACHED_BYTES // max(job.cost_estimate.largest * real().itemsize, case_bytes)
+    largest = job.cost_estimate.largest * real().itemsize
+    if job.setup.maximize:  # Of all pairs of points, only a byte each is ever in memory.
+        largest = max(job.cost_estimate.largest_unfused * real().itemsize, largest // 16)
+    cached = CACHED_BYTES // max(largest, case_bytes)
     if job.loop.is_narrow and cached >= 2:  # Full vectors gain more than the cache does.
         cached = max(cached, 2 * SHORT_LOOP if cached >= 16 else SHORT_LOOP)
     return _power_below(min(cached, LARGEST_CPU_BLOCK, 2**26 // history))
