@@ -111,7 +111,9 @@ class Breeding(ParetoAlgorithm[State]):
         self, key: Key, mothers: jax.Array, fathers: jax.Array, context: Context
     ) -> jax.Array:
         pair_key, crossover_key, mutate_key = draws.split(key, 3)
-        children = materialize(self.crossover.mated(crossover_key, pair_key, mothers, fathers, context.space))
+        children = materialize(
+            self.crossover.mated(crossover_key, pair_key, mothers, fathers, context.space)
+        )
         return self.mutation.checked(
             self.mutation(mutate_key, children, context.space), children.shape
         )

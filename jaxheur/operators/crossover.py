@@ -143,7 +143,9 @@ class SimulatedBinary(Crossover):
         inverse_limit = materialize(inverse_limit.astype(jnp.float32))
         drawn = draws.coefficient(spread_key, a.shape).astype(jnp.float32)
         drawn = materialize(drawn * (2 - power(inverse_limit, self.eta + 1)))
-        root = jnp.where(drawn <= 1, 1, -1).astype(jnp.float32) / jnp.asarray(self.eta + 1, jnp.float32)
+        root = jnp.where(drawn <= 1, 1, -1).astype(jnp.float32) / jnp.asarray(
+            self.eta + 1, jnp.float32
+        )
         beta = materialize(power(jnp.minimum(drawn, 2 - drawn), root)).astype(a.dtype)
         child = blend(a, b, (1 + jnp.where(near_b, beta, -beta)) / 2, space)
         return child if self.genes is None else jnp.where(side // 2 < 128 * self.genes, child, a)
