@@ -12,6 +12,7 @@ from typing import Any
 import jax
 import platformdirs
 
+FOLDER = "jaxheur-programs"
 MOST_BYTES = 2**30
 LARGEST_ENTRY = 2**26
 LEAST_CHARGE = 2**16
@@ -24,7 +25,9 @@ def folder() -> Path | None:
     # What JAX loads from its own cache cannot be saved again.
     if chosen.lower() in ("off", "0", "false") or jax.config.values["jax_compilation_cache_dir"]:
         return None
-    return Path(chosen or platformdirs.user_cache_dir("jaxheur")).expanduser() / "jaxheur-programs"
+    with contextlib.suppress(RuntimeError):  # A container's user may have no home.
+        return Path(chosen or platformdirs.user_cache_dir("jaxheur")).expanduser() / FOLDER
+    return None
 
 
 def read(key: str | None) -> Any:
@@ -55,9 +58,13 @@ def write(key: str | None, value: object) -> None:
             return
         content = zlib.compress(pickled, 1)
         place.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=place, delete=False) as file:
-            file.write(_checksum(key, content) + content)
-        Path(file.name).replace(place / _checksum(key).hex())
+        handle, name = tempfile.mkstemp(dir=place)
+        try:
+            with os.fdopen(handle, "wb") as file:
+                file.write(_checksum(key, content) + content)
+            Path(name).replace(place / _checksum(key).hex())
+        finally:
+            Path(name).unlink(missing_ok=True)
         _prune(place)
 
 

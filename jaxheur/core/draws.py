@@ -6,6 +6,7 @@ unrolled so that XLA vectorises it. The key selects the stream and the position 
 
 import functools
 import math
+import sys
 from typing import Any
 
 import jax
@@ -13,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxheur.core import backend
+from jaxheur.core import backend, patches
 from jaxheur.core.layout import by_gene, by_run, materialize
 from jaxheur.core.precision import real
 from jaxheur.core.types import Array, ArrayLike, Shape
@@ -179,3 +180,6 @@ def normal(key: jax.Array, shape: Shape = ()) -> jax.Array:
     """Standard normal, by inversion of 23 bits; the tails end at 5.3."""
     centred = _fraction(bits(key, shape) >> _WORD(9), 22) + (2.0**-23 - 1)
     return math.sqrt(2) * lax.erf_inv(centred.astype(jnp.float32)).astype(real())
+
+
+patches.seal(sys.modules[__name__])  # It is public, so it may be patched before any run.

@@ -74,7 +74,7 @@ def memory_order(shape: tuple[int, ...], runs_inside: bool) -> tuple[int, ...]:
 
 def row_major(array: jax.Array) -> jax.Array:
     """The same array, in the order that a program's results have."""
-    is_free = array.ndim < 2 or not backend.on_cpu()
+    is_free = jnp.ndim(array) < 2 or is_key(array) or not backend.on_cpu()
     return array if is_free else with_layout_constraint(array, Layout(tuple(range(array.ndim))))
 
 

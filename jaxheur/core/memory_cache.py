@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from typing import TypeVar, cast
 
 MOST_KEPT = 1024
+_ABSENT = object()
 
 T = TypeVar("T")
 
@@ -14,18 +15,21 @@ class Cache:
     """Keeps the values that were used last."""
 
     def __init__(self, size: int) -> None:
-        self._size, self._lock = size, threading.RLock()
+        self._size, self._lock = size, threading.Lock()
         self._values: OrderedDict[Hashable, object] = OrderedDict()
 
     def __call__(self, key: Hashable, make: Callable[[], T]) -> T:
         """What `make()` gave for this key before, or gives now."""
         with self._lock:
-            if key not in self._values:
-                self._values[key] = make()
-                if len(self._values) > self._size:
-                    self._values.popitem(last=False)
+            value = self._values.get(key, _ABSENT)
+        if value is _ABSENT:
+            value = make()  # Without the lock, since it may wait for another thread's tracing.
+        with self._lock:
+            value = self._values.setdefault(key, value)
             self._values.move_to_end(key)
-            return cast(T, self._values[key])
+            if len(self._values) > self._size:
+                self._values.popitem(last=False)
+        return cast(T, value)
 
     def clear(self) -> None:
         """Forget every value."""

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self, dataclass_transform
 
 import jax
 
+from jaxheur.core import patches
 from jaxheur.core.checks import called_with, plain, unknown, whole, within
 
 Rules = dict[str, Any]
@@ -64,6 +65,8 @@ class Struct:
             for field in dataclasses.fields(cls)
         }
         _register(cls)
+        if is_built_in(cls):
+            patches.seal(cls)
 
     def __post_init__(self) -> None:
         for name, rules in self._rules.items():
@@ -149,28 +152,6 @@ def _getter(names: list[str]) -> Callable[[Struct], tuple[object, ...]]:
     return lambda node: (getattr(node, names[0]),) if names else ()
 
 
-class Flat(Struct):
-    """A pytree that passes in and out of programs without being taken apart each time."""
-
-    structure: Any = static()
-    leaves: list[Any]
-
-    @classmethod
-    def of(cls, tree: object) -> Self:
-        leaves, structure = jax.tree.flatten(tree)
-        return cls(structure=structure, leaves=leaves)
-
-    def with_leaves(self, leaves: list[Any]) -> Self:
-        """A pytree like it. This is several times quicker than `replace`."""
-        copy = object.__new__(type(self))
-        copy._set(structure=self.structure, leaves=leaves)
-        return copy
-
-    @property
-    def tree(self) -> Any:
-        return jax.tree.unflatten(self.structure, self.leaves)
-
-
 def is_built_in(cls: type) -> bool:
     """Whether a class is jaxheur's own, and so cannot change while a program runs."""
     return cls.__module__.startswith("jaxheur.")
@@ -247,3 +228,25 @@ class Schedule(Named):
     @abc.abstractmethod
     def __call__(self, progress: jax.Array, step: jax.Array) -> jax.Array:
         """The value at `progress` in [0, 1], after `step` earlier updates."""
+
+
+class Flat(Struct):
+    """A pytree that passes in and out of programs without being taken apart each time."""
+
+    structure: Any = static()
+    leaves: list[Any]
+
+    @classmethod
+    def of(cls, tree: object) -> Self:
+        leaves, structure = jax.tree.flatten(tree)
+        return cls(structure=structure, leaves=leaves)
+
+    def with_leaves(self, leaves: list[Any]) -> Self:
+        """A pytree like it. This is several times quicker than `replace`."""
+        copy = object.__new__(type(self))
+        copy._set(structure=self.structure, leaves=leaves)
+        return copy
+
+    @property
+    def tree(self) -> Any:
+        return jax.tree.unflatten(self.structure, self.leaves)

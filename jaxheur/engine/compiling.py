@@ -4,14 +4,16 @@ import dataclasses
 import functools
 import threading
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 import jax
+from jax._src.config import trace_context  # The settings that `jit` is keyed on.
 
 from jaxheur.core import backend, disk_cache
 from jaxheur.core.checks import at_top_level
+from jaxheur.core.layout import row_major
 from jaxheur.core.memory_cache import Cache
-from jaxheur.core.struct import structs
+from jaxheur.core.struct import all_built_in, structs
 from jaxheur.core.tracing import Function
 from jaxheur.core.types import Array, PyTree
 from jaxheur.engine import disk_keys, executables, memory
@@ -38,11 +40,12 @@ class Program(Generic[T]):
         self._function, self._algorithm = function, type(setups[0].algorithm).__name__
         self.options = options(setups[0], bool(block)) if at_top_level() else {}
         self._identity = None
-        if at_top_level() and disk_cache.folder():
+        # Only tracing can identify a user's class.
+        if at_top_level() and disk_cache.folder() and all_built_in(setups):
             functions = (node for node in structs(setups) if isinstance(node, Function))
-            parts = disk_keys.sources(setups), disk_keys.lowerings(functions)
             name = block or f"{function.__module__}.{function.__name__}"
-            self._identity = None if None in parts else repr((name, parts))
+            if (lowered := disk_keys.lowerings(functions)) is not None:
+                self._identity = name + lowered
 
     def traced(self, *arguments: PyTree) -> T:
         """The function itself, for a caller that is being traced."""
@@ -56,18 +59,21 @@ class Program(Generic[T]):
 
     def __call__(self, *arguments: PyTree) -> T:
         leaves, structure = jax.tree.flatten(arguments)
-        return self.compiled(structure, leaves)(*leaves)
+        with jax.disable_jit(False):
+            return self.compiled(structure, leaves)(*leaves)
 
     def compiled(self, structure: PyTree, leaves: Sequence[Array]) -> Callable[..., T]:
         """The machine code for the leaves of such arguments. It is refused if it cannot fit."""
         device = backend.devices()[0]
         forms = tuple((a.shape, a.dtype, executables.placement(a, device)) for a in leaves)
-        loaded = _loaded((self, device, structure, forms), _Loaded)
+        loaded = _loaded((self, device, structure, forms, trace_context()), _Loaded)
         with loaded.lock:  # Or each thread would compile its own copy.
             if loaded.code is None:
 
                 def program(*leaves: Array) -> T:
-                    return self.traced(*structure.unflatten(leaves))
+                    # A result in another layout would be misread, transposed, by the next program.
+                    results = self.traced(*structure.unflatten(leaves))
+                    return cast(T, jax.tree.map(row_major, results))
 
                 known_as = self._identity and f"{self._identity}{structure}{forms}"
                 code = executables.executable(program, leaves, self.options, known_as)

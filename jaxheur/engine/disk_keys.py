@@ -7,7 +7,6 @@ compilation, so a second key, made of the sources and the arguments, leads to th
 import contextlib
 import functools
 import hashlib
-import inspect
 import os
 import sys
 from collections.abc import Iterable
@@ -20,9 +19,8 @@ from jaxlib.version import __version__ as jaxlib_version
 from jaxlib.xla_client import get_topology_for_devices
 
 from jaxheur import core
-from jaxheur.core import backend
+from jaxheur.core import backend, patches
 from jaxheur.core.memory_cache import cached
-from jaxheur.core.struct import all_built_in, is_built_in, structs
 from jaxheur.core.tracing import Function, Graph, digest
 
 PACKAGE = Path(core.__file__).parents[1]
@@ -44,16 +42,13 @@ def program(traced: jax.stages.Traced, lowered: jax.stages.Lowered) -> str | Non
     return f"{lowered.as_text()}{graph.digest}{digest(traced.jaxpr.consts)}{traced.jaxpr.out_avals}"
 
 
-def sources(trees: object) -> str | None:
-    """All that decides how jaxheur traces these pytrees, besides their structure and shapes.
-
-    None if they hold classes or methods of the user's, which only tracing can identify.
-    """
-    classes = {base for node in structs(trees) for base in type(node).__mro__}
-    stamps = _stamps(len(sys.modules))
-    if stamps is None or not all_built_in(trees) or any(map(_is_patched, classes)):
-        return None
-    return repr((stamps, sorted(jax.config.values.items()), backend.platform(), _versions()))
+def sources() -> str | None:
+    """All that decides how jaxheur's own code is traced here and now. None if that is unknown."""
+    with contextlib.suppress(OSError):
+        if (stamps := _stamps(len(sys.modules))) and not patches.any_patched():
+            settings = sorted(jax.config.values.items())
+            return repr((stamps, settings, backend.platform(), _versions()))
+    return None
 
 
 def lowerings(functions: Iterable[Function]) -> str | None:
@@ -75,20 +70,20 @@ def _lowered(function: Function) -> str:
 
 @functools.lru_cache(maxsize=1)
 def _stamps(modules_imported: int) -> str | None:
-    """When each source file last changed. None if this process may run what one held before."""
-    stamps = [(path, path.stat().st_ctime) for path in sorted(PACKAGE.rglob("*.py"))]
-    is_running = stamps and max(changed for _, changed in stamps) < core.IMPORTED_AT
+    """When each source file last changed. None if this process may run what one held before.
+
+    Only an import brings new code, so the count of modules says when to look again.
+    """
+    for name, module in list(sys.modules.items()):
+        if name.startswith("jaxheur.") and not hasattr(module, "__path__"):
+            patches.seal(module)
+    files = {path: path.stat() for path in sorted(PACKAGE.rglob("[!.]*.py"))}
+    stamps = {path: (s.st_ctime, s.st_mtime, s.st_size) for path, s in files.items()}
+    is_running = stamps and max(max(stamp[:2]) for stamp in stamps.values()) < core.IMPORTED_AT
     return repr(stamps) if is_running else None
-
-
-def _is_patched(cls: type) -> bool:
-    """Whether one of jaxheur's classes has been given a method from elsewhere."""
-    modules = (m.__globals__["__name__"] for m in vars(cls).values() if inspect.isfunction(m))
-    own = (module.startswith(("jaxheur.", "dataclasses")) for module in modules)
-    return is_built_in(cls) and not all(own)
 
 
 @functools.cache
 def _versions() -> list[str]:
-    optax = metadata.version("optax")  # Importing it is slow.
-    return [sys.version, jax.__version__, jaxlib_version, np.__version__, optax]
+    optax = (found.version for found in metadata.distributions(name="optax"))  # Slow to import.
+    return [sys.version, jax.__version__, jaxlib_version, np.__version__, *optax]

@@ -25,7 +25,8 @@ def executable(
     # Kept code runs on one device, and is compiled for arrays that lie there.
     is_kept = disk_cache.folder() is not None and not any(placement(a, device) for a in arrays)
     target = disk_keys.machine(device) + repr(options) if is_kept else ""
-    shortcut = known_as + target if known_as and is_kept else None
+    sources = disk_keys.sources() if known_as and is_kept else None
+    shortcut = sources and f"{sources}{known_as}{target}"
     inputs = jax.tree.structure((tuple(arrays), {}))
     if found := disk_cache.read(shortcut):
         key, outputs, calls_lapack = found

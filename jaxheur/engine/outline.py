@@ -16,7 +16,7 @@ from jaxheur.core import backend, disk_cache
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.memory_cache import cached
-from jaxheur.core.struct import all_built_in, is_built_in, structs
+from jaxheur.core.struct import Struct, all_built_in, is_built_in
 from jaxheur.core.tracing import Function, tracing_alone
 from jaxheur.core.types import PyTree
 from jaxheur.engine import disk_keys, generation
@@ -116,14 +116,17 @@ def unchanging_classes() -> Iterator[None]:
 def without_operators(algorithm: Algorithm) -> Algorithm:
     """The algorithm with None for each operator that only `ask` uses, or else itself."""
 
-    def asks(node: object) -> bool:
-        return isinstance(node, ASKING_OPERATORS)
+    def is_whole(node: object) -> bool:
+        is_wrapper = isinstance(node, Algorithm) and is_built_in(type(node))
+        return isinstance(node, Struct) and not is_wrapper
 
-    nodes = list(structs(algorithm))
-    is_known = all(is_built_in(type(node)) for node in nodes if isinstance(node, Algorithm))
-    if is_known and any(map(asks, nodes)):
-        algorithm = jax.tree.map(lambda node: None if asks(node) else node, algorithm, is_leaf=asks)
-    return algorithm
+    nodes, structure = jax.tree.flatten(algorithm, is_leaf=is_whole)
+    asking = [isinstance(node, ASKING_OPERATORS) for node in nodes]
+    if not any(asking):
+        return algorithm
+    kept = (None if asks else node for node, asks in zip(nodes, asking, strict=True))
+    bare: Algorithm = jax.tree.unflatten(structure, kept)
+    return bare
 
 
 def _all_but_asking(
@@ -146,7 +149,7 @@ def _traced(function: Callable[..., object], *arguments: PyTree) -> _Traced:
         return _Traced(code, CostEstimate.of(traced.graph), traced.shapes)
 
     def from_disk() -> _Traced:
-        sources = disk_cache.folder() and disk_keys.sources(arguments)
+        sources = disk_cache.folder() and disk_keys.sources()
         text = f"{sources}{key}" if sources else None
         found: _Traced | None = disk_cache.read(text)
         if found is None:

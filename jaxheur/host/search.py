@@ -39,6 +39,7 @@ from jaxheur.spaces.random_keys import RandomKeys
 T = TypeVar("T")
 
 PRECISION = "float64"
+_HOLD_ARRAYS = "setup", "warm", "state", "pending"
 MANY_GENERATIONS = 64
 """A longer search saves more by one call a generation than it costs to compile `ask` twice."""
 
@@ -99,7 +100,13 @@ class Search:
             )
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_code": {}}
+        # JAX would unpickle its own arrays in the caller's precision.
+        fields = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return fields | {name: jax.device_get(fields[name]) for name in _HOLD_ARRAYS}
+
+    def __setstate__(self, fields: dict[str, object]) -> None:
+        vars(self).update(fields)
+        self.__post_init__()
 
     @property
     def run(self) -> RunState | None:
@@ -249,10 +256,10 @@ class Search:
     def _call(self, half: Callable[..., T], *inputs: object) -> T:
         """The shapes never change in a search, so its machine code is looked up only once."""
         leaves, structure = jax.tree.flatten(inputs)
-        if half not in self._code:
-            with hosting():
-                self._code[half] = self._programs[half].compiled(structure, leaves)
-        with precision.using(PRECISION):
+        with precision.using(PRECISION), jax.disable_jit(False):
+            if half not in self._code:
+                with backend.on_host():
+                    self._code[half] = self._programs[half].compiled(structure, leaves)
             returned: T = self._code[half](*leaves)
         return returned
 

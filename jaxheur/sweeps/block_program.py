@@ -9,7 +9,7 @@ import numpy as np
 from jax import lax
 
 from jaxheur.core import backend
-from jaxheur.core.layout import SHORT_LOOP, laid_out, memory_order, row_major, runs_innermost
+from jaxheur.core.layout import SHORT_LOOP, laid_out, memory_order, runs_innermost
 from jaxheur.core.memory_cache import cached
 from jaxheur.core.types import Array, PyTree
 from jaxheur.engine import generation
@@ -132,7 +132,7 @@ def _advance_block(
         start = jax.jit(lambda: laid_out(generation.start(setup, inputs.words)))
         run = laid_out(with_keys(run, form.outline.typed_run))
         branches = lambda: (np.int32(1), start()), lambda: (done, laid_out(run))
-        first, started = lax.switch(done, branches)
+        first, started = lax.switch(done, branches)  # It clamps the index.
         # Only a replay reads a stopped run's state. Its block is one run, so the loop ends there.
         loop = advance_in_chunks if form.loop.is_chunked else advance
         ended, snapshots = loop(setup, laid_out(started), first, window, keeps_search=False)
@@ -142,4 +142,4 @@ def _advance_block(
     with runs_innermost(form.has_runs_inside(block)):
         runs = form.transposed(runs, block, back=True)
         runs, summary, snapshots = jax.vmap(one, out_axes=(0, 0, 1))(inputs, runs)
-    return jax.tree.map(row_major, form.transposed(runs, block, back=False)), summary, snapshots
+    return form.transposed(runs, block, back=False), summary, snapshots

@@ -7,7 +7,10 @@ import collections
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple, Self
 
+import jax
+
 from jaxheur.core import backend
+from jaxheur.core.checks import is_key
 from jaxheur.engine import compiling, memory
 from jaxheur.engine.objective import Objective
 from jaxheur.engine.one_of import Signature, signature
@@ -36,7 +39,9 @@ class Member(NamedTuple):
     def of(cls, setup: Setup, loop: Loop) -> Self:
         # On an accelerator the host would wait for the device at each branch.
         objective, algorithm, frame = None, None, setup
-        if backend.on_cpu() and setup.objective is not None:
+        # A pool is NumPy's, which has no keys.
+        has_keys = any(map(is_key, jax.tree.leaves((setup.objective, setup.algorithm))))
+        if backend.on_cpu() and setup.objective is not None and not has_keys:
             if _can_branch(setup.objective, setup.algorithm.population):
                 objective, frame = signature(setup.objective), frame.replace(objective=None)
             if (bare := without_operators(setup.algorithm)) is not setup.algorithm:

@@ -69,6 +69,8 @@ def test_a_second_process_neither_traces_nor_compiles_unless_something_has_chang
     assert run(XLA_FLAGS="--xla_cpu_max_isa=SSE4_2")["compiled"] == 1
     patch = "jh.RandomSearch.ask = lambda self, key, state, context: (jnp.ones((50, 2)), state)"
     assert run(patch)["x"] == [[1, 1]] * 2
+    assert run("jh.draws.uniform = lambda key, shape: jnp.full(shape, 0.5)")["x"] == [[0, 0]] * 2
+    assert run() == {"x": first["x"], "traced": 0, "compiled": 0}
 
     source = package / "jaxheur/core/domain.py"
     source.write_text(source.read_text() + "# A comment.\n")
@@ -97,6 +99,21 @@ def test_a_damaged_entry_is_made_again(folder, damage):
 def test_a_folder_that_cannot_be_made_costs_only_time(folder):
     folder.write_text("A file is in the way.")
     assert solved().shape == (300,)
+
+
+def test_a_user_without_a_home_has_no_cache(monkeypatch):
+    def homeless(*_):
+        raise RuntimeError("Could not determine home directory.")
+
+    monkeypatch.setenv("JAXHEUR_CACHE", "")
+    monkeypatch.setattr(Path, "expanduser", homeless)
+    assert disk_cache.folder() is None and solved().shape == (300,)
+
+
+def test_a_failed_write_leaves_nothing(folder, monkeypatch):
+    monkeypatch.setattr(Path, "replace", lambda *_: 1 / 0)
+    disk_cache.write("one", 1)
+    assert not list(folder.iterdir())
 
 
 def test_the_arrays_in_a_users_class_are_part_of_its_key(folder):
