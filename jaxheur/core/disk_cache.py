@@ -18,6 +18,9 @@ LARGEST_ENTRY = 2**26
 LEAST_CHARGE = 2**16
 """Each entry counts as at least this size, which also bounds their number."""
 
+_room: dict[Path, int] = {}
+"""How much this process may write before it prunes again."""
+
 
 def folder() -> Path | None:
     """Where the cache is, unless it is off or the user has set up JAX's own."""
@@ -65,19 +68,24 @@ def write(key: str | None, value: object) -> None:
             Path(name).replace(place / _checksum(key).hex())
         finally:
             Path(name).unlink(missing_ok=True)
-        _prune(place)
+        # Listing the folder takes a while, so it is done at first and then now and again.
+        _room[place] = _room.get(place, 0) - max(len(content), LEAST_CHARGE)
+        if _room[place] < 0:
+            _room[place] = MOST_BYTES // 64
+            _prune(place, spare=_room[place])
 
 
 def _checksum(key: str, content: bytes = b"") -> bytes:
     return hashlib.sha256(key.encode(errors="backslashreplace") + content).digest()
 
 
-def _prune(place: Path) -> None:
+def _prune(place: Path, spare: int) -> None:
+    """Remove what was used longest ago, until so many bytes are spare."""
     entries, total = [], 0
     for entry in os.scandir(place):
         with contextlib.suppress(FileNotFoundError):  # Another process has removed it.
             entries.append((entry.stat(), entry.path))
     for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
         total += max(status.st_size, LEAST_CHARGE)
-        if total > MOST_BYTES:
+        if total > MOST_BYTES - spare:
             Path(path).unlink(missing_ok=True)

@@ -140,7 +140,7 @@ def test_an_entry_is_read_only_under_its_key_and_if_nobody_else_could_write_it(f
 
 
 def test_the_entries_that_were_used_longest_ago_make_room(folder, monkeypatch):
-    monkeypatch.setattr(disk_cache, "MOST_BYTES", 3 * disk_cache.LEAST_CHARGE)
+    monkeypatch.setattr(disk_cache, "MOST_BYTES", 7 * disk_cache.LEAST_CHARGE // 2)
     for key in "abc":
         disk_cache.write(key, key)
         for path in folder.iterdir():
