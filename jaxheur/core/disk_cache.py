@@ -12,10 +12,14 @@ from typing import Any
 import jax
 import platformdirs
 
+FOLDER = "jaxheur-programs"
 MOST_BYTES = 2**30
 LARGEST_ENTRY = 2**26
 LEAST_CHARGE = 2**16
 """Each entry counts as at least this size, which also bounds their number."""
+
+_room: dict[Path, int] = {}
+"""How much this process may write before it prunes again."""
 
 
 def folder() -> Path | None:
@@ -24,7 +28,9 @@ def folder() -> Path | None:
     # What JAX loads from its own cache cannot be saved again.
     if chosen.lower() in ("off", "0", "false") or jax.config.values["jax_compilation_cache_dir"]:
         return None
-    return Path(chosen or platformdirs.user_cache_dir("jaxheur")).expanduser() / "jaxheur-programs"
+    with contextlib.suppress(RuntimeError):  # A container's user may have no home.
+        return Path(chosen or platformdirs.user_cache_dir("jaxheur")).expanduser() / FOLDER
+    return None
 
 
 def read(key: str | None) -> Any:
@@ -55,22 +61,31 @@ def write(key: str | None, value: object) -> None:
             return
         content = zlib.compress(pickled, 1)
         place.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=place, delete=False) as file:
-            file.write(_checksum(key, content) + content)
-        Path(file.name).replace(place / _checksum(key).hex())
-        _prune(place)
+        handle, name = tempfile.mkstemp(dir=place)
+        try:
+            with os.fdopen(handle, "wb") as file:
+                file.write(_checksum(key, content) + content)
+            Path(name).replace(place / _checksum(key).hex())
+        finally:
+            Path(name).unlink(missing_ok=True)
+        # Listing the folder takes a while, so it is done at first and then now and again.
+        _room[place] = _room.get(place, 0) - max(len(content), LEAST_CHARGE)
+        if _room[place] < 0:
+            _room[place] = MOST_BYTES // 64
+            _prune(place, spare=_room[place])
 
 
 def _checksum(key: str, content: bytes = b"") -> bytes:
     return hashlib.sha256(key.encode(errors="backslashreplace") + content).digest()
 
 
-def _prune(place: Path) -> None:
+def _prune(place: Path, spare: int) -> None:
+    """Remove what was used longest ago, until so many bytes are spare."""
     entries, total = [], 0
     for entry in os.scandir(place):
         with contextlib.suppress(FileNotFoundError):  # Another process has removed it.
             entries.append((entry.stat(), entry.path))
     for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
         total += max(status.st_size, LEAST_CHARGE)
-        if total > MOST_BYTES:
+        if total > MOST_BYTES - spare:
             Path(path).unlink(missing_ok=True)
