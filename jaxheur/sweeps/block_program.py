@@ -1,7 +1,7 @@
 """The compiled program that advances a block of runs."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import jax
@@ -99,9 +99,27 @@ class BlockProgram:
         return self._form.transposed(jax.device_get(state), block, back=True)
 
     def __call__(
-        self, shared: Setup, inputs: Inputs, runs: RunState | None, done: np.int32, window: Window
+        self,
+        shared: "Shared",
+        inputs: Inputs,
+        runs: RunState | None,
+        done: np.int32,
+        window: Window,
     ) -> tuple[RunState, Summary, Snapshot]:
-        return self.compiled(shared, inputs, runs, done, window)
+        own = inputs, runs, done, window
+        with jax.disable_jit(False):
+            if shared.code is None:
+                leaves, structure = jax.tree.flatten((shared.setup, *own))
+                shared.code = self.compiled.compiled(structure, leaves)
+            return shared.code(*shared.leaves, *jax.tree.leaves(own))
+
+
+class Shared:
+    """What the calls for some blocks have in common, prepared once. A block takes milliseconds."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.leaves = setup, jax.tree.leaves(setup)
+        self.code: Callable[..., tuple[RunState, Summary, Snapshot]] | None = None
 
 
 class _Form(NamedTuple):

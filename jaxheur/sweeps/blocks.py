@@ -10,8 +10,8 @@ from jaxheur.core.precision import real
 from jaxheur.engine import memory
 from jaxheur.sweeps.job import Job
 
-CACHED_BYTES = 200_000
-"""On a CPU, the size of a block's largest array at which its working set stays in the L2 cache."""
+CACHED_ELEMENTS = 50_000
+"""On a CPU, the size of a block's largest array that is quickest. Larger ones leave the cache."""
 BUSY_BYTES = 2**25
 """On an accelerator, the size of a block's largest array that keeps the device busy."""
 ROOMY_BYTES = 2**31
@@ -54,7 +54,7 @@ def block_size(job: Job, runs: int, groups: int, case_bytes: int) -> int:
 
 
 def _cpu_block(job: Job, runs: int, case_bytes: int, history: int) -> int:
-    cached = CACHED_BYTES // max(job.cost_estimate.largest * real().itemsize, case_bytes)
+    cached = CACHED_ELEMENTS // max(job.cost_estimate.largest, case_bytes // real().itemsize)
     if job.loop.is_narrow and cached >= 2:  # Full vectors gain more than the cache does.
         cached = max(cached, 2 * SHORT_LOOP if cached >= 16 else SHORT_LOOP)
     return _power_below(min(cached, LARGEST_CPU_BLOCK, 2**26 // history))

@@ -23,7 +23,7 @@ from jaxheur.engine.history import Snapshot
 from jaxheur.engine.loop import CHUNK
 from jaxheur.engine.record import Summary
 from jaxheur.store.journal import Journal
-from jaxheur.sweeps.block_program import BlockProgram, Inputs
+from jaxheur.sweeps.block_program import BlockProgram, Inputs, Shared
 from jaxheur.sweeps.blocks import seconds_per_generation
 from jaxheur.sweeps.job import Job
 
@@ -112,9 +112,14 @@ class _Pool:
     ) -> None:
         self.job, self.size, self.device, self.keep_state = job, size, device, keep_state
         shared, self.inputs = job.program.arguments(job.setup, inputs)
-        # Small arrays travel with each call in less time than it takes to place them.
-        self.shared = jax.tree.map(
-            lambda leaf: leaf if _is_small(leaf) else jax.device_put(leaf, device), shared
+        # Small arrays travel with a few calls in less time than it takes to place them.
+        most = 1024 if len(start.live) <= 8 * size else 0
+
+        def is_placed(array: Array) -> bool:
+            return not isinstance(array, np.ndarray) or array.size > most
+
+        self.shared = Shared(
+            jax.tree.map(lambda a: jax.device_put(a, device) if is_placed(a) else a, shared)
         )
         self.done, self.live = int(start.done), start.live
         self.summary, self.history = jax.tree.map(
@@ -190,10 +195,6 @@ class _Pool:
         runs = np.split(self.live, np.arange(1, count) * self.size)
         self.blocks = list(map(_Block, runs, _blocks_of(self.inputs, self.live[slots]), states))
         self._slots = np.arange(len(self.live))
-
-
-def _is_small(array: object) -> bool:
-    return isinstance(array, np.ndarray) and array.size <= 1024
 
 
 @functools.lru_cache(maxsize=2)
