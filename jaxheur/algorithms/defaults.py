@@ -197,6 +197,8 @@ def multi_parent_stall(survivors: int, parents: int) -> int:
 # Several objectives
 
 SBX_ETA = {"nsga2": 15.0, "nsga3": 30.0, "smsemoa": 15.0, "moead": 20.0}
+MOEAD_SMOOTHING = 0.05
+"""The weight of one generation in the objectives' units."""
 
 
 def variation(spec: RunSpec, algorithm: str) -> tuple[Crossover, Mutation]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxheur.algorithms import defaults
 from jaxheur.algorithms.pareto import Breeding, ParetoState
-from jaxheur.core import draws, ordering
+from jaxheur.core import draws, ordering, pareto
 from jaxheur.core.algorithm import Context, RunSpec
 from jaxheur.core.fitness import Fitness
 from jaxheur.core.layout import gather, take
@@ -26,6 +26,8 @@ class MOEADState(ParetoState):
 
     ideal: jax.Array
     """The least feasible value so far of each objective."""
+    span: jax.Array
+    """The unit in which each is measured: a running mean of the best front's reach from `ideal`."""
 
 
 class MOEAD(Breeding[MOEADState]):
@@ -44,7 +46,8 @@ class MOEAD(Breeding[MOEADState]):
         return defaults.directions(spec.objectives)
 
     def first(self, key: Key, members: Members, context: Context) -> MOEADState:
-        return MOEADState(members=members, ideal=_feasible(members, jnp.inf).min(axis=0))
+        ideal = _feasible(members, jnp.inf).min(axis=0)
+        return MOEADState(members=members, ideal=ideal, span=_reach(members, ideal))
 
     def ask(self, key: Key, state: MOEADState, context: Context) -> tuple[jax.Array, MOEADState]:
         local_key, near_key, far_key, breed_key = draws.split(key, 4)
@@ -63,16 +66,17 @@ class MOEAD(Breeding[MOEADState]):
     ) -> MOEADState:
         ideal = jnp.minimum(state.ideal, _feasible(children, jnp.inf).min(axis=0))
         both = state.members.joined(children)
-        # Objectives are measured in the population's spans, so that their units do not matter.
-        span = _feasible(both, -jnp.inf).max(axis=0) - ideal
-        unit = (both.value - jnp.where(span >= 0, ideal, 0)) / jnp.where(span > 0, span, 1)
+        reach = _reach(both.keeping(pareto.best_front(both)), ideal)
+        # It changes slowly, or the directions would move, and close in on a population that shrinks.
+        span = state.span + defaults.MOEAD_SMOOTHING * (reach - state.span)
+        unit = (both.value - jnp.where(ideal < jnp.inf, ideal, 0)) / jnp.where(span > 0, span, 1)
         own = np.arange(self.population, dtype=np.int32)[:, None]
         rivals = np.hstack([own, self.population + self._neighbourhoods(len(ideal))])
         scalar = self._scalar(gather(jnp.clip(unit, -1e6, 1e6), rivals))
         violation = gather(both.violation, rivals)
         cost = Fitness(jnp.where(violation < jnp.inf, scalar, jnp.inf), violation).cost
         winners = gather(jnp.asarray(rivals), (own[:, 0], ordering.argmin(cost)))
-        return MOEADState(members=both.take(winners), ideal=ideal)
+        return MOEADState(members=both.take(winners), ideal=ideal, span=span)
 
     def _scalar(self, unit: jax.Array) -> jax.Array:
         """Each direction's scalar problem at its own row of points."""
@@ -90,6 +94,10 @@ class MOEAD(Breeding[MOEADState]):
         lengths = (weights**2).sum(axis=1)
         distances = (lengths[:, None] + lengths - 2 * weights @ weights.T).round(12)
         return np.argsort(distances, axis=1, kind="stable")[:, : self.neighbours].astype(np.int32)
+
+
+def _reach(members: Members, ideal: jax.Array) -> jax.Array:
+    return jnp.maximum(_feasible(members, -jnp.inf).max(axis=0) - ideal, 0)
 
 
 def _feasible(members: Members, otherwise: float) -> jax.Array:
