@@ -7,7 +7,7 @@ hypervolume.
 import jax.numpy as jnp
 
 from jaxheur.algorithms.pareto import RankedState, Ranking, survivors
-from jaxheur.core import pareto
+from jaxheur.core import ordering, pareto
 from jaxheur.core.algorithm import Context
 from jaxheur.core.pareto import Members
 from jaxheur.core.schedules import Coefficient
@@ -38,6 +38,8 @@ class SMSEMOA(Ranking[RankedState]):
         last = pareto.last_front(rank)
         worth = spacing.by_hypervolume(pareto.normalized(both.value, rank <= last), 1 + self.margin)
         room = self.population - (rank < last).sum(dtype=jnp.int32)
-        kept, _ = spacing.thinned(rank == last, room, worth)
+        kept, known = spacing.thinned(rank == last, room, worth)
         order_by = 2 * rank + ((rank == last) & ~kept)
-        return survivors(both, order_by, rank.astype(jnp.float32), self.population)
+        # Within a front, a tournament prefers the point that adds more.
+        cost = (2 * rank + 1) * len(rank) - jnp.where(kept, ordering.ranks(known), 0)
+        return survivors(both, order_by, cost.astype(jnp.float32), self.population)

@@ -84,6 +84,8 @@ class Polynomial(_Stepping):
 
     eta: Coefficient = number(20.0, low=0)
     """The distribution index: the larger, the shorter the steps."""
+    walls: Coefficient = number(None, 0, 1)
+    """The share of steps that go all the way to a wall, where the optima of designs often are."""
 
     def steps(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         signed = materialize((2 * draws.coefficient(key, x.shape) - 1).astype(jnp.float32))
@@ -95,6 +97,8 @@ class Polynomial(_Stepping):
         # Next to a wall the density is flat, and the powers would round the step away.
         is_near = room * exponent < 1e-2
         length = jnp.where(is_near, jnp.abs(signed) * room, 1 - power(left, 1 / exponent))
+        if self.walls is not None:
+            length = jnp.where(draws.coefficient(draws.fold(key, 0), x.shape) < self.walls, 1, length)
         return materialize(jnp.copysign(length, signed)).astype(x.dtype)
 
 
