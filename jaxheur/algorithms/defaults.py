@@ -197,17 +197,19 @@ def multi_parent_stall(survivors: int, parents: int) -> int:
 # Several objectives
 
 SBX_ETA = {"nsga2": 15.0, "nsga3": 30.0, "smsemoa": 15.0, "moead": 20.0}
+PARETO_MUTATION = Polynomial(eta=Exponential(1.0, 400.0), walls=Linear(0.0, 0.2))
+"""Long steps first find the ends of a front, and short ones later refine it. The papers have 20."""
 MOEAD_SMOOTHING = 0.05
 """The weight of one generation in the objectives' units."""
 
 
 def variation(spec: RunSpec, algorithm: str) -> tuple[Crossover, Mutation]:
-    """The operators of the papers, and the GA's on spaces that those do not fit."""
+    """SBX and polynomial mutation, and the GA's operators on spaces that those do not fit."""
     if spec.space.kind == "binary":
         return Uniform(), BitFlip()
     if spec.space.kind == "permutation":
         return Order(share=0.4), Inversion(rate=0.7)
-    return SimulatedBinary(eta=SBX_ETA.get(algorithm, 15.0), genes=0.5), Polynomial()
+    return SimulatedBinary(eta=SBX_ETA.get(algorithm, 15.0), genes=0.5), PARETO_MUTATION
 
 
 def directions(objectives: int) -> int:
