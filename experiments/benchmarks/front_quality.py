@@ -32,12 +32,19 @@ PROBLEMS = [
     (P.bnh(), ("bnh", {}), (0, 4), (136, 50)),
     (P.osy(), ("osy", {}), (-274, 4), (-42, 76)),
     (P.tnk(), ("tnk", {}), 0.041664, 1.03845),
-    (P.welded_beam(objectives=2), ("welded_beam", {}), (2.380956, 4.3904e-4), (36.420885, 0.01575916)),
+    (
+        P.welded_beam(objectives=2),
+        ("welded_beam", {}),
+        (2.380956, 4.3904e-4),
+        (36.420885, 0.01575916),
+    ),
 ]
 
 
 def our_fronts(name, problem, _):
-    runs = jh.sweep(problem, getattr(jh, name)(), seeds=SEEDS, evaluations=EVALUATIONS, history=False)
+    runs = jh.sweep(
+        problem, getattr(jh, name)(), seeds=SEEDS, evaluations=EVALUATIONS, history=False
+    )
     return [runs.front(row).values for row in range(SEEDS)]
 
 
@@ -54,7 +61,9 @@ def pymoo_front(name, objectives, recipe, seed):
         "SMSEMOA": sms.SMSEMOA,
         "MOEAD": lambda: moead.MOEAD(weights),
     }[name]()
-    return minimize(get_problem(recipe[0], **recipe[1]), algorithm, ("n_eval", EVALUATIONS), seed=seed).F
+    return minimize(
+        get_problem(recipe[0], **recipe[1]), algorithm, ("n_eval", EVALUATIONS), seed=seed
+    ).F
 
 
 def pymoo_fronts(name, problem, recipe):

@@ -75,11 +75,15 @@ def process(program, cache):
 
 
 def single_runs():
-    print_header("Algorithm", "Problem", "Population", "Evaluations", "Empty cache", "Again", "pymoo")
+    print_header(
+        "Algorithm", "Problem", "Population", "Evaluations", "Empty cache", "Again", "pymoo"
+    )
     for name, problems, population, arguments, evaluations in RUNS:
         shared = {"algorithm": name, "evaluations": evaluations}
         ours = OURS.format(problem=problems[0], population=population, **shared)
-        theirs = PYMOO.format(module=name.lower(), problem=problems[1], arguments=arguments, **shared)
+        theirs = PYMOO.format(
+            module=name.lower(), problem=problems[1], arguments=arguments, **shared
+        )
         with tempfile.TemporaryDirectory() as cache:
             costs = [process(program, cache) for program in (ours, ours, theirs)]
         print_row(name, f"`{problems[0]}`", f"{population:,}", f"{evaluations:,}", *costs)

@@ -196,7 +196,11 @@ def multi_parent_stall(survivors: int, parents: int) -> int:
 
 # Several objectives
 
-SBX_ETA = {"nsga2": 15.0, "nsga3": 30.0, "smsemoa": 15.0, "moead": 20.0}
+PARETO_CROSSOVERS = {
+    "moead": SimulatedBinary(eta=50.0, genes=0.5),
+    # Crossing most genes at first suits variables that interact, and few later those that do not.
+    "nsga3": SimulatedBinary(eta=Exponential(30.0, 200.0), genes=Linear(0.9, 0.3)),
+}
 PARETO_MUTATION = Polynomial(eta=Exponential(1.0, 400.0), walls=Linear(0.0, 0.2))
 """Long steps first find the ends of a front, and short ones later refine it. The papers have 20."""
 MOEAD_SMOOTHING = 0.05
@@ -209,7 +213,7 @@ def variation(spec: RunSpec, algorithm: str) -> tuple[Crossover, Mutation]:
         return Uniform(), BitFlip()
     if spec.space.kind == "permutation":
         return Order(share=0.4), Inversion(rate=0.7)
-    return SimulatedBinary(eta=SBX_ETA.get(algorithm, 15.0), genes=0.5), PARETO_MUTATION
+    return PARETO_CROSSOVERS.get(algorithm, SimulatedBinary(eta=15.0, genes=0.5)), PARETO_MUTATION
 
 
 def directions(objectives: int) -> int:

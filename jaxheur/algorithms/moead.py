@@ -4,6 +4,8 @@ Each individual solves one scalar problem, along its own direction from the idea
 with the individuals of nearby directions, and is replaced by the best of their children.
 """
 
+from typing import Self
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -33,14 +35,20 @@ class MOEADState(ParetoState):
 class MOEAD(Breeding[MOEADState]):
     """Decomposition into scalar problems. Its default population is that of `NSGA3`."""
 
-    decomposition: str = option("tchebycheff", "pbi")
-    """The scalar problem: the largest weighted objective, or penalised boundary intersection."""
+    decomposition: str = option(None, "tchebycheff", "pbi")
+    """The scalar problem: the largest weighted objective, or penalised boundary intersection.
+    By default the first for up to three objectives, and the second for more.
+    """
     neighbours: int = size(20)
     """How many directions make a neighbourhood, an individual's own included."""
     local_mating: Coefficient = number(0.9, 0, 1)
     """The share of parents that are neighbours, and not drawn from all (Li and Zhang 2009)."""
     penalty: Coefficient = number(5.0, low=0)
     """For "pbi", the weight of the distance from the direction."""
+
+    def configure(self, spec: RunSpec) -> Self:
+        usual = "tchebycheff" if spec.objectives <= 3 else "pbi"
+        return super().configure(spec).replace(decomposition=self.decomposition or usual)
 
     def _usual_population(self, spec: RunSpec) -> int:
         return defaults.directions(spec.objectives)
@@ -66,8 +74,10 @@ class MOEAD(Breeding[MOEADState]):
     ) -> MOEADState:
         ideal = jnp.minimum(state.ideal, _feasible(children, jnp.inf).min(axis=0))
         both = state.members.joined(children)
-        reach = _reach(both.keeping(pareto.best_front(both)), ideal)
-        # It changes slowly, or the directions would move, and close in on a population that shrinks.
+        # Children can keep the span from shrinking, but only survivors can widen it.
+        widest = jnp.maximum(state.span, _reach(state.members, ideal))
+        reach = jnp.minimum(_reach(both.keeping(pareto.best_front(both)), ideal), widest)
+        # It changes slowly, or the directions would close in on a population that shrinks.
         span = state.span + defaults.MOEAD_SMOOTHING * (reach - state.span)
         unit = (both.value - jnp.where(ideal < jnp.inf, ideal, 0)) / jnp.where(span > 0, span, 1)
         own = np.arange(self.population, dtype=np.int32)[:, None]

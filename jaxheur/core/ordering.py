@@ -44,14 +44,21 @@ def argmin(values: jax.Array) -> jax.Array:
     return _least(jnp.where(found, index, values.shape[-1] - 1))
 
 
-def ranks(values: jax.Array) -> jax.Array:
-    """Each entry's place in ascending order along the last axis; ties go by position."""
+def ranks(values: jax.Array, distinct: bool = False) -> jax.Array:
+    """Each entry's place in ascending order along the last axis; ties go by position.
+
+    Entries that are known to be `distinct` take a third of the work.
+    """
     if values.shape[-1] > LONGEST_COMPARED:
         return order(order(values))
     values = materialize(values)
     index = lax.iota(jnp.int32, values.shape[-1])
     own, other = values[..., :, None], values[..., None, :]
-    ahead = (other < own) | ((other == own) & (index[None, :] < index[:, None]))
+    ahead = (
+        other < own
+        if distinct
+        else (other < own) | ((other == own) & (index[None, :] < index[:, None]))
+    )
     return materialize(ahead.sum(axis=-1, dtype=jnp.int32))
 
 

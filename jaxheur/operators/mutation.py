@@ -98,7 +98,9 @@ class Polynomial(_Stepping):
         is_near = room * exponent < 1e-2
         length = jnp.where(is_near, jnp.abs(signed) * room, 1 - power(left, 1 / exponent))
         if self.walls is not None:
-            length = jnp.where(draws.coefficient(draws.fold(key, 0), x.shape) < self.walls, 1, length)
+            length = jnp.where(
+                draws.coefficient(draws.fold(key, 0), x.shape) < self.walls, 1, length
+            )
         return materialize(jnp.copysign(length, signed)).astype(x.dtype)
 
 

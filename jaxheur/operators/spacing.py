@@ -30,7 +30,10 @@ def crowding(unit: jax.Array, rank: jax.Array, place: jax.Array) -> jax.Array:
     """
     count, total = len(rank), jnp.zeros(len(rank), unit.dtype)
     for column, own in zip(unit.T, place, strict=True):
-        position = ordering.ranks(jnp.minimum(rank, count) * count + own)
+        key, is_short = jnp.minimum(rank, count) * count + own, count <= ordering.LONGEST_COMPARED
+        position = ordering.ranks(
+            key * count + lax.iota(jnp.int32, count) if is_short else key, is_short
+        )
         order = ordering.invert(position)
         ends = jnp.pad(materialize(gather(rank, order)), 1, constant_values=-1)
         along = jnp.pad(materialize(gather(column, order)), 1)
