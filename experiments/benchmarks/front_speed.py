@@ -14,15 +14,18 @@ EVALUATIONS, SEEDS = 25_000, 256
 OURS = """
 import jaxheur as jh
 problem = jh.problems.{problem}
-print(jh.solve(problem, jh.{algorithm}(population={population}), key=0, evaluations={evaluations}).front)
+algorithm = jh.{algorithm}(population={population})
+print(jh.solve(problem, algorithm, key=0, evaluations={evaluations}).front)
 """
 PYMOO = """
 from pymoo.algorithms.moo.{module} import {algorithm}
 from pymoo.optimize import minimize
 from pymoo.problems import get_problem
 from pymoo.util.ref_dirs import get_reference_directions
-weights = lambda divisions, **scale: get_reference_directions("das-dennis", 10, n_partitions=divisions, **scale)
-print(minimize(get_problem({problem}), {algorithm}({arguments}), ("n_eval", {evaluations}), seed=0).F)
+def weights(divisions, **scale):
+    return get_reference_directions("das-dennis", 10, n_partitions=divisions, **scale)
+algorithm = {algorithm}({arguments})
+print(minimize(get_problem({problem}), algorithm, ("n_eval", {evaluations}), seed=0).F)
 """
 PEAK = "\nimport resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
 LAYERS = 'get_reference_directions("multi-layer", weights(3), weights(2, scaling=0.5))'

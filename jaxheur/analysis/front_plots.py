@@ -29,8 +29,8 @@ def fronts(ax: Axes | None, title: str, goals: Goals, drawn: Mapping[int, np.nda
         return drawing.dress(ax, title, x, y)
     ax.set(xlabel=x, ylabel=y, zlabel=z[0])
     # Seen from the worst corner, where no point hides behind the others.
-    around = np.degrees(np.arctan2(goals.signs[1], goals.signs[0]))
-    ax.view_init(25 * goals.signs[2], around)  # type: ignore[attr-defined]
+    east, north, up = goals.signs.tolist()
+    ax.view_init(25 * up, np.degrees(np.arctan2(north, east)))  # type: ignore[attr-defined]
     ax.tick_params(labelsize=8)
     drawing.entitle(ax, title)
     return ax

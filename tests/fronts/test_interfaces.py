@@ -185,6 +185,23 @@ def test_pictures_suit_the_number_of_objectives(contest):
         assert sum((contest.front(row).values <= below).all(axis=1).any() for row in range(12)) < 6
 
 
+def test_a_report_draws_fronts_of_any_number_of_objectives(contest, tmp_path):
+    names = {path.name for path in contest.export(tmp_path)}
+    assert {"fronts.svg", "fronts-3.svg", "attainment.svg", "igd_plus.csv"} <= names
+    assert "attainment-2.svg" not in names
+
+
+def test_runs_that_find_nothing_feasible_rank_last_and_can_be_reported(tmp_path):
+    problem = jh.Problem(bowls, BOX, objectives=2, args=0.0, inequality=lambda x, gap: gap - x[0])
+    runs = jh.sweep(problem, SMALL, cases=[0.0, 99.0], seeds=2, generations=5)
+    assert runs.table["hypervolume"].isna().tolist() == [False, False, True, True]
+    assert runs.summary()["worst"][0] == -np.inf and runs.front(3).violation[0] > 90
+    hopeless = jh.sweep(problem, SMALL, cases=[99.0], seeds=2, generations=5)
+    assert (
+        runs.report(tmp_path / "a.html").exists() and hopeless.report(tmp_path / "b.html").exists()
+    )
+
+
 def test_the_engineering_example_goes_from_its_file_to_a_report(tmp_path):
     experiment = Path(__file__).parents[2] / "experiments/truss/truss.toml"
     ran = CliRunner().invoke(app, ["run", str(experiment), "--out", str(tmp_path)])

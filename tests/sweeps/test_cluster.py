@@ -53,6 +53,16 @@ def test_workers_give_the_same_bits_even_if_one_is_killed(client, monkeypatch, t
     assert max(client.run(compiled_programs).values()) == 1
 
 
+def test_workers_give_the_same_fronts(client):
+    arguments, options = (
+        (jh.problems.bnh(), jh.NSGA2(population=16)),
+        {"seeds": 2, "generations": 9},
+    )
+    there, here = jh.sweep(*arguments, **options, executor=client), jh.sweep(*arguments, **options)
+    np.testing.assert_array_equal(there.front(1).values, here.front(1).values)
+    np.testing.assert_array_equal(there.history.value, here.history.value)
+
+
 def test_the_command_sends_the_users_code_to_a_scheduler(client, tmp_path):
     (tmp_path / "model.py").write_text("def loss(x):\n    return (x[0] - 2) ** 2\n")
     (tmp_path / "e.toml").write_text(
