@@ -216,6 +216,12 @@ def variation(spec: RunSpec, algorithm: str) -> tuple[Crossover, Mutation]:
     return PARETO_CROSSOVERS.get(algorithm, SimulatedBinary(eta=15.0, genes=0.5)), PARETO_MUTATION
 
 
+def hypervolume_margin(objectives: int) -> float:
+    """One step of the finest lattice that the usual population fills (Ishibuchi et al. 2018)."""
+    fits = (d for d in range(1, 11) if lattice_size(d, objectives) <= POPULATION["pareto"])
+    return round(1 / max(fits), 2)
+
+
 def directions(objectives: int) -> int:
     """The coarsest lattice of at least 100, with an inner one where it needs that."""
     sizes = ((d, lattice_size(d, objectives)) for d in itertools.count(1))

@@ -11,7 +11,7 @@ from jaxheur.algorithms import defaults
 from jaxheur.core import draws, ordering, pareto
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.layout import materialize, take
-from jaxheur.core.pareto import Members
+from jaxheur.core.pareto import FINAL_VIOLATION, Members
 from jaxheur.core.struct import Struct, part, size
 from jaxheur.core.types import Key, PyTree
 from jaxheur.operators import spacing
@@ -58,22 +58,40 @@ class ParetoAlgorithm(Algorithm[State], Generic[State]):
 
     def init(self, key: Key, x: jax.Array, cost: PyTree, context: Context) -> State:
         state = self.first(key, cost, context)
-        if self.archive is None:
+        # An algorithm sees an equality at a wider tolerance, and may drop the points that meet it.
+        if not (rows := self.archive or (FINAL_VIOLATION in cost.carried) * self.population):
             return state
-        vacant = cost.take(jnp.zeros(self.archive, jnp.int32)).keeping(
-            jnp.zeros(self.archive, bool)
-        )
-        return state.replace(archive=archived(vacant, cost, spacing.by_distance)[0])
+        vacant = cost.take(jnp.zeros(rows, jnp.int32)).keeping(jnp.zeros(rows, bool))
+        return state.replace(archive=_with(vacant, cost))
 
     def tell(self, key: Key, state: State, x: jax.Array, cost: PyTree, context: Context) -> State:
-        archive = state.archive and archived(state.archive, cost, spacing.by_distance)[0]
+        archive = state.archive and _with(state.archive, cost)
         return self.survive(key, state, cost, context).replace(archive=archive)
+
+    def rescore(
+        self, key: Key, state: State, x: jax.Array, cost: PyTree, context: Context
+    ) -> State:
+        fresh = self.init(key, x, cost, context)
+        if fresh.archive is None or FINAL_VIOLATION not in cost.carried:
+            return fresh
+        # A new tolerance leaves the archive sound. At a warm start the problem may have changed.
+        if jax.tree.map(jnp.shape, state.archive) != jax.tree.map(jnp.shape, fresh.archive):
+            return fresh
+        assert state.archive is not None
+        kept = state.archive.keeping(jnp.full(len(state.archive.x), context.generation > 0))
+        return fresh.replace(archive=_with(kept, cost))
 
     def remembered(self, key: Key, state: State, context: Context) -> jax.Array:
         return state.members.x
 
     def front(self, state: State) -> Members:
         return state.archive or state.members
+
+
+def _with(archive: Members, newcomers: Members) -> Members:
+    final = newcomers.carried.get(FINAL_VIOLATION, newcomers.violation)
+    judged = newcomers._replace(violation=jnp.where(newcomers.violation < jnp.inf, final, jnp.inf))
+    return archived(archive, judged, spacing.by_distance)[0]
 
 
 def archived(

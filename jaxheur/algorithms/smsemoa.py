@@ -4,11 +4,14 @@ As NSGA-II, but the front that does not fit loses, one by one, the point that ad
 hypervolume.
 """
 
+from typing import Self
+
 import jax.numpy as jnp
 
+from jaxheur.algorithms import defaults
 from jaxheur.algorithms.pareto import RankedState, Ranking, survivors
 from jaxheur.core import ordering, pareto
-from jaxheur.core.algorithm import Context
+from jaxheur.core.algorithm import Context, RunSpec
 from jaxheur.core.pareto import Members
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
@@ -21,10 +24,14 @@ class SMSEMOA(Ranking[RankedState]):
 
     aliases = ("sms_emoa",)
 
-    margin: Coefficient = number(0.1, low=1e-3)
+    margin: Coefficient = number(None, low=1e-3)
     """With three or more objectives, how far beyond a front's worst values its volume is measured,
-    as a share of its span. With two, the ends of a front always stay.
+    as a share of its span. By default about the gap between its points, and at least 0.1.
     """
+
+    def configure(self, spec: RunSpec) -> Self:
+        usual = defaults.hypervolume_margin(spec.objectives)
+        return super().configure(spec).replace(margin=usual if self.margin is None else self.margin)
 
     def first(self, key: Key, members: Members, context: Context) -> RankedState:
         rank = pareto.front_ranks(members, self.population)

@@ -28,11 +28,13 @@ def headline(study: Study) -> str:
 def references(study: Study, most: int) -> str:
     """The points that hypervolumes are measured from, for at most so many problems."""
     texts = [
-        f"({', '.join(f'{number:.6g}' for number in point)})"
+        (f"({', '.join(f'{n:.6g}' for n in point)})" if pd.notna(point[0]) else "no feasible point")
         + f" on {printable(name)}" * (len(study.reference) > 1)
         for name, point in list(study.reference.items())[:most]
     ]
-    return f"from {', '.join(texts)}{' and others' * (len(study.reference) > most)}"
+    text = f"from {', '.join(texts)}{' and others' * (len(study.reference) > most)}"
+    short = int((study.table["hypervolume"] == 0).sum())
+    return f"{text}, which {short:,} of the runs do not reach" if short else text
 
 
 def informative(study: Study, table: pd.DataFrame) -> pd.DataFrame:

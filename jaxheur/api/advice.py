@@ -24,5 +24,5 @@ def advice(status: Status, history: History | None, evaluations: int, standard_e
         return "The budget ran out while the value was still improving. Raise it."
     return (
         "The value had settled before the last tenth of the budget. If it is not good enough, "
-        "try restarts, a larger population or another algorithm."
+        f"try {'restarts, ' * (history.fronts is None)}a larger population or another algorithm."
     )

@@ -1,5 +1,6 @@
 """A search whose candidates the user evaluates."""
 
+import contextlib
 from collections.abc import Iterable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Self
@@ -188,10 +189,16 @@ def _checked_values(values: Told, count: int) -> np.ndarray:
         return np.array(entries, float).reshape(count)
     except (TypeError, ValueError):
         raise ValueError(
-            f"values must be one number a candidate, or None for a failure; got {values!r}."
+            f"values must be one number a candidate, or None for a failure; got {values!r}. "
+            "For several, give AskTell objectives=."
         ) from None
 
 
 def _checked_rows(values: Told, count: int, objectives: int) -> np.ndarray:
-    failure = Evaluation(np.zeros((0, objectives)))
-    return told_rows("value", _one_each("values", values, count), failure)
+    rows = _one_each("values", values, count)
+    with contextlib.suppress(ValueError):
+        return told_rows("value", rows, Evaluation(np.zeros((0, objectives))))
+    raise ValueError(
+        f"values must be a row of {objectives} numbers a candidate, or None for a failure; got "
+        f"{values!r}."
+    )

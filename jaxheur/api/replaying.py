@@ -49,7 +49,9 @@ def replayed(
         )
         search = with_keys(state.search, job.outline.typed_run.search)
         shown = job.save_at if recording.is_on else None
-        result = result_of(job.problem, job.setup, summary, search, snapshots, shown)
+        goals = results.front(row)[0].goals
+        problem = job.problem.replace(reference=goals.reference) if goals else job.problem
+        result = result_of(problem, job.setup, summary, search, snapshots, shown)
     stored, again = (
         [found.entries.get(FRONT + "values", found.value)[at], found.values[at]]
         for found, at in ((part.summary, index), (ended.summary, 0))

@@ -196,7 +196,7 @@ def result_of(
 def _measured(history: History, front: Front) -> History:
     """The history of a run's front, with its hypervolume as the value."""
     yardstick = Yardstick.of(front.goals, {0: np.asarray(front.values)[front.feasible]})
-    value = yardstick.measure("hypervolume", np.asarray(history.fronts), np.zeros(0))
+    value = yardstick.measure("hypervolume", np.asarray(history.fronts), np.zeros(0), roughly=True)
     return history.replace(value=value)
 
 

@@ -1,6 +1,5 @@
 """The results of a sweep: one table, and what `analysis` makes of it."""
 
-import dataclasses
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -135,7 +134,7 @@ class Runs:
     def reference(self) -> dict[str, np.ndarray]:
         """For each problem of several objectives, the point that hypervolumes are measured from.
 
-        It is the problem's own, or else a tenth of their span beyond the best points of all runs.
+        It is the problem's own, or else a tenth of their span beyond the fronts of all runs.
         """
         return {name: own.reference * own.signs for name, own in self._results.yardsticks.items()}
 
@@ -144,9 +143,7 @@ class Runs:
         facts, entries = self._results.front(row)
         if facts.goals is None:
             raise ValueError("This run has one objective, so it has no front. See runs.x[row].")
-        reference = self.reference[self._results.locate(row)[0].rows.problem]
-        known = None if np.isnan(reference).any() else tuple(reference.tolist())
-        return Front.of(facts.space, dataclasses.replace(facts.goals, reference=known), entries)
+        return Front.of(facts.space, facts.goals, entries)
 
     def replay(self, row: int, *, history: HistoryLike = "full", **given: PyTree) -> Result:
         """Run a row again, to the same bits. Warns if it ends differently.

@@ -91,7 +91,7 @@ def _header(single: SingleRun) -> RunHeader:
         "args": digest([setup.objective.args, setup.hints]),
         "budget": digest(setup.evaluations),
         "algorithm": type(setup.algorithm).__name__ + digest(setup.algorithm),
-        "direction": str(setup.maximize or setup.sign),
+        "direction": str(setup.directions or setup.sign),
         "stop": digest(setup.rules),
         "x0": digest(setup.x0),
         "state": digest(single.warm),

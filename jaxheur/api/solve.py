@@ -132,7 +132,7 @@ def _search_name(search: Search, algorithm: Algorithm | None, x0: PyTree) -> str
     with hosting():
         starts = None if x0 is None else search.space.encode(x0)
         settings = str(algorithm and settings_data(algorithm))
-    return digest([search.setup.maximize or search.setup.sign, settings, starts, search.warm])
+    return digest([search.setup.directions or search.setup.sign, settings, starts, search.warm])
 
 
 def _warm_search(state: State | None, setup: Setup) -> PyTree:

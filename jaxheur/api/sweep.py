@@ -98,10 +98,14 @@ def sweep(
     grid = {
         name: {key: stored.grid[name][key] for key in keys} for name, keys in asked.grid.items()
     }
+    problems_as_stored = {
+        name: dataclasses.replace(facts, goals=stored.problems[name].goals)
+        for name, facts in asked.problems.items()
+    }
     return Runs(
         parts,
         scope,
-        dataclasses.replace(asked, grid=grid),
+        dataclasses.replace(asked, grid=grid, problems=problems_as_stored),
         functools.partial(_narrowed, request, scope),
         path=folder.path,
         manifest=manifest,

@@ -44,8 +44,9 @@ def given_twice(role: str) -> ValueError:
 def wrong_count(objectives: int, shape: tuple[int, ...], library: str) -> ValueError:
     """The error for an objective that returns values of this `shape` for one candidate."""
     wanted = "one number" if objectives == 1 else f"{objectives} numbers"
-    mend = f"Reduce it, as with {library}.sum, or if" if objectives == 1 else "If"
-    return ValueError(
-        f"The objective must return {wanted} for one candidate, but returned shape {shape}. "
-        f"{mend} each is an objective, give objectives={math.prod(shape)}."
+    mends = [f"Reduce it, as with {library}.sum."] * (objectives == 1)
+    mends += [f"If each is an objective, give objectives={math.prod(shape)}."] * (
+        math.prod(shape) > 1
     )
+    fault = f"The objective must return {wanted} for one candidate, but returned shape {shape}."
+    return ValueError(" ".join([fault, *mends]))

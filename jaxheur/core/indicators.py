@@ -6,14 +6,18 @@ import numpy as np
 
 MOST_EXACT_OBJECTIVES = 6
 """Beyond this an exact hypervolume takes minutes, so it is estimated."""
+MOST_ROUGHLY_EXACT = 4
 SAMPLES = 2**14
 MOST_COMPARED = 20_000
 MOST_BEST_POINTS = 1000
 MARGIN = 0.1
 
 
-def hypervolume(fronts: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """The volume that each front dominates below `reference`. The last two axes are a front's."""
+def hypervolume(fronts: np.ndarray, reference: np.ndarray, roughly: bool = False) -> np.ndarray:
+    """The volume that each front dominates below `reference`. The last two axes are a front's.
+
+    `roughly` is for the many fronts of a history, which must cost less than their run.
+    """
     import moocore
 
     def volume(points: np.ndarray) -> float:
@@ -21,12 +25,16 @@ def hypervolume(fronts: np.ndarray, reference: np.ndarray) -> np.ndarray:
             return 0.0
         if np.isinf(points).any():
             return np.inf
-        if len(reference) <= MOST_EXACT_OBJECTIVES or len(points) <= 10:
+        most = MOST_ROUGHLY_EXACT if roughly and len(points) > 50 else MOST_EXACT_OBJECTIVES
+        if len(reference) <= most or len(points) <= 10:
             return float(moocore.hypervolume(points, reference))
         # The estimate is good only if no objective's unit dwarfs another's.
         span = reference - points.min(axis=0)
         unit, corner = (points - reference) / span, np.zeros_like(span)
-        return float(moocore.hv_approx(unit, corner, nsamples=SAMPLES) * span.prod())
+        return float(
+            moocore.hv_approx(unit, corner, nsamples=SAMPLES // 8 if roughly else SAMPLES)
+            * span.prod()
+        )
 
     return _each(volume, fronts)
 
@@ -60,9 +68,9 @@ def best_of(fronts: np.ndarray) -> np.ndarray:
     )
 
 
-def reference_for(bests: Iterable[np.ndarray]) -> np.ndarray:
-    """A point beyond all these, by a tenth of their span. NaN if there are none."""
-    points = np.concatenate(list(bests))
+def reference_for(fronts: Iterable[np.ndarray]) -> np.ndarray:
+    """A point beyond all their points, by a tenth of their span. NaN if there are none."""
+    points = _finite(np.concatenate(list(fronts)))
     if not len(points):
         return np.full(points.shape[1], np.nan)
     return np.asarray(points.max(axis=0) + MARGIN * _span(points))

@@ -13,6 +13,9 @@ from jaxheur.core.checks import is_traced
 from jaxheur.core.layout import gather, materialize
 from jaxheur.core.types import Array
 
+FINAL_VIOLATION = "violation"
+"""What members carry where there is an equality, whose tolerance tightens during a run."""
+
 
 class Members(NamedTuple):
     """Evaluated genomes. A failed evaluation has +inf for its values and its violation."""

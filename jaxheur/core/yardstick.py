@@ -1,5 +1,6 @@
 """What the fronts of one problem are measured against."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, Self
 
@@ -21,21 +22,30 @@ class Yardstick(NamedTuple):
 
     @classmethod
     def of(cls, goals: Goals, fronts: Mapping[int, np.ndarray]) -> Self:
-        """What the problem gives, and else the best of these fronts, which are by case."""
+        """What the problem gives, and else what the points of these fronts do, which are by case."""
         signs = goals.signs
         if goals.pareto_front:
             bests = dict.fromkeys(fronts, np.array(goals.pareto_front) * signs)
         else:
             bests = {case: indicators.best_of(found * signs) for case, found in fronts.items()}
         given = goals.reference and np.array(goals.reference) * signs
-        reference = indicators.reference_for(bests.values()) if given is None else given
+        # Beyond the worst front too, or poorer runs would all tie at 0.
+        found_costs = (points * signs for points in fronts.values())
+        reference = indicators.reference_for(found_costs) if given is None else given
         return cls(signs, np.asarray(reference), bests.__getitem__)
 
-    def measure(self, name: str, fronts: np.ndarray, cases: np.ndarray) -> np.ndarray:
+    def applied_to(self, goals: Goals) -> Goals:
+        """The goals with this reference, if there is one."""
+        point = tuple((self.reference * self.signs).tolist())
+        return dataclasses.replace(goals, reference=None if np.isnan(point).any() else point)
+
+    def measure(
+        self, name: str, fronts: np.ndarray, cases: np.ndarray, roughly: bool = False
+    ) -> np.ndarray:
         """One of `INDICATORS` for the fronts of some runs. It is NaN where none is feasible."""
         costs = fronts * self.signs
         if name == "hypervolume":
-            found = indicators.hypervolume(costs, self.reference)
+            found = indicators.hypervolume(costs, self.reference, roughly)
         else:
             pairs = zip(costs, cases.tolist(), strict=True)
             found = np.array([indicators.igd_plus(own, self.best(case)) for own, case in pairs])

@@ -13,6 +13,12 @@ from jaxheur.engine.record import INFO, Summary
 from jaxheur.engine.setup import Setup
 
 
+def overall(setup: Setup, value: jax.Array) -> jax.Array:
+    """For each row: NaN if it has one, +inf if it is infinitely bad in all, and else 0."""
+    hopeless = jnp.where((value * setup.signs == jnp.inf).all(axis=1), jnp.inf, 0)
+    return jnp.where(jnp.isnan(value).any(axis=1), jnp.nan, hopeless).astype(value.dtype)
+
+
 def members_of(
     setup: Setup,
     x: jax.Array,
@@ -24,17 +30,17 @@ def members_of(
     lenient, final = (jnp.zeros_like(outcome.value[:, 0]) if v is None else v for v in violations)
     carried = {INFO + name: output for name, output in (outcome.info or {}).items()}
     if outcome.equality is not None:
-        carried["violation"] = final
+        carried[pareto.FINAL_VIOLATION] = final
     carried["evaluation"] = numbers
     usable = (
-        ~jnp.isnan(outcome.value).any(axis=1) & (final < jnp.inf) & (numbers < setup.evaluations)
+        (overall(setup, outcome.value) == 0) & (final < jnp.inf) & (numbers < setup.evaluations)
     )
     return Members(x, outcome.value * setup.signs, lenient, carried).keeping(usable)
 
 
 def feasible_values(setup: Setup, search: PyTree) -> jax.Array:
     """The values of the points that the algorithm keeps, with NaN for the infeasible ones."""
-    members = _kept(setup, search)
+    members = setup.algorithm.front(search)
     return jnp.where(members.violation[:, None] == 0, members.value * setup.signs, jnp.nan)
 
 
@@ -43,7 +49,7 @@ def added_to(summary: Summary, setup: Setup, search: PyTree) -> Summary:
 
     The front is in order of its first objective. Rows after its end have NaN for values.
     """
-    members = _kept(setup, search)
+    members = setup.algorithm.front(search)
     best = pareto.best_front(members)
     signed = members.value * setup.signs
     rows = ordering.order(ordering.ranks(signed[:, 0]) + len(best) * ~best)
@@ -55,9 +61,3 @@ def added_to(summary: Summary, setup: Setup, search: PyTree) -> Summary:
     front = {FRONT + name: column[rows] for name, column in columns.items()}
     picked = pareto.compromise(front[FRONT + "values"] * setup.signs, np.ones(len(setup.signs)))
     return summary._replace(values=front[FRONT + "x"][picked], entries=summary.entries | front)
-
-
-def _kept(setup: Setup, search: PyTree) -> Members:
-    members = setup.algorithm.front(search)
-    final = members.carried.get("violation", members.violation)
-    return members._replace(violation=jnp.where(members.violation < jnp.inf, final, jnp.inf))

@@ -188,7 +188,9 @@ def step(setup: Setup, run: RunState, generation: jax.Array, keeps_search: bool 
     told = absorb(setup, asked, generation, proposal.x, outcome)
     if not setup.rules:
         return told
-    if not (keeps_search or setup.maximize or setup.metrics or setup.algorithm.counts(run.search)):
+    if not (
+        keeps_search or setup.directions or setup.metrics or setup.algorithm.counts(run.search)
+    ):
         run = run.replace(search=told.search)
     return choose(run.record.status == Status.RUNNING, told, run)
 
@@ -197,7 +199,7 @@ def summary(setup: Setup, run: RunState, cause: jax.Array | Status = Status.RUNN
     """What the run has come to. A `cause` ends one that is still running."""
     noise = {"standard_error": run.leaders.standard_error} if run.leaders else {}
     found = record.summary(setup, run.record, setup.algorithm.counts(run.search) | noise, cause)
-    return fronts.added_to(found, setup, run.search) if setup.maximize else found
+    return fronts.added_to(found, setup, run.search) if setup.directions else found
 
 
 def _evaluate(
@@ -210,7 +212,7 @@ def _evaluate(
         return objective(noise_key, laid_out(values))
 
     outcome = setup.objectives.apply(evaluated) if setup.objectives else evaluated(setup.objective)
-    lost = proposal.lost[:, None] if setup.maximize else proposal.lost
+    lost = proposal.lost[:, None] if setup.directions else proposal.lost
     return outcome._replace(value=jnp.where(lost, jnp.nan, outcome.value))
 
 

@@ -42,7 +42,7 @@ def history_bytes(setup: Setup, recording: Recording) -> int:
     """The size of one run's history."""
     each = 1 + recording.populations * setup.algorithm.population * (setup.space.dim + 1)
     kept = getattr(setup.algorithm, "archive", None) or setup.algorithm.population
-    each += kept * len(setup.maximize or ())
+    each += kept * len(setup.directions or ())
     measured = tree_bytes([metric.shapes for metric in setup.metrics.values()])
     return recording.count(int(setup.generations)) * (each * real().itemsize + measured)
 

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 
 from jaxheur.core.tracing import Function
 from jaxheur.core.types import Numbers
+from jaxheur.core.yardstick import INDICATORS
 from jaxheur.engine.direct_call import NOT_TRACEABLE
 from jaxheur.engine.outline import outline_of
 from jaxheur.engine.setup import Setup
@@ -37,6 +38,8 @@ def with_metrics(setup: Setup, metrics: Metrics) -> Setup:
     """The setup with these metrics, traced as they are now."""
     if not metrics:
         return setup
+    if setup.directions and (taken := metrics.keys() & INDICATORS):
+        raise ValueError(f"The metric {min(taken)!r} is recorded already. Give yours another name.")
     setup = setup.replace(keeps_population=True)
     run = outline_of(setup).typed_run
     traced = {

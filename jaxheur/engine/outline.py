@@ -88,7 +88,7 @@ def evaluation_cost(objective: Objective, population: int) -> CostEstimate:
 
 def outcome_shapes(setup: Setup) -> Evaluation:
     """What evaluating one generation gives. Without an objective, it is only the values."""
-    told = np.zeros(len(setup.maximize) if setup.maximize else (), setup.tolerance.dtype)
+    told = np.zeros(len(setup.directions) if setup.directions else (), setup.tolerance.dtype)
     one = Evaluation(*setup.objective.function.shapes if setup.objective else [told])
     shapes: Evaluation = jax.tree.map(lambda a: _stacked(a, setup.algorithm.population), one)
     return shapes

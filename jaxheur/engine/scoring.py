@@ -22,8 +22,8 @@ def score(
     """The candidates for the record, what the algorithm is told of them, and which failed."""
     numbers = generation * len(x) + jnp.arange(len(x), dtype=jnp.int32)
     counted, value, info = numbers < setup.evaluations, outcome.value, dict(outcome.info or {})
-    if setup.maximize:  # The record then only follows feasibility and failures.
-        value, info = jnp.where(jnp.isnan(value).any(axis=1), jnp.nan, 0).astype(value.dtype), {}
+    if setup.directions:  # The record then only follows feasibility and failures.
+        value, info = fronts.overall(setup, value), {}
     signed = jnp.where(counted, value if setup.sign > 0 else -value, jnp.inf)
     violation = lenient = ranking.violation(outcome, setup.tolerance)
     told: PyTree
@@ -32,12 +32,12 @@ def score(
         slack = ranking.tolerance_at(*setup.clock(generation), first_tolerance, setup.tolerance)
         lenient = ranking.violation(outcome, slack)
         told = materialize(Fitness(signed, lenient).cost)
-    if setup.maximize:
+    if setup.directions:
         told = fronts.members_of(setup, x, outcome, numbers, (lenient, violation))
     failed = jnp.isnan(signed)
     if violation is not None:
         failed |= counted & jnp.isnan(violation)
-    value = jnp.full_like(value, jnp.nan) if setup.maximize else value
+    value = jnp.full_like(value, jnp.nan) if setup.directions else value
     return Scored(values_of(setup, x), value, cost, violation, info), told, failed
 
 

@@ -53,8 +53,8 @@ class Setup(Struct):
     """Whether the last generation stays in the state, for the history or a metric."""
     splits_generations: bool = static()
     """Whether the history reads the best value inside a generation."""
-    maximize: tuple[bool, ...] | None = static(None)
-    """The direction of each objective, if there are several."""
+    directions: tuple[bool, ...] | None = static(None)
+    """Whether each objective is maximised, if there are several."""
     objectives: OneOf | None = None
     """In a program that several objectives share, this takes the place of `objective`."""
     algorithms: OneOf | None = None
@@ -63,7 +63,7 @@ class Setup(Struct):
     @property
     def signs(self) -> np.ndarray:
         """What to multiply the values of several objectives by, so that lower is better."""
-        return np.where(self.maximize or (), -1, 1).astype(np.int8)
+        return np.where(self.directions or (), -1, 1).astype(np.int8)
 
     def numbers(self, generation: jax.Array) -> jax.Array:
         """The numbers of a generation's evaluations, counted from 0."""
@@ -73,7 +73,7 @@ class Setup(Struct):
     def save_at(self, recording: Recording) -> SaveAt:
         """When its snapshots are taken."""
         population = self.algorithm.population
-        return recording.save_at(int(self.generations), population, splits=not self.maximize)
+        return recording.save_at(int(self.generations), population, splits=not self.directions)
 
     def clock(self, generation: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The generations so far and in all, less those that only read noisy points again."""
@@ -171,7 +171,7 @@ def prepare(
         rules=rules,
         reviews=Reviews.of(evaluations, algorithm.population) if problem.noisy else None,
         sign=problem.sign,
-        maximize=problem.goals.maximize if problem.goals else None,
+        directions=problem.goals.maximize if problem.goals else None,
         metrics={},
         records_population=populations,
         keeps_population=populations,

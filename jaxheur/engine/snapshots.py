@@ -40,7 +40,7 @@ def snapshot(setup: Setup, run: RunState, evaluations: Array | None = None) -> S
     """The run as it stands. The best value is that of its first `evaluations`, if given."""
     best = run.record.best if evaluations is None else _best_of_first(setup, run, evaluations)
     entries: Snapshot = {BEST: reported(best)}
-    if setup.maximize:
+    if setup.directions:
         entries[FRONTS] = fronts.feasible_values(setup, run.search)
     if setup.records_population:
         entries[POPULATION], entries[POPULATION_VALUE], _, _ = Now.of(run)

@@ -111,8 +111,12 @@ def storable(array: jax.Array) -> jax.Array:
 
 
 def _numbers(role: str, returned: PyTree, is_vector: bool = False) -> jax.Array:
-    if is_vector and isinstance(returned, Mapping):  # Its values would come sorted by key.
-        raise ValueError("The objective must return its values in order, not as a dict.")
+    nodes = jax.tree.leaves(returned, is_leaf=lambda node: isinstance(node, Mapping))
+    if is_vector and any(isinstance(node, Mapping) for node in nodes):
+        raise ValueError(
+            "The objective must return its values in order, not in a dict. Return further outputs "
+            'as jh.Evaluation(values, info={"aux": aux}).'
+        )
     pieces = list(map(plain, jax.tree.leaves(returned)))
     if role == "objective" and isinstance(returned, tuple) and len(pieces) > 1 and not is_vector:
         raise ValueError(

@@ -117,11 +117,15 @@ def _rows(call: Call, pieces: list[object], count: int) -> list[list[float]]:
             f"The {call.role} must return real numbers, or NaN for a failure, but returned "
             f"{reprlib.repr(first)}.{f' {mend}' if is_pair else ''}"
         ) from None
-    if is_objective and call.objectives > 1 and rows.shape == (count,) and np.isnan(rows).all():
-        return [[math.nan] * call.objectives] * count
+    if is_objective and call.objectives > 1:
+        mend = f"Return shape ({count}, {call.objectives}), or a tuple with an array for each objective."
+        rows = rows.T if call.batch and isinstance(first, tuple) else rows
+        if rows.shape == (count,) and not np.isfinite(rows).any():  # A failure, or a penalty.
+            return [[math.nan] * call.objectives] * count
     if rows.shape[:1] != (count,):
+        is_one = is_objective and call.objectives == 1
         raise ValueError(
-            f"The {call.role} must return one {'number' if is_objective else 'row'} for each of "
+            f"The {call.role} must return one {'number' if is_one else 'row'} for each of "
             f"its batch of {count}, but returned shape {rows.shape}. {mend}"
         )
     if is_objective and rows.size != count * call.objectives:

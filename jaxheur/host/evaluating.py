@@ -59,6 +59,7 @@ def journal_of(problem: Problem, folder: File) -> Journal:
     identity: dict[str, Fingerprint] = {
         "objective": fingerprint(problem),
         "args": content_hash(problem.args),
+        "number of objectives": str(problem.objectives),
         "space": pickle_hash(str(codec.space_data(problem.space))),
     }
     return Journal(folder, identity, formerly=lambda: in_format_1(problem))

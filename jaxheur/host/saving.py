@@ -59,7 +59,7 @@ def save(path: Path, saved: AskTellState) -> None:
         stop=codec.to_data(list(setup.rules)),
         budget=saved.budget.given,
         history=dataclasses.asdict(saved.recording),
-        maximize=list(setup.maximize) if setup.maximize else setup.sign < 0,
+        maximize=list(setup.directions) if setup.directions else setup.sign < 0,
         reference=list(reference)
         if (reference := search.goals and search.goals.reference)
         else None,

@@ -34,7 +34,7 @@ from jaxheur.engine.setup import Setup, check_measurable, prepare
 from jaxheur.engine.stopping import Stops
 from jaxheur.host import halves
 from jaxheur.host.halves import Pending
-from jaxheur.host.trials import Trials
+from jaxheur.host.trials import Trials, stacked_info
 from jaxheur.spaces import Real, Space
 from jaxheur.spaces.random_keys import RandomKeys
 
@@ -221,13 +221,8 @@ class Search:
         outputs = [
             self.trials.info(row) for row in rows[~np.isnan(summary.entries[FRONT + "violation"])]
         ]
-        for name in outputs[0] if outputs else ():
-            if (
-                len({np.array(found[name]).shape if name in found else None for found in outputs})
-                == 1
-            ):
-                column = np.array([found[name] for found in outputs])
-                front[INFO + name] = column.take(range(len(rows)), axis=0, mode="clip")
+        for name, column in stacked_info(outputs).items():
+            front[INFO + name] = column.take(range(len(rows)), axis=0, mode="clip")
         picked = compromise(summary.entries[FRONT + "values"] * self.setup.signs, np.ones(1))
         entries = summary.entries | {FRONT + name: column for name, column in front.items()}
         return summary._replace(values=front["x"][picked], entries=entries)

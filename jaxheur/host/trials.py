@@ -132,6 +132,22 @@ class Trials:
         return pd.DataFrame(table)
 
 
+def stacked_info(outputs: Sequence[Info]) -> dict[str, np.ndarray]:
+    """Evaluations' further outputs by name. One that is absent or of another form is NaN or ""."""
+    columns = {}
+    for name, first in {n: np.array(o) for info in outputs[::-1] for n, o in info.items()}.items():
+        is_text = first.dtype.kind == "U"
+        blank = np.array("") if is_text else np.full(first.shape, np.nan)
+        given = (np.array(info.get(name, blank)) for info in outputs)
+        columns[name] = np.array(
+            [
+                a if (a.shape, a.dtype.kind == "U") == (first.shape, is_text) else blank
+                for a in given
+            ]
+        )
+    return columns
+
+
 def point_columns(space: Domain, points: list[PyTree], taken: Container[str]) -> dict[str, object]:
     """A table's columns for some points: the parameters of a `Space`, or else `x`."""
     if not isinstance(space, Space):

@@ -91,7 +91,8 @@ def by_hypervolume(unit: jax.Array, reference: jax.Array) -> Worth:
     """The volume that a point alone dominates, below `reference` in each objective.
 
     It is exact for two objectives. For more it is estimated from the lengths of rays through that
-    volume (Shang, Ishibuchi and Ni 2020), since the exact one grows exponentially dear.
+    volume (Shang, Ishibuchi and Ni 2020), since the exact one grows exponentially dear. The best in
+    each objective stays, or the reference would follow the front inward until that is a cluster.
     """
     objectives = unit.shape[1]
     columns = materialize(unit.T.astype(jnp.float32 if objectives > 2 else unit.dtype))
@@ -108,7 +109,8 @@ def by_hypervolume(unit: jax.Array, reference: jax.Array) -> Worth:
         for offset, slow in zip(offsets[1:], slowness[1:], strict=True):
             enters = jnp.maximum(enters, offset[:, None] * slow)
         length = jnp.minimum(enters.min(axis=0), (room[:, None] * slowness).min(axis=0))
-        return (jnp.maximum(length, 0).astype(unit.dtype) ** objectives).sum()
+        volume = (jnp.maximum(length, 0).astype(unit.dtype) ** objectives).sum()
+        return jnp.where(_leads(offsets, others), END_OF_FRONT, volume)
 
     return exact if objectives == 2 else estimated
 

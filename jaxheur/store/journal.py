@@ -124,6 +124,7 @@ class Journal:
 
     def _agreed(self, found: dict[str, object]) -> dict[str, fingerprints.Fingerprint]:
         """The identity to store from now on."""
+        found = {"number of objectives": "1"} | found  # Version 1 had no other.
         asked = {**self.identity, **(self._formerly() if found["version"] == 1 else {})}
         for key, value in asked.items():
             if change := fingerprints.change(found.get(key), value):

@@ -89,8 +89,8 @@ class ProblemEntry(_Model):
             update={
                 "objective": fingerprints.merged(self.objective, asked.objective),
                 "args": asked.args,
-                "reference": asked.reference,
-                "pareto_front": asked.pareto_front,
+                "reference": asked.reference or self.reference,
+                "pareto_front": asked.pareto_front or self.pareto_front,
                 "callback_version": self.callback_version or asked.callback_version,
             }
         )
@@ -238,6 +238,9 @@ class Manifest(_Model):
     def differences(self, asked: Self) -> Iterator[str]:
         """What the request changes in the settings, and in stored problems and algorithms."""
         yield from _changes("", self.settings.model_dump(), asked.settings.model_dump())
+        entries = [*self.problems.values(), *asked.problems.values()]
+        if len({isinstance(entry.maximize, list) for entry in entries}) > 1:
+            yield "problems of one objective cannot be stored with those of several"
         for name in sorted(self.problems.keys() & asked.problems.keys()):
             for change in self.problems[name].differences(asked.problems[name]):
                 yield f"problem {name!r}: {change}"

@@ -1,5 +1,6 @@
 """The arrays of a sweep's parts, joined in the order of its table."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import jax
@@ -78,6 +79,8 @@ class Results(Sequence[PyTree]):
         return self._space(self.parts[used[0]]), np.concatenate(values)[places + offsets]
 
     def hits(self) -> np.ndarray:
+        if self.yardsticks:
+            raise ValueError("First hits are of one objective. For fronts, see runs.history.")
         if (targets := self._catalogue.targets) is None:
             raise ValueError("This sweep recorded no first hits; pass targets= to it.")
         hits = [np.asarray(part.summary.hits) for part in self.parts]
@@ -125,7 +128,9 @@ class Results(Sequence[PyTree]):
         """A run's problem, and the entries of its summary."""
         part, index = self.locate(row)
         entries = {name: np.asarray(rows[index]) for name, rows in part.summary.entries.items()}
-        return self._catalogue.problems[part.rows.problem], entries
+        facts = self._catalogue.problems[part.rows.problem]
+        goals = facts.goals and self.yardsticks[part.rows.problem].applied_to(facts.goals)
+        return dataclasses.replace(facts, goals=goals), entries
 
     def _history(self, part: Part) -> Snapshot:
         if FRONTS not in (history := part.history()):
@@ -139,7 +144,10 @@ class Results(Sequence[PyTree]):
 
     def _measured(self, part: Part, fronts: np.ndarray) -> dict[str, np.ndarray]:
         yardstick = self.yardsticks[part.rows.problem]
-        return {name: yardstick.measure(name, fronts, part.rows.case) for name in INDICATORS}
+        return {
+            name: yardstick.measure(name, fronts, part.rows.case, roughly=fronts.ndim > 3)
+            for name in INDICATORS
+        }
 
     def _space(self, part: Part) -> Domain:
         return self._catalogue.problems[part.rows.problem].space

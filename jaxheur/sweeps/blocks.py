@@ -55,7 +55,7 @@ def block_size(job: Job, runs: int, groups: int, case_bytes: int) -> int:
 
 def _cpu_block(job: Job, runs: int, case_bytes: int, history: int) -> int:
     largest = job.cost_estimate.largest
-    if job.setup.maximize:  # Of all pairs of points, only a byte each is ever in memory.
+    if job.setup.directions:  # Of all pairs of points, only a byte each is ever in memory.
         largest = max(job.cost_estimate.largest_unfused, largest // 8)
     cached = CACHED_ELEMENTS // max(largest, case_bytes // real().itemsize)
     if job.loop.is_narrow and cached >= 2:  # Full vectors gain more than the cache does.

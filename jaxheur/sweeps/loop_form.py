@@ -27,6 +27,6 @@ class Loop(NamedTuple):
         # Spare generations must be cheap, and must call none of the user's Python.
         graph = setup.objective.function.graph if setup.objective else None
         is_pure = graph and not (graph.callbacks or graph.jaxpr.effects or users_code(setup))
-        records_more = setup.keeps_population or setup.splits_generations or setup.maximize
+        records_more = setup.keeps_population or setup.splits_generations or setup.directions
         is_cheap = cost_estimate.work <= MOST_CHUNKED_WORK
         return cls(is_narrow=False, is_chunked=bool(is_pure and is_cheap and not records_more))

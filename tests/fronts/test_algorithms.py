@@ -95,3 +95,21 @@ def test_it_converges_with_ten_objectives(kind):
     assert np.median(np.linalg.norm(front.values, axis=1)) < 1.05
     assert front.values.max(axis=0).min() > 0.9
     assert 2.3 < front.hypervolume() < 1.1**10
+
+
+@pytest.mark.parametrize("objectives", [3, 10])
+def test_the_default_keeps_the_ends_of_a_convex_front(objectives):
+    def distances(x):  # Each is from 0 to 2 on the front.
+        return ((x - np.eye(objectives)) ** 2).sum(axis=1)
+
+    front = jh.minimize(distances, [(-2, 2)] * objectives, objectives=objectives, key=0).front
+    assert np.median(front.values.min(axis=0)) < 0.15 and front.values.max(axis=0).min() > 1.6
+
+
+def test_a_point_that_meets_an_equality_is_never_lost():
+    problem = jh.Problem(bowls, jh.Box(-5, 5, dim=2), objectives=2, equality=lambda x: x @ x - 16)
+    options = {"key": 0, "generations": 60, "x0": np.array([4.0, 0])}
+    for callback in None, lambda result: result.generations >= 20:
+        result = jh.solve(problem, jh.NSGA2(population=8), callback=callback, **options)
+        assert result.feasible and result.front.feasible.all()
+        assert (np.abs((result.front.x**2).sum(axis=1) - 16) <= 1e-4).all()

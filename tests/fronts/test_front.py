@@ -40,7 +40,7 @@ def test_a_failure_is_counted_and_left_out(failure):
 
 
 def test_a_run_in_which_all_fail_has_an_empty_front():
-    result = told([(NAN, NAN)] * 2)
+    result = told([(NAN, NAN), (INF, INF)])
     assert (len(result.front), result.status) == (0, jh.Status.FAILED)
     assert result.front.table.empty and result.front.hypervolume([1, 1]) == 0
     assert "failed" in repr(result)
@@ -98,7 +98,7 @@ BOX = [(0, 1)]
         (lambda: jh.Problem(pair, BOX, objectives=2, reference=[1, 2, 3]), "each of 2"),
         (lambda: told([(1, 1)]).front.hypervolume(), "reference="),
         (lambda: told([(1, 1)]).front.pick([1, -1]), "at least 0"),
-        (lambda: told([(1, 1)], [(1, 1, 1)]), "same number"),
+        (lambda: told([(1, 1)], [(1, 1, 1)]), "row of 2"),
     ],
 )
 def test_a_mistake_is_refused_with_its_mend(call, mend):

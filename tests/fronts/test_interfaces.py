@@ -151,6 +151,31 @@ def test_a_sweep_of_a_python_objective_is_stored_with_its_outputs(tmp_path):
     assert front.table["of"].tolist() == front.table["kind"].tolist()
 
 
+def test_a_store_keeps_its_reference_and_its_kind_of_problem(tmp_path):
+    options = {"generations": 5, "out": tmp_path}
+    jh.sweep(PROBLEM.replace(reference=(9, -9)), SMALL, seeds=1, **options)
+    runs = jh.sweep(PROBLEM, SMALL, seeds=2, **options)
+    with pytest.raises(ValueError, match="one objective"):
+        jh.sweep(jh.problems.sphere(), jh.RandomSearch(), **options)
+    for found in runs, jh.load(tmp_path):
+        assert found.reference["bowls"].tolist() == [9, -9]
+    assert runs.replay(1).history.value[-1] == pytest.approx(runs.table["hypervolume"][1])
+
+
+def test_without_a_reference_even_poor_runs_have_a_hypervolume():
+    problem = jh.problems.zdt(4).replace(reference=None)
+    assert (jh.sweep(problem, SMALL, seeds=20, generations=5).table["hypervolume"] > 0).all()
+    assert "which 20 of the runs do not" in repr(
+        jh.sweep(jh.problems.zdt(4), SMALL, seeds=20, generations=5)
+    )
+
+
+def test_a_batch_may_come_as_an_array_for_each_objective():
+    objective = jh.PythonObjective(lambda x: (x[:, 0], -3 * x[:, 0]), batch=True)
+    front = jh.minimize(objective, BOX, objectives=2, key=0, evaluations=18, algorithm=SMALL).front
+    np.testing.assert_array_equal(front.values, front.x[:, :1] * [1, -3])
+
+
 @pytest.fixture(scope="module")
 def contest():
     algorithms = {
