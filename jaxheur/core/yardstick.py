@@ -22,7 +22,7 @@ class Yardstick(NamedTuple):
 
     @classmethod
     def of(cls, goals: Goals, fronts: Mapping[int, np.ndarray]) -> Self:
-        """What the problem gives, and else what the points of these fronts do, which are by case."""
+        """What the problem gives, and else what these fronts do, which are by case."""
         signs = goals.signs
         if goals.pareto_front:
             bests = dict.fromkeys(fronts, np.array(goals.pareto_front) * signs)

@@ -118,7 +118,7 @@ def _rows(call: Call, pieces: list[object], count: int) -> list[list[float]]:
             f"{reprlib.repr(first)}.{f' {mend}' if is_pair else ''}"
         ) from None
     if is_objective and call.objectives > 1:
-        mend = f"Return shape ({count}, {call.objectives}), or a tuple with an array for each objective."
+        mend = f"Return shape ({count}, {call.objectives}), or a tuple of one array an objective."
         rows = rows.T if call.batch and isinstance(first, tuple) else rows
         if rows.shape == (count,) and not np.isfinite(rows).any():  # A failure, or a penalty.
             return [[math.nan] * call.objectives] * count
