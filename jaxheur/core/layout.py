@@ -7,6 +7,7 @@ choice is made here and nowhere else. On other devices XLA's own choices stand.
 
 import contextlib
 import contextvars
+import copyreg
 import functools
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -25,6 +26,10 @@ T = TypeVar("T")
 LONG_ROW = 96
 SHORT_LOOP = 32
 """LLVM unrolls a loop that is shorter than this, and vectorises the one around it."""
+
+# JAX 0.12 compares this part of an array's type by identity. With a copy of it, the results of a
+# program from the disk would not have the types of the same program's when it is traced.
+copyreg.pickle(type(Layout.AUTO), lambda _: (getattr, (Layout, "AUTO")))
 
 _by_run = contextvars.ContextVar("by_run", default=False)
 by_run = _by_run.get

@@ -8,6 +8,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax._src.interpreters.pxla import _dce_jaxpr
 from jax.experimental import serialize_executable
 
 from jaxheur.core import backend, disk_cache
@@ -38,6 +39,7 @@ def executable(
     with tracing_alone():
         traced = jax.jit(function, keep_unused=True).trace(*arrays)
         lowered = traced.lower()
+        _dce_jaxpr.cache_clear()  # In JAX 0.12 it would keep the program and its code alive.
         text = disk_keys.program(traced, lowered) if is_kept else None
     key = text and hashlib.sha256((text + target).encode()).hexdigest()
     if not (compiled := _loaded(key, inputs, lowered.out_tree, device)):

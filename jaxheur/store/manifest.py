@@ -66,11 +66,14 @@ class ProblemEntry(_Model):
     probes: list[Probe] = []
     """For a traced objective that calls back into Python."""
 
+    def goals(self) -> Goals | None:
+        """Refuses directions, a reference and a front that do not fit each other."""
+        return Goals.of(np.size(self.maximize), self.maximize, self.reference, self.pareto_front)
+
     @property
     def facts(self) -> ProblemFacts:
-        goals = Goals.of(np.size(self.maximize), self.maximize, self.reference, self.pareto_front)
         space = codec.space_from_data(self.space)
-        return ProblemFacts(space, bool(self.maximize), self.optimum, self.columns, goals)
+        return ProblemFacts(space, bool(self.maximize), self.optimum, self.columns, self.goals())
 
     def differences(self, asked: Self) -> Iterator[str]:
         skipped = {"recipe", "objective", "probes", "reference", "pareto_front"}
@@ -159,6 +162,8 @@ class Manifest(_Model):
             manifest = cls.model_validate(data)
             if not all(map(manifest._describes, manifest.requests)):
                 raise ValueError("a request names runs that it does not describe. Restore it")
+            for entry in manifest.problems.values():
+                entry.goals()
             return manifest
         except (ValueError, RecursionError) as error:
             raise ValueError(f"Cannot read {path}: {error}.") from None

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import jaxheur as jh
+import jaxheur.algorithms  # Only what has been imported is among the members.
 from jaxheur.core.algorithm import RunSpec
 from jaxheur.core.struct import Struct
 
@@ -29,8 +30,8 @@ pytestmark = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name
 
 
 def configured(algorithm, run):
-    space, facts = run
-    return algorithm.configure(RunSpec(algorithm.encoding(space), **facts))
+    (space, facts), objectives = run, 3 if algorithm.has_front else 1
+    return algorithm.configure(RunSpec(algorithm.encoding(space), objectives=objectives, **facts))
 
 
 def flat(node, path=()):
@@ -89,7 +90,7 @@ def alternatives(algorithm, path, value):
         return [member() for member in set(rules["family"].members().values())]
     if "range" in rules:
         return [float(np.clip(0.3, *rules["range"]))]
-    return rules.get("allowed") or ([value + 1] if "least" in rules else [])
+    return rules.get("allowed") or ([(value or rules["least"]) + 1] if "least" in rules else [])
 
 
 # Sizes that others follow by a formula, and two settings that take the place of others.

@@ -148,3 +148,12 @@ def test_the_entries_that_were_used_longest_ago_make_room(folder, monkeypatch):
     disk_cache.read("a")
     disk_cache.write("d", "d")
     assert [disk_cache.read(key) for key in "abcd"] == ["a", None, "c", "d"]
+
+
+def test_a_program_may_be_traced_for_the_results_of_one_from_the_disk(folder):
+    problem = jh.problems.sphere()
+    first = jh.solve(problem, jh.PSO(), key=0, generations=5)
+    memory_cache.cached.clear()
+    # The start is the same program. The rounds are not, since they keep more.
+    again = jh.solve(problem, jh.PSO(), key=0, generations=5, history="populations")
+    assert again.value == pytest.approx(first.value)

@@ -114,6 +114,7 @@ def test_finished_evaluations_are_kept_and_the_workers_stop(client, tmp_path, vi
     command = [sys.executable, program, tmp_path, client.scheduler.address]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as child:
         wait_until(lambda: len(calls_in(tmp_path)) >= 50 or child.poll() is not None)
+        finished = len(calls_in(tmp_path))
         if victim == "worker":
             os.kill(int(calls_in(tmp_path)[0]), signal.SIGKILL)
         else:
@@ -124,9 +125,11 @@ def test_finished_evaluations_are_kept_and_the_workers_stop(client, tmp_path, vi
         lambda: not any(client.run(lambda dask_worker: len(dask_worker.active_keys)).values())
     )
     assert victim == "worker" or len(calls_in(tmp_path)) < 100
+    # How many end before the workers hear of the signal depends on the machine's load.
+    late = 0 if victim == "worker" else len(calls_in(tmp_path)) - finished
     runs = runpy.run_path(str(program), run_name="<program>")["sweep"](tmp_path, client)
     # Four are asked again, and each worker may have had a few under way.
-    assert len(calls_in(tmp_path)) <= 200 + 4 + 15
+    assert len(calls_in(tmp_path)) <= 200 + 4 + 15 + late
     assert str(os.getpid()) not in calls_in(tmp_path)
     distance = jh.Problem(lambda x: ((x - 1) ** 2).sum(), [(-5, 5)] * 2)
     expected = jh.sweep(distance, jh.RandomSearch(population=10), seeds=2, evaluations=100)

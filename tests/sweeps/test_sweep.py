@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import jaxheur as jh
-from jaxheur.core import progress_bar
+from jaxheur.core import precision, progress_bar
 from jaxheur.sweeps import job, plan, request
 
 BOX = jh.Box(-5, 5, dim=2)
@@ -145,7 +145,8 @@ def test_a_heavy_objective_gets_small_blocks_and_is_evaluated_in_pieces():
         return jnp.mean((data[:, None] - x) ** 2)
 
     problem = jh.Problem(heavy, BOX, args=np.full(2_000_000, 1.5))
-    [group] = plan.plan(request.Request.of(problem, PSO, seeds=100, generations=2))
+    with precision.using("float64"):
+        [group] = plan.plan(request.Request.of(problem, PSO, seeds=100, generations=2))
     assert group.block == 1
     assert group.job.cost_estimate.largest <= 2**23
     runs = jh.sweep(problem, PSO.replace(population=5), generations=2, x0=[1, 2])
@@ -230,7 +231,8 @@ def test_a_python_objective_is_swept_stored_resumed_and_replayed(tmp_path):
 )
 def test_small_runs_that_lie_side_by_side_are_those_that_solve_makes(algorithm):
     problem = jh.problems.sphere(dim=3, shift=1.5)
-    [group] = plan.plan(request.Request.of(problem, algorithm, seeds=70, generations=5))
+    with precision.using("float64"):
+        [group] = plan.plan(request.Request.of(problem, algorithm, seeds=70, generations=5))
     assert group.job.loop.is_narrow and group.block >= 32
     runs = jh.sweep(problem, algorithm, seeds=70, generations=5)
     for seed in (0, 37, 69):
