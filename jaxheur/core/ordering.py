@@ -51,14 +51,15 @@ def ranks(values: jax.Array, distinct: bool = False) -> jax.Array:
     """
     if values.shape[-1] > LONGEST_COMPARED:
         return order(order(values))
-    values = materialize(values)
-    index = lax.iota(jnp.int32, values.shape[-1])
-    own, other = values[..., :, None], values[..., None, :]
-    ahead = (
-        other < own
-        if distinct
-        else (other < own) | ((other == own) & (index[None, :] < index[:, None]))
-    )
+    is_real = jnp.issubdtype(values.dtype, jnp.floating)
+    values, index = materialize(_as_integers(values)), lax.iota(jnp.int32, values.shape[-1])
+    own, other, is_earlier = values[..., :, None], values[..., None, :], index < index[:, None]
+    if distinct:
+        ahead = other < own
+    elif is_real:  # These integers cannot overflow, so one comparison does.
+        ahead = other - is_earlier.astype(values.dtype) < own
+    else:
+        ahead = (other < own) | ((other == own) & is_earlier)
     return materialize(ahead.sum(axis=-1, dtype=jnp.int32))
 
 

@@ -54,7 +54,9 @@ class Members(NamedTuple):
 def places(value: jax.Array) -> jax.Array:
     """For each objective and point, how many points are strictly lower. Integers compare faster."""
     columns = (materialize(column) for column in value.T)
-    return jnp.stack([materialize((c < c[:, None]).sum(axis=1, dtype=jnp.int32)) for c in columns])
+    wide = f"int{8 * value.dtype.itemsize}"  # Narrowing each comparison would cost more.
+    counts = [materialize((c < c[:, None]).sum(axis=1, dtype=wide)) for c in columns]
+    return jnp.stack(counts).astype(jnp.int32)
 
 
 def front_ranks(members: Members, needed: int, place: jax.Array | None = None) -> jax.Array:

@@ -1,9 +1,12 @@
 """What all operators have in common."""
 
+import math
 from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+from jax import lax
 
 from jaxheur.core import draws
 from jaxheur.core.domain import Domain
@@ -67,8 +70,30 @@ def two_positions(key: Key, count: int, length: int) -> tuple[jax.Array, jax.Arr
 
 
 def power(base: jax.Array, exponent: ArrayLike) -> jax.Array:
-    """`base ** exponent` in float32, which is enough for a random step, and vectorises."""
-    return jnp.exp(jnp.asarray(exponent, jnp.float32) * jnp.log(base.astype(jnp.float32)))
+    """`base ** exponent` to six digits, which is enough for a random step. The base is positive.
+
+    It takes half the time of XLA's `exp` and `log`, which provide for every special value.
+    """
+    root_half = np.float32(0.5**0.5).view(np.int32)
+    raw = lax.bitcast_convert_type(base.astype(jnp.float32), jnp.int32) - root_half
+    mantissa = lax.bitcast_convert_type((raw & 0x7FFFFF) + root_half, jnp.float32)
+    s = (mantissa - 1) / (mantissa + 1)
+    log2 = (raw >> 23).astype(jnp.float32) + s * _series(s * s, _LOG2)
+    twos = lax.clamp(np.float32(-126), jnp.asarray(exponent, jnp.float32) * log2, np.float32(126))
+    whole = jnp.floor(twos + 0.5)
+    scale = lax.bitcast_convert_type((whole.astype(jnp.int32) + 127) << 23, jnp.float32)
+    return scale * _series(twos - whole, _EXP2)
+
+
+_LOG2 = [2 / math.log(2) / n for n in (1, 3, 5, 7)]
+_EXP2 = [math.log(2) ** n / math.factorial(n) for n in range(7)]
+
+
+def _series(x: jax.Array, terms: list[float]) -> jax.Array:
+    total = x * terms[-1] + terms[-2]
+    for term in terms[-3::-1]:
+        total = total * x + term
+    return total
 
 
 def running_sum(values: jax.Array) -> jax.Array:

@@ -12,7 +12,7 @@ from scipy import stats
 import jaxheur as jh
 from jaxheur import operators as op
 from jaxheur.core import draws, precision
-from jaxheur.operators.base import two_positions
+from jaxheur.operators.base import power, two_positions
 
 KEY = jax.random.key(3)
 BOX = jh.Box([-1, 0, 10, -5, 2], [1, 1e-3, 30, 5, 3])
@@ -263,3 +263,12 @@ def test_permutation_crossover_is_that_on_lists(operator, child, crossed):
     pairs = zip(a.tolist(), b.tolist(), np.sort(positions(KEY, crossed, 17)), strict=False)
     expected = [child(one, other, i, j + 1) for one, other, (i, j) in pairs]
     assert apply(operator, space, a, b).tolist() == expected + a[crossed:].tolist()
+
+
+def test_the_quick_power_has_six_digits():
+    base = np.float32(np.geomspace(1e-7, 2, 5001))[:, None]
+    exponent = np.float32([-1, -1 / 16, 0, 1 / 101, 1 / 21, 1, 3])
+    exact = base.astype(float) ** exponent.astype(float)
+    np.testing.assert_allclose(power(jnp.asarray(base), exponent), exact, rtol=5e-6)
+    assert power(jnp.ones(1), 21.0) == 1
+    assert 0 <= power(jnp.array([0, 1e-3]), 1000.0).max() < 1e-37
