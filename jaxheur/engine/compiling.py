@@ -57,12 +57,17 @@ class Program(Generic[T]):
         """The same inside the user's own program, traced only once."""
         return jax.jit(backend.inlined()(lambda *arguments: self.traced(*arguments)))
 
-    def __call__(self, *arguments: PyTree) -> T:
+    def __call__(self, *arguments: PyTree, meanwhile: executables.Meanwhile | None = None) -> T:
         leaves, structure = jax.tree.flatten(arguments)
         with jax.disable_jit(False):
-            return self.compiled(structure, leaves)(*leaves)
+            return self.compiled(structure, leaves, meanwhile)(*leaves)
 
-    def compiled(self, structure: PyTree, leaves: Sequence[Array]) -> Callable[..., T]:
+    def compiled(
+        self,
+        structure: PyTree,
+        leaves: Sequence[Array],
+        meanwhile: executables.Meanwhile | None = None,
+    ) -> Callable[..., T]:
         """The machine code for the leaves of such arguments. It is refused if it cannot fit."""
         device = backend.devices()[0]
         forms = tuple((a.shape, a.dtype, executables.placement(a, device)) for a in leaves)
@@ -76,7 +81,7 @@ class Program(Generic[T]):
                     return cast(T, jax.tree.map(row_major, results))
 
                 known_as = self._identity and f"{self._identity}{structure}{forms}"
-                code = executables.executable(program, leaves, self.options, known_as)
+                code = executables.executable(program, leaves, self.options, known_as, meanwhile)
                 memory.require_program(self._algorithm, code)
                 loaded.code = code
         return loaded.code

@@ -1,9 +1,10 @@
 """Machine code for a function: from the disk if it is there, or else compiled and put there."""
 
 import contextlib
-import functools
 import hashlib
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import jax
@@ -17,9 +18,16 @@ from jaxheur.core.types import Array, PyTree
 from jaxheur.engine import disk_keys
 from jaxheur.engine.compiler_options import Options, with_accepted
 
+Meanwhile = Callable[[PyTree], object]
+"""Work to do while XLA compiles, given the shapes of the results."""
+
 
 def executable(
-    function: Callable[..., PyTree], arrays: Sequence[Array], options: Options, known_as: str | None
+    function: Callable[..., PyTree],
+    arrays: Sequence[Array],
+    options: Options,
+    known_as: str | None,
+    meanwhile: Meanwhile | None = None,
 ) -> jax.stages.Compiled:
     """`function` for such arrays on the default device. `known_as` saves tracing it again."""
     device = backend.devices()[0]
@@ -43,7 +51,7 @@ def executable(
         text = disk_keys.program(traced, lowered) if is_kept else None
     key = text and hashlib.sha256((text + target).encode()).hexdigest()
     if not (compiled := _loaded(key, inputs, lowered.out_tree, device)):
-        compiled = with_accepted(options, functools.partial(_compiled, lowered))
+        compiled = _compiled(lowered, options, meanwhile and partial(meanwhile, traced.out_info))
         with contextlib.suppress(Exception):  # Not every device can save its code.
             disk_cache.write(key, key and serialize_executable.serialize(compiled)[0])
     # Other devices link their libraries as they lower, so only a CPU's calls of them can skip it.
@@ -59,8 +67,18 @@ def placement(array: Array, device: backend.Device) -> jax.sharding.Sharding | N
     return None if array.devices() == {device} else array.sharding
 
 
-def _compiled(lowered: jax.stages.Lowered, options: dict[str, Any]) -> jax.stages.Compiled:
-    return lowered.compile(options or None)
+def _compiled(
+    lowered: jax.stages.Lowered, options: Options, meanwhile: Callable[[], object] | None
+) -> jax.stages.Compiled:
+    def with_options(accepted: dict[str, Any]) -> jax.stages.Compiled:
+        return lowered.compile(accepted or None)
+
+    if meanwhile is None:
+        return with_accepted(options, with_options)
+    with ThreadPoolExecutor(1) as thread:
+        code = thread.submit(with_accepted, options, with_options)
+        meanwhile()
+        return code.result()
 
 
 def _loaded(

@@ -91,8 +91,15 @@ class SingleRun:
         if self.pauses and first < len(save_at):
             until = min(until, int(save_at.generations[first]))
         window = save_at.window(self.done, until, 1 if self.pauses else SNAPSHOTS_PER_ROUND)
+
+        def compile_round(started: RunState) -> None:
+            leaves, structure = jax.tree.flatten((setup, started, window, np.int32(cause)))
+            self._programs.round.compiled(structure, leaves)
+
         with self.working():
-            run = self.run or self._programs.start(setup, self.words, self.warm)
+            run = self.run or self._programs.start(
+                setup, self.words, self.warm, meanwhile=compile_round
+            )
             run, *results = self._programs.round(setup, run, window, np.int32(cause))
         summary, snapshots = jax.tree.map(np.asarray, results)
         for name, rows in snapshots.items():
