@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 
+import numpy as np
 from timing import print_header, print_row, seconds, side_by_side, start
 
 import jaxheur as jh
@@ -27,7 +28,8 @@ def weights(divisions, **scale):
 algorithm = {algorithm}({arguments})
 print(minimize(get_problem({problem}), algorithm, ("n_eval", {evaluations}), seed=0).F)
 """
-PEAK = "\nimport resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+# `getrusage` would count the memory of the process that started this one.
+PEAK = "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
 LAYERS = 'get_reference_directions("multi-layer", weights(3), weights(2, scaling=0.5))'
 ZDT1, DTLZ2 = ("zdt(1)", '"zdt1"'), ("dtlz(2, objectives=10)", '"dtlz2", n_var=15, n_obj=10')
 RUNS = [
@@ -74,7 +76,7 @@ def process(program, cache):
     printed, options = [], {"env": os.environ | {"JAXHEUR_CACHE": cache}}
     command = [sys.executable, "-c", program + PEAK]
     time = seconds(lambda: printed.append(subprocess.check_output(command, **options)))
-    return f"{time:.1f} s, {int(printed[0].split()[-1]) / 1e3:,.0f} MB"
+    return time, int(printed[0].split()[-1]) / 1e3
 
 
 def single_runs():
@@ -87,8 +89,11 @@ def single_runs():
         theirs = PYMOO.format(
             module=name.lower(), problem=problems[1], arguments=arguments, **shared
         )
-        with tempfile.TemporaryDirectory() as cache:
-            costs = [process(program, cache) for program in (ours, ours, theirs)]
+        trials = []
+        for _ in range(3):
+            with tempfile.TemporaryDirectory() as cache:
+                trials.append([process(program, cache) for program in (ours, ours, theirs)])
+        costs = (f"{time:.1f} s, {peak:,.0f} MB" for time, peak in np.median(trials, axis=0))
         print_row(name, f"`{problems[0]}`", f"{population:,}", f"{evaluations:,}", *costs)
 
 
