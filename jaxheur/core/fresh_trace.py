@@ -5,10 +5,12 @@ helper, with the values that their globals had then. And it reuses its conversio
 for as long as any trace or program holds it, even in another precision.
 """
 
+import contextlib
+import contextvars
 import gc
 import itertools
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import jax
@@ -24,6 +26,7 @@ _trace_number = jax.make_user_context()
 _numbers = itertools.count()
 _lasting_errors: set[str] = set()
 """Type errors that clearing the caches did not cure, so it is not tried for them again."""
+_made: contextvars.ContextVar[list["_Trace"] | None] = contextvars.ContextVar("made", default=None)
 
 
 class _Trace(NamedTuple):
@@ -61,9 +64,24 @@ def fresh_trace(
         if trace.may_be_stale():
             _forget_programs()
         trace = _traced(function, examples)
-    if trace.held():
-        clear_traces()  # Or the user's own next call, in another precision, would fail.
+    with clearing_once() as made:
+        made.append(trace)
     return trace.closed, trace.shapes
+
+
+@contextlib.contextmanager
+def clearing_once() -> Iterator[list[_Trace]]:
+    """Traces in this block share what JAX remembers. It is cleared once, if need be, at the end."""
+    if (made := _made.get()) is not None:
+        yield made
+        return
+    token = _made.set(made := [])
+    try:
+        yield made
+    finally:
+        _made.reset(token)
+        if any(trace.held() for trace in made):
+            clear_traces()  # Or the user's own next call, in another precision, would fail.
 
 
 def _forget_programs() -> None:

@@ -11,6 +11,7 @@ from jax import lax
 from jaxheur.core import backend, draws, precision
 from jaxheur.core.checks import at_top_level
 from jaxheur.core.evaluation import Evaluation
+from jaxheur.core.fresh_trace import clearing_once
 from jaxheur.core.layout import LONG_ROW, by_gene, by_run, materialize
 from jaxheur.core.struct import Struct, static
 from jaxheur.core.tracing import Function
@@ -90,9 +91,12 @@ def trace_all(
             if asked not in (None, needed):
                 raise ValueError(f"{problem.name!r} always runs in {needed}, and not in {asked}.")
             asked = needed
-    return precision.fitting(
-        asked, lambda: [None if p.hosted else Objective.trace(p) for p in problems]
-    )
+
+    def attempt() -> list[Objective | None]:
+        with clearing_once():
+            return [None if p.hosted else Objective.trace(p) for p in problems]
+
+    return precision.fitting(asked, attempt)
 
 
 @jax.custom_batching.custom_vmap

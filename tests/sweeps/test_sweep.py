@@ -9,6 +9,8 @@ import pytest
 
 import jaxheur as jh
 from jaxheur.core import precision, progress_bar
+from jaxheur.engine.objective import trace_all
+from jaxheur.problems import bbob_formulas
 from jaxheur.sweeps import job, plan, request
 
 BOX = jh.Box(-5, 5, dim=2)
@@ -280,3 +282,16 @@ def test_the_counts_of_a_run_stop_with_it():
     runs = jh.sweep(problem, Counter(population=2), seeds=40, generations=50, stop=jh.Target(0.05))
     assert runs.table["generations"].nunique() > 5
     assert runs.table["told"].tolist() == runs.table["generations"].tolist()
+
+
+def test_a_helper_that_many_problems_share_is_traced_once(monkeypatch):
+    traces, times = [], bbob_formulas._times
+    monkeypatch.setattr(bbob_formulas, "_times", lambda *a: traces.append(1) or times(*a))
+
+    def count(instances):
+        jax.clear_caches()
+        traces.clear()
+        trace_all([jh.problems.bbob(3, 7, instance) for instance in instances], None)
+        return len(traces)
+
+    assert count([1, 2, 3, 4]) == count([1]) > 0
