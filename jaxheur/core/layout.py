@@ -78,9 +78,12 @@ def memory_order(shape: tuple[int, ...], runs_inside: bool) -> tuple[int, ...]:
 
 
 def row_major(array: jax.Array) -> jax.Array:
-    """The same array, in the order that a program's results have."""
+    """The same array, in the order that a program's results have.
+
+    It passes through a flat array, since JAX 0.10 garbles a scan's output under a constraint.
+    """
     is_free = jnp.ndim(array) < 2 or is_key(array) or not backend.on_cpu()
-    return array if is_free else with_layout_constraint(array, Layout(tuple(range(array.ndim))))
+    return array if is_free else lax.optimization_barrier(array.ravel()).reshape(array.shape)
 
 
 @functools.cache
