@@ -1,15 +1,16 @@
 """Other versions of XLA, and containers."""
 
+import jax
 import jax.numpy as jnp
 import psutil
 import pytest
 
 import jaxheur as jh
-from jaxheur.engine import compiler_options, executables, memory
+from jaxheur.engine import compiler_options, memory
 
 
 def test_an_option_that_xla_refuses_is_left_out_and_the_others_are_kept(monkeypatch, compilations):
-    usual, compile, used = compiler_options._cpu_options, executables._compiled, []
+    usual, compile, used = compiler_options._cpu_options, jax.stages.Lowered.compile, []
 
     def watched(lowered, options):
         used.append(options)
@@ -24,7 +25,7 @@ def test_an_option_that_xla_refuses_is_left_out_and_the_others_are_kept(monkeypa
     monkeypatch.setenv("JAXHEUR_CACHE", "off")
     monkeypatch.setattr(compiler_options, "_refused", set())
     monkeypatch.setattr(compiler_options, "_cpu_options", lambda *given: usual(*given) | strange)
-    monkeypatch.setattr(executables, "_compiled", watched)
+    monkeypatch.setattr(jax.stages.Lowered, "compile", watched)
     assert solve(lambda x: jnp.sum(jnp.cosh(x - 1))) < 2.1
     assert "xla_disable_hlo_passes" in used[-1]
     assert not strange.keys() & used[-1].keys()
