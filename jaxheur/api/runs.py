@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from jaxheur.analysis import comparisons, formats, intervals, overview, runtimes, summary
+from jaxheur.analysis import (
+    comparisons,
+    formats,
+    importance,
+    intervals,
+    overview,
+    paper,
+    runtimes,
+    summary,
+)
 from jaxheur.analysis.study import By, Study
 from jaxheur.api.front import Front
 from jaxheur.api.replaying import replayed
@@ -247,6 +256,38 @@ class Runs:
             alpha: The significance level of Nemenyi's critical difference.
         """
         return comparisons.ranks(self._study.reading(of)[0], by, alpha).reset_index(drop=True)
+
+    def paper_table(
+        self,
+        baseline: str | None = None,
+        *,
+        by: By = None,
+        of: str | None = None,
+        alpha: float = 0.05,
+        digits: int = 3,
+        zero_below: float | None = None,
+    ) -> pd.DataFrame:
+        """The table of a paper: mean ± sd for each problem and configuration, with tests.
+
+        Args:
+            baseline: The name or label that the rank-sum marks are against. By default, the first.
+            by: The columns that make the rows.
+            of: As for `summary`. By default the error, if every problem has an optimum.
+            alpha: The significance level of each mark.
+            digits: The significant digits of its numbers.
+            zero_below: Smaller errors count as 0. By default a suite's own rule, as CEC's 1e-8.
+        """
+        return paper.paper_table(self._study, baseline, by, of, alpha, digits, zero_below)
+
+    def importance(self, algorithm: str | None = None, *, of: str = "rank") -> pd.DataFrame:
+        """Each setting's and each pair's share of the variance in the results, less seed noise.
+
+        Args:
+            algorithm: Whose grid it is, if several have one.
+            of: "rank" among the runs on the same problem and case, which no outlier can decide;
+                or the raw "value" or "error".
+        """
+        return importance.importance(self._study, algorithm, of)
 
     def report(self, path: File) -> Path:
         """Write one self-contained HTML page with the settings, tables and figures."""
