@@ -20,6 +20,8 @@ from .algorithms.smsemoa import SMSEMOA as SMSEMOA
 from .algorithms.surrogate import SurrogateSearch as SurrogateSearch
 from .api.ask_tell import AskTell as AskTell
 from .api.front import Front as Front
+from .api.race import Race as Race
+from .api.race import race as race
 from .api.result import Result as Result
 from .api.runs import Runs as Runs
 from .api.solve import init as init
@@ -51,5 +53,6 @@ from .spaces import Int as Int
 from .spaces import Permutation as Permutation
 from .spaces import Real as Real
 from .spaces import Space as Space
+from .sweeps.sampling import sample as sample
 
 __version__: str

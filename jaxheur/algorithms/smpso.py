@@ -21,7 +21,7 @@ from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, part
 from jaxheur.core.types import Key
 from jaxheur.operators import spacing
-from jaxheur.operators.boundary import Boundary, Clip
+from jaxheur.operators.boundary import Boundary, Clip, Invisible
 from jaxheur.operators.mutation import Mutation, Polynomial
 
 MUTATED = 6
@@ -52,6 +52,8 @@ class SMPSO(ParetoAlgorithm[SMPSOState]):
         return space.relaxed()
 
     def configure(self, spec: RunSpec) -> Self:
+        if isinstance(self.boundary, Invisible):
+            raise ValueError("SMPSO keeps its particles inside the box. Use another boundary.")
         return super().configure(spec).replace(mutation=Mutation.fitted(self.mutation, spec.space))
 
     def first(self, key: Key, members: Members, context: Context) -> SMPSOState:

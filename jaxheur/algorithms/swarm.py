@@ -16,7 +16,7 @@ from jaxheur.core.layout import materialize
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Rules, Struct, number, part
 from jaxheur.core.types import Key, Shape
-from jaxheur.operators import Boundary, Clip
+from jaxheur.operators import Boundary, Clip, Invisible
 
 
 class PSOState(Struct):
@@ -26,6 +26,8 @@ class PSOState(Struct):
     velocity: jax.Array
     best_x: jax.Array
     best_cost: jax.Array
+    skipped: jax.Array | None = None
+    """With an `Invisible` boundary, how often a particle was outside and so not evaluated."""
 
 
 SwarmState = TypeVar("SwarmState", bound=PSOState, default=PSOState)
@@ -58,7 +60,9 @@ class Particles(Algorithm[SwarmState]):
     def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> SwarmState:
         """A plain `PSOState`. A subclass with more in its state adds to it."""
         velocity = _push(key, self.start_velocity * context.space.width, x.shape)
-        return cast(SwarmState, PSOState(x=x, velocity=velocity, best_x=x, best_cost=cost))
+        skipped = jnp.int32(0) if isinstance(self.boundary, Invisible) else None
+        state = PSOState(x=x, velocity=velocity, best_x=x, best_cost=cost, skipped=skipped)
+        return cast(SwarmState, state)
 
     def _momentum(self, state: PSOState, space: Domain) -> jax.Array:
         if space.kind == "binary":
@@ -79,17 +83,27 @@ class Particles(Algorithm[SwarmState]):
             x = draws.bernoulli(key, jax.nn.sigmoid(velocity), velocity.shape).astype(state.x.dtype)
         else:
             x, velocity = self.boundary.confine(key, state.x + velocity, velocity, space)
-        return x, state.replace(velocity=velocity)
+        if state.skipped is None:
+            return x, state.replace(velocity=velocity)
+        evaluated = jnp.where(_is_outside(x, space)[:, None], state.best_x, x)
+        return evaluated, state.replace(x=x, velocity=velocity)
 
     def tell(
         self, key: Key, state: SwarmState, x: jax.Array, cost: jax.Array, context: Context
     ) -> SwarmState:
+        if state.skipped is not None:
+            outside = _is_outside(state.x, context.space)
+            x, cost = jnp.where(outside[:, None], state.x, x), jnp.where(outside, jnp.inf, cost)
+            state = state.replace(skipped=state.skipped + outside.sum(dtype=jnp.int32))
         improved = cost < state.best_cost
         return state.replace(
             x=x,
             best_x=jnp.where(improved[:, None], x, state.best_x),
             best_cost=jnp.where(improved, cost, state.best_cost),
         )
+
+    def counts(self, state: SwarmState) -> dict[str, jax.Array]:
+        return {} if state.skipped is None else {"skipped": state.skipped}
 
     def remembered(self, key: Key, state: SwarmState, context: Context) -> jax.Array:
         return state.best_x
@@ -103,6 +117,10 @@ class Particles(Algorithm[SwarmState]):
         shares = np.geomspace(*defaults.PSO_WARM_PUSH, len(x), dtype=x.dtype)[:, None]
         push = _push(key, has_moved * shares * context.space.width, x.shape)
         return state.replace(velocity=state.velocity + push, best_x=x, best_cost=cost)
+
+
+def _is_outside(x: jax.Array, space: Domain) -> jax.Array:
+    return ((x < space.lower) | (x > space.upper)).any(axis=1)
 
 
 def _push(key: Key, reach: jax.Array, shape: Shape) -> jax.Array:

@@ -82,6 +82,10 @@ class Domain(Struct):
         """This space in the working precision, with its bounds rounded inward."""
         return self
 
+    def starting(self) -> "Domain":
+        """The part of this space from which the first population is drawn."""
+        return self
+
     def relaxed(self) -> "Domain":
         """This space with a genome in which every point of a box is valid and can be blended."""
         return self

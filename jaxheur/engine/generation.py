@@ -77,7 +77,7 @@ def propose_first(setup: Setup, key: jax.Array, warm: PyTree = None) -> Proposal
     algorithm, context = setup.at(jnp.zeros((), jnp.int32))
     ask_key = _key(key, 0, _ASK)
     x = (
-        algorithm.start(ask_key, context)
+        algorithm.start(ask_key, context.replace(space=context.space.starting()))
         if warm is None
         else algorithm.remembered(ask_key, warm, context)
     )

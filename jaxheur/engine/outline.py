@@ -29,10 +29,10 @@ from jaxheur.engine.one_of import signature
 from jaxheur.engine.record import Summary
 from jaxheur.engine.setup import Setup
 from jaxheur.engine.snapshots import snapshot
-from jaxheur.operators import Boundary, Crossover, Mutation, Selection, Topology
+from jaxheur.operators import Boundary, Crossover, Invisible, Mutation, Selection, Topology
 
 ASKING_OPERATORS = (Selection, Crossover, Mutation, Topology, Boundary)
-"""The built-in algorithms use these in `ask` and nowhere else."""
+"""The built-in algorithms use these in `ask` and nowhere else, except `Invisible`."""
 
 
 class Code(NamedTuple):
@@ -122,7 +122,9 @@ def without_operators(algorithm: Algorithm) -> Algorithm:
         return isinstance(node, Struct) and not is_wrapper
 
     nodes, structure = jax.tree.flatten(algorithm, is_leaf=is_whole)
-    asking = [isinstance(node, ASKING_OPERATORS) for node in nodes]
+    asking = [
+        isinstance(node, ASKING_OPERATORS) and not isinstance(node, Invisible) for node in nodes
+    ]
     if not any(asking):
         return algorithm
     kept = (None if asks else node for node, asks in zip(nodes, asking, strict=True))

@@ -1,6 +1,6 @@
 """The parts that algorithms are made of, under their textbook names."""
 
-from jaxheur.operators.boundary import Boundary, Clip, Reflect, Resample, Wrap
+from jaxheur.operators.boundary import Boundary, Clip, Invisible, Reflect, Resample, Wrap
 from jaxheur.operators.colonies import Colony, Continuous
 from jaxheur.operators.crossover import (
     Blend,
@@ -45,6 +45,7 @@ __all__ = [
     "Half",
     "Insertion",
     "Inversion",
+    "Invisible",
     "LocalSearch",
     "MaxMin",
     "Mutation",

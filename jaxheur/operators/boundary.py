@@ -11,6 +11,9 @@ from jaxheur.core.struct import number
 from jaxheur.core.types import Key
 from jaxheur.operators.base import Operator
 
+FURTHEST_FLIGHT = 1e6
+"""In ranges. A swarm that explodes stays finite."""
+
 
 class Boundary(Operator):
     """Brings the genes that have left the box back into it."""
@@ -81,3 +84,14 @@ class Resample(Boundary):
 
     def __call__(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         return space.sample(key, len(x))
+
+
+class Invisible(Boundary):
+    """A particle may leave the box, and is not evaluated until it is back (Bratton and Kennedy 2007).
+
+    Meanwhile its pbest takes its place in each generation, which counts against the budget.
+    """
+
+    def __call__(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
+        reach = FURTHEST_FLIGHT * space.width
+        return jnp.clip(x, space.lower - reach, space.upper + reach)

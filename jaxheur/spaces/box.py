@@ -25,6 +25,8 @@ from jaxheur.spaces.bounds import (
 class Box(Domain):
     """Real numbers between inclusive bounds.
 
+    `start` is a (lower, upper) pair inside them, from which the first population is drawn.
+
     >>> Box(-5, 5, dim=3)
     Box(-5, 5, dim=3)
     >>> Box([0, 0], [1, 10]).dim
@@ -35,15 +37,18 @@ class Box(Domain):
 
     structure: jax.tree_util.PyTreeDef = static()
     shapes: tuple[Shape, ...] = static()
+    start: tuple[Array, Array] | None = None
 
     def __init__(
         self,
         lower: Numbers | Mapping[str, object],
         upper: Numbers | Mapping[str, object],
         dim: int | None = None,
+        *,
+        start: Sequence[object] | None = None,
     ) -> None:
         if trees := [bound for bound in (lower, upper) if isinstance(bound, Mapping)]:
-            self._fill(trees[0], lower, upper)
+            self._fill(trees[0], lower, upper, start)
             return
         lower, upper = floats("Box: lower", lower), floats("Box: upper", upper)
         given = {bound.shape for bound in (lower, upper)} - {()}
@@ -53,7 +58,7 @@ class Box(Domain):
             raise ValueError("Box: both bounds are numbers, so give the size, as in dim=2.")
         if len(given) > 1:
             raise ValueError(f"Box: lower, upper and dim disagree on the shape: {sorted(given)}.")
-        self._fill(np.broadcast_to(0.0, given.pop()), lower, upper)
+        self._fill(np.broadcast_to(0.0, given.pop()), lower, upper, start)
 
     @classmethod
     def from_pairs(cls, pairs: object) -> Self:
@@ -78,7 +83,9 @@ class Box(Domain):
         box._fill(template, lower, upper)
         return box
 
-    def _fill(self, template: object, lower: object, upper: object) -> None:
+    def _fill(
+        self, template: object, lower: object, upper: object, start: Sequence[object] | None = None
+    ) -> None:
         leaves, structure = jax.tree.flatten(template)
         shapes = tuple(np.shape(leaf) for leaf in leaves)
         whole("Box: the number of variables", sum(map(math.prod, shapes)), most=MOST_GENES)
@@ -92,8 +99,26 @@ class Box(Domain):
             )
 
         self._set(lower=flat("lower", lower), upper=flat("upper", upper))
-        self._set(structure=structure, shapes=shapes)
+        self._set(structure=structure, shapes=shapes, start=None)
         check_bounds("Box", self.lower, self.upper)
+        if start is None:
+            return
+        try:
+            low, high = start
+            first = flat("start", low), flat("start", high)
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"Box: start must be a (lower, upper) pair of bounds like the box's, got {start!r}."
+            ) from None
+        check_bounds("Box: start", *first)
+        check_inside("Box: start", library(first).stack(first), self.lower, self.upper)
+        self._set(start=first)
+
+    def starting(self) -> Self:
+        if self.start is None:
+            return self
+        lower, upper = map(self.repair, self.start)
+        return self.replace(lower=lower, upper=upper, start=None)
 
     def candidate(self, values: Array) -> PyTree:
         if self.shapes == ((self.dim,),):
@@ -124,9 +149,12 @@ class Box(Domain):
         return self.replace(lower=lower, upper=upper)
 
     def __repr__(self) -> str:
-        if not is_traced(self) and np.ptp(self.lower) == np.ptp(self.upper) == 0:
-            return f"Box({self.lower.min():g}, {self.upper.min():g}, dim={self.dim})"
-        return f"Box({self.lower}, {self.upper})"
+        bounds = [self.lower, self.upper, *(self.start or ())]
+        is_cube = not is_traced(self) and not np.ptp(bounds, axis=1).any()
+        lower, upper, *start = (f"{b.min():g}" if is_cube else str(b) for b in bounds)
+        more = [f"dim={self.dim}"] if is_cube else []
+        more += [f"start=({', '.join(start)})"] if start else []
+        return f"Box({', '.join([lower, upper, *more])})"
 
 
 def _is_list_of(points: object, structure: jax.tree_util.PyTreeDef) -> TypeGuard[Sequence[object]]:

@@ -92,8 +92,10 @@ def space_data(space: Domain) -> dict[str, object]:
     if not _is_plain(shapes):
         leaves = jax.tree.leaves_with_path(shapes)
         shapes = {f"{i:04} {jax.tree_util.keystr(path)}": s for i, (path, s) in enumerate(leaves)}
-    bounds = [b[0].item() if np.ptp(b) == 0 else b.tolist() for b in (space.lower, space.upper)]
-    return {"type": "Box", "lower": bounds[0], "upper": bounds[1], "shapes": to_data(shapes)}
+    bounds = (space.lower, space.upper, *(space.start or ()))
+    lower, upper, *start = (b[0].item() if np.ptp(b) == 0 else b.tolist() for b in bounds)
+    data = {"type": "Box", "lower": lower, "upper": upper, "shapes": to_data(shapes)}
+    return data | {"start": start} if start else data
 
 
 def _is_plain(tree: object) -> bool:
@@ -128,5 +130,5 @@ def _space(data: dict[str, Any]) -> Domain:
         return {"Binary": Binary, "Permutation": Permutation}[data["type"]](data["n"])
     template = jax.tree.map(lambda shape: np.broadcast_to(0.0, json.loads(shape)), data["shapes"])
     box = Box.like(template, 0, 0)
-    flat = Box(data["lower"], data["upper"], dim=box.dim)
-    return box.replace(lower=flat.lower, upper=flat.upper)
+    flat = Box(data["lower"], data["upper"], dim=box.dim, start=data.get("start"))
+    return box.replace(lower=flat.lower, upper=flat.upper, start=flat.start)

@@ -132,7 +132,7 @@ class Grid:
             for column in sorted(values, key=lambda column: len(self.axes[column].path)):
                 axis = self.axes[column]
                 result = result.configure(spec) if len(axis.path) > 1 else result
-                result = _assigned(result, axis.path, values[column], axis.key)
+                result = assigned(result, axis.path, values[column], axis.key)
             return result.configure(spec_of(problem, result, budget))
 
         def split(members: np.ndarray, swept: list[int]) -> Iterator[Variant]:
@@ -219,7 +219,7 @@ def _identity(value: object) -> object:
     return json.dumps(codec.settings_data(value), sort_keys=True)
 
 
-def _assigned(node: T, path: tuple[str, ...], value: object, key: str) -> T:
+def assigned(node: T, path: tuple[str, ...], value: object, key: str) -> T:
     """`node` with `value` at `path`."""
     fields = node._rules if isinstance(node, Struct) else {}
     if not isinstance(node, Struct) or path[0] not in fields:
@@ -231,7 +231,7 @@ def _assigned(node: T, path: tuple[str, ...], value: object, key: str) -> T:
             f"Give the algorithm a {path[0]}=, or list whole values under the key "
             f"{key.removesuffix('.' + '.'.join(path[1:]))!r}."
         )
-    inner = _assigned(getattr(node, path[0]), path[1:], value, key) if path[1:] else value
+    inner = assigned(getattr(node, path[0]), path[1:], value, key) if path[1:] else value
     return node.replace(**{path[0]: inner})
 
 
