@@ -1,4 +1,4 @@
-"""Which candidates a race drops. Scores have a row for each instance, and only their order counts."""
+"""Which candidates a race drops. Scores have a row an instance, and only their order counts."""
 
 import numpy as np
 import scipy
@@ -7,16 +7,20 @@ from jaxheur.analysis.rounding import Rounded
 from jaxheur.analysis.study import Study
 
 ALPHA = 0.05
-INFEASIBLE = 1e200
-"""Infeasible runs come after all others, in order of their violation."""
+HUGE = 1e200
+"""Beyond any cost. Infeasible runs come after all others, in order of their violation."""
 
 
 def scores_of(study: Study) -> np.ndarray:
-    """The rank of each configuration of a sweep, by its number, on each problem and seed."""
+    """The rank of each configuration of a sweep, by its number, on each problem and seed.
+
+    Of runs that reach the sweep's one target, if it has one, the sooner ranks first.
+    """
     table = study.table
-    violation = table["violation"].to_numpy(float)
-    cost = np.maximum(study.cost, study.floor)
-    cost = np.where(violation > 0, INFEASIBLE * (1 + np.log1p(violation)), cost)
+    violation, cost = table["violation"].to_numpy(float), np.maximum(study.cost, study.floor)
+    cost = np.where(violation > 0, HUGE * (1 + np.log1p(violation)), cost)
+    if study.targets is not None:
+        cost = np.where((hit := study.hits()[:, 0]) >= 0, -HUGE / np.maximum(hit, 1), cost)
     instance = table.groupby(["problem", "seed"], observed=True).ngroup().to_numpy()
     scores = np.zeros((instance.max() + 1, table["configuration"].max() + 1))
     scores[instance, table["configuration"]] = Rounded.of(cost, study.eps).ranks(instance)
@@ -43,4 +47,4 @@ def survivors(scores: np.ndarray) -> np.ndarray:
         return order
     freedom = (blocks - 1) * (rivals - 1)
     gap = scipy.stats.t.isf(ALPHA / 2, freedom) * np.sqrt(2 * (blocks * total - between) / freedom)
-    return order[sums[order] - sums.min() <= gap]
+    return np.asarray(order[sums[order] - sums.min() <= gap])

@@ -26,6 +26,7 @@ from jaxheur.store.races import Outcome, RaceFolder
 from jaxheur.sweeps.candidates import Candidate, Proposer
 from jaxheur.sweeps.request import Count, Problems, Request, named_problems
 from jaxheur.sweeps.sampling import Settings, generator, settings_space
+from jaxheur.sweeps.series import series
 
 TEST_SHARE = 0.15
 FEWEST_PAIRS = 10
@@ -90,10 +91,15 @@ def race(
     testing = training if test is None else named_problems(test)
     runs = whole("runs", runs, most=MOST_RUNS)
     test_seeds = _test_seeds(runs, len(testing))
-    shared = {"evaluations": evaluations, "stop": stop}
     # Made now, so that a fault in any problem shows before the first run.
     request, _ = (
-        Request.of(each, checked_algorithm(algorithm), **shared, precision=precision)
+        Request.of(
+            each,
+            checked_algorithm(algorithm),
+            evaluations=evaluations,
+            stop=stop,
+            precision=precision,
+        )
         for each in (training, testing)
     )
     rng = generator(key)
@@ -108,34 +114,40 @@ def race(
         "evaluations": [budget.evaluations for budget in request.budgets.values()],
         "key": np.asarray(key_words(key)).tolist(),
         "test": list(testing),
+        "precision": request.precision,
         "stop": codec.to_data(list(request.rules)),
     }
-    swept = functools.partial(sweep, **shared, executor=executor, progress=False)
+    swept = functools.partial(
+        sweep, evaluations=evaluations, stop=stop, executor=executor, progress=False
+    )
     with contextlib.ExitStack() as stack:
         folder = None if out is None else stack.enter_context(RaceFolder(out).writing(asked))
         report = stack.enter_context(progress_bar(runs, "runs", progress))
         sizes: list[int] = []
 
-        def step(alive: Sequence[Candidate], names: list[str], seeds: np.ndarray) -> np.ndarray:
+        def step(alive: Sequence[Candidate], names: list[str], seeds: range) -> np.ndarray:
             done = swept(
                 {name: training[name] for name in names},
                 {"candidate": proposer.base},
                 grid=[candidate.settings for candidate in alive],
                 seeds=seeds,
                 history=False,
-                targets=False,
-                precision=request.precision,
-                out=folder and folder.step(len(sizes) + 1),
+                targets=False if request.targets is None else [request.targets.min()],
+                out=folder.step(len(sizes) + 1) if folder else None,
             )
             sizes.append(len(done))
             report(sum(sizes))
             return elimination.scores_of(done._study)
 
         racing = Racing(proposer, step, list(training), rng)
-        winner = racing.winner(runs - 2 * test_seeds * len(testing)).algorithm
-        rivals, seeds = {"start": algorithm, "winner": winner}, racing.fresh_seeds(test_seeds)
+        with series(request.precision, {training[n]: o for n, o in request.objectives.items()}):
+            winner = racing.winner(runs - 2 * test_seeds * len(testing)).algorithm
         tested = swept(
-            testing, rivals, seeds=seeds, precision=precision, out=folder and folder.test
+            testing,
+            {"start": algorithm, "winner": winner},
+            seeds=racing.fresh_seeds(test_seeds),
+            precision=precision,
+            out=folder.test if folder else None,
         )
         improved, verdict = _verdict(tested)
         found = Race(winner if improved else algorithm, improved, racing.table(), tested, verdict)

@@ -16,7 +16,7 @@ FIRST_INSTANCES = 5
 FEWEST_RUNS = 100
 """Of one round."""
 
-Step = Callable[[Sequence[Candidate], list[str], np.ndarray], np.ndarray]
+Step = Callable[[Sequence[Candidate], list[str], range], np.ndarray]
 """Runs candidates on some problems and seeds. Returns a row of scores for each such instance."""
 
 
@@ -46,10 +46,10 @@ class Racing:
         self._next_seed = int(rng.integers(2**31))
         self._entries = [_Entry(0, proposer.start, 1)]
 
-    def fresh_seeds(self, count: int) -> np.ndarray:
+    def fresh_seeds(self, count: int) -> range:
         """Seeds that no run has had."""
         self._next_seed += count
-        return np.arange(self._next_seed - count, self._next_seed)
+        return range(self._next_seed - count, self._next_seed)
 
     def winner(self, runs: int) -> Candidate:
         """Race within so many runs. Returns the best candidate other than the start."""
@@ -112,7 +112,7 @@ class Racing:
             alive, scores = [alive[column] for column in staying], scores[:, staying]
         return alive
 
-    def _instances(self, most: int) -> tuple[list[str], np.ndarray]:
+    def _instances(self, most: int) -> tuple[list[str], range]:
         """The next problems in turn, with as many seeds each as `most` instances allow."""
         names = list(itertools.islice(self._problems, min(most, self._problem_count)))
         return names, self.fresh_seeds(most // len(names))

@@ -20,6 +20,7 @@ from jaxheur.engine.stopping import rules_of
 from jaxheur.problems import catalogue
 from jaxheur.spaces import Binary, Box, Choice, Int, Permutation, Real
 from jaxheur.sweeps.request import Algorithms
+from jaxheur.sweeps.sampling import sample
 
 T = TypeVar("T")
 
@@ -49,10 +50,12 @@ class _Layout(pydantic.BaseModel, extra="forbid", strict=True):
     metrics: object = None
     targets: object = None
     precision: str | None = pydantic.Field(None, description='"float32" or "float64"')
+    sample: dict[str, object] | None = pydantic.Field(None, description="a table, [sample]")
+    race: dict[str, object] | None = pydantic.Field(None, description="a table, [race]")
 
 
 def read_experiment(path: Path) -> dict[str, Any]:
-    """The arguments of the sweep that a file describes."""
+    """The arguments of the sweep that a file describes, or under "race" those of its race."""
     with _at(str(path)):
         given = _checked(_parsed(path))
         code = UserCode(path.parent)
@@ -66,7 +69,42 @@ def read_experiment(path: Path) -> dict[str, Any]:
             "precision": str(given["precision"]).strip().lower() if "precision" in given else None,
         }
         with _at("stop"):
-            return arguments | {"stop": rules_of(given.get("stop"))}
+            arguments["stop"] = rules_of(given.get("stop"))
+        if "race" in given:
+            with _at("race"):
+                return {
+                    "race": _race({key: arguments[key] for key in [*given, "stop"]}, path.parent)
+                }
+        if "sample" in given:
+            with _at("sample"):
+                if "grid" in given:
+                    raise ValueError("it takes the place of a grid. Leave one out.")
+                arguments["grid"] = called_with(sample, _with_settings(arguments.pop("sample")))
+        return arguments
+
+
+def _race(given: dict[str, Any], folder: Path) -> dict[str, object]:
+    own, algorithms = _with_settings(given.pop("race")), given.pop("algorithms")
+    if len(algorithms) != 1:
+        raise ValueError("it tunes one algorithm. List only that one under algorithms.")
+    for key in sorted(given.keys() - {"problems", "evaluations", "stop", "precision"}):
+        raise ValueError(f"it takes no {key}. Its budget is `evaluations`, and its own `runs`.")
+    for key in sorted(own.keys() - (known := ("space", "runs", "key", "test"))):
+        raise unknown("key", key, known)
+    for key in sorted({"space", "runs", "evaluations"} - {*own, *given}):
+        raise ValueError(f"{key} is missing.")
+    if "test" in own:
+        with _at("test"):
+            own["test"] = _problems(own["test"], folder)
+    [algorithm] = algorithms.values() if isinstance(algorithms, dict) else algorithms
+    return given | own | {"algorithm": algorithm}
+
+
+def _with_settings(given: Mapping[str, object]) -> dict[str, object]:
+    """A table whose `space` gives the range of each of some settings."""
+    table = _lowered(given)
+    _refuse_strays(table)
+    return table | {"space": _space(_grid(table["space"]))} if "space" in table else table
 
 
 @contextlib.contextmanager
@@ -145,8 +183,10 @@ def _problem(table: dict[str, object], folder: Path) -> Problem:
         space = {"space": _space(table["space"])} if "space" in table else {}
         return called_with(Problem, table | space)
     name, maker = table.pop("name", None), table.pop("type")
-    if isinstance(path := table.get("path"), str):
-        table["path"] = folder / path
+    for key in ("path", "data") if isinstance(maker, str) else ("path",):
+        if isinstance(path := table.get(key), str):
+            table[key] = folder / Path(path).expanduser()
+    space = table.pop("space", None) if isinstance(maker, str) else None
     if isinstance(maker, Problem):
         problem = called_with(maker.replace, table) if table else maker
     elif callable(maker):
@@ -155,7 +195,15 @@ def _problem(table: dict[str, object], folder: Path) -> Problem:
         problem = catalogue.build(table | {"type": maker})
     if not isinstance(problem, Problem):
         raise ValueError(f"it must be a jh.Problem or a function that makes one, got {problem!r}.")
+    if space is not None:
+        problem = _within(problem, _space(space))
     return problem if name is None else problem.replace(name=str(name), origin=problem.origin)
+
+
+def _within(problem: Problem, space: Domain) -> Problem:
+    if (type(space), space.dim) != (type(problem.space), problem.space.dim):
+        raise ValueError(f"space must be of the kind and size of {problem.space!r}.")
+    return problem.replace(space=space)
 
 
 def _space(given: object) -> Domain:

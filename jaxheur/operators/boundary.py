@@ -87,9 +87,9 @@ class Resample(Boundary):
 
 
 class Invisible(Boundary):
-    """A particle may leave the box, and is not evaluated until it is back (Bratton and Kennedy 2007).
+    """A particle may leave the box, and is not evaluated outside it (Bratton and Kennedy 2007).
 
-    Meanwhile its pbest takes its place in each generation, which counts against the budget.
+    Its pbest then takes its place in the generation, and counts against the budget.
     """
 
     def __call__(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:

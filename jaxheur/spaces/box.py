@@ -111,7 +111,8 @@ class Box(Domain):
                 f"Box: start must be a (lower, upper) pair of bounds like the box's, got {start!r}."
             ) from None
         check_bounds("Box: start", *first)
-        check_inside("Box: start", library(first).stack(first), self.lower, self.upper)
+        for bound in first:
+            check_inside("Box: start", bound, self.lower, self.upper)
         self._set(start=first)
 
     def starting(self) -> Self:

@@ -17,11 +17,11 @@ class Outcome(pydantic.BaseModel):
     """What a report shows of a finished race."""
 
     verdict: str
-    candidates: list[dict[str, bool | int | float | str | None]]
+    candidates: list[dict[str, object]]
 
 
 class _Record(pydantic.BaseModel):
-    format: int = pydantic.Field(FORMAT, le=FORMAT)
+    format: int = pydantic.Field(default=FORMAT, le=FORMAT)
     asked: dict[str, object]
     outcome: Outcome | None = None
 

@@ -22,6 +22,7 @@ from jaxheur.engine.one_of import OneOf
 from jaxheur.engine.outline import Outline, outline_of, without_operators
 from jaxheur.engine.record import Summary
 from jaxheur.engine.setup import Setup
+from jaxheur.sweeps import series
 from jaxheur.sweeps.loop_form import Loop
 from jaxheur.sweeps.sharing import Member
 
@@ -68,6 +69,7 @@ class BlockProgram:
     @classmethod
     def of(cls, members: Sequence[Member]) -> "BlockProgram":
         """The one that was made for these members before, if it is still at hand."""
+        members = series.with_earlier(members)
         branches = dict.fromkeys(own for m in members for own in (m.objective, m.algorithm))
         return cached(("block", members[0].frame, *branches), lambda: cls(members))
 

@@ -123,5 +123,5 @@ class Proposer:
         return np.nan
 
 
-def _setting(algorithm: Algorithm, path: tuple[str, ...]) -> object:
+def _setting(algorithm: object, path: tuple[str, ...]) -> object:
     return functools.reduce(lambda node, name: getattr(node, name, None), path, algorithm)

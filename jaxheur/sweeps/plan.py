@@ -15,6 +15,7 @@ from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import check_measurable
 from jaxheur.store.catalogue import Rows, find
 from jaxheur.store.groups import GroupName
+from jaxheur.sweeps import series
 from jaxheur.sweeps.block_program import Inputs
 from jaxheur.sweeps.blocks import block_size
 from jaxheur.sweeps.grid import Variant, leaves_by_path
@@ -81,9 +82,8 @@ def plan(request: Request) -> list[Group]:
     for group in groups:
         memory.require_run(group.job.setup)
         check_measurable(group.job.setup)
-        group.block = block_size(
-            group.job, len(group.configurations) * runs_each, len(groups), group.case_bytes
-        )
+        size = series.sized_for(len(group.configurations) * runs_each, len(groups))
+        group.block = block_size(group.job, *size, group.case_bytes)
     return groups
 
 

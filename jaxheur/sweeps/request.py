@@ -20,13 +20,14 @@ from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import HistoryLike, Recording
 from jaxheur.engine.keys import LARGEST_SEED
 from jaxheur.engine.metrics import Metrics, checked_metrics
-from jaxheur.engine.objective import Objective, trace_all
+from jaxheur.engine.objective import Objective
 from jaxheur.engine.outline import unchanging_classes
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import checked_targets
 from jaxheur.engine.stopping import Stop, Stops, rules_of
 from jaxheur.engine.user_functions import is_data
 from jaxheur.store.catalogue import Catalogue, ProblemFacts, Scope
+from jaxheur.sweeps import series
 from jaxheur.sweeps.grid import Grid, GridLike
 
 T = TypeVar("T")
@@ -97,7 +98,7 @@ class Request:
                 *(b(problem) if callable(b) else b for b in (generations, evaluations))
             )
 
-        precision, objectives = trace_all(problems.values(), precision)
+        precision, objectives = series.traced(problems.values(), precision)
         request = cls(
             problems=problems,
             algorithms=algorithms,
