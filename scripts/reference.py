@@ -37,6 +37,7 @@ SECTIONS = [
         "[Sweeps](sweeps.md), [large sweeps](scaling.md), [analysis](analysis.md)",
         "sweep load Runs Runs.plot",
     ),
+    ("Tuning an algorithm", "[Racing and samples](racing.md)", "race Race sample"),
     ("Spaces", "[Spaces](spaces.md)", "Box Binary Permutation Space Real Int Choice Domain"),
     (
         "Stop rules",
@@ -83,7 +84,7 @@ UNEXPORTED = {
 }
 
 # Classes that users get or subclass, and never call.
-NOT_CALLED = "Result Status History Now Runs Runs.plot Domain Context Struct"
+NOT_CALLED = "Result Status History Now Race Runs Runs.plot Domain Context Struct"
 
 # Members without an underscore that only the package's other layers use, by the class that
 # defines them. A class alone stands for all that it defines.

@@ -62,7 +62,7 @@ def read_experiment(path: Path) -> dict[str, Any]:
         for key in given:
             with _at(key):
                 given[key] = code.resolved(given[key])
-        arguments = given | {
+        arguments: dict[str, Any] = given | {
             "problems": _problems(given["problems"], path.parent),
             "algorithms": _algorithms(given["algorithms"]),
             "grid": _grid(given.get("grid")),
@@ -180,8 +180,8 @@ def _problem(table: dict[str, object], folder: Path) -> Problem:
     if "type" not in table:
         if "objective" not in table:
             raise ValueError('it needs a `type`, or an objective = "file.py:name" and a `space`.')
-        space = {"space": _space(table["space"])} if "space" in table else {}
-        return called_with(Problem, table | space)
+        built = {"space": _space(table["space"])} if "space" in table else {}
+        return called_with(Problem, table | built)
     name, maker = table.pop("name", None), table.pop("type")
     for key in ("path", "data") if isinstance(maker, str) else ("path",):
         if isinstance(path := table.get(key), str):

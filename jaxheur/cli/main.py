@@ -45,6 +45,7 @@ def run(
 ) -> None:
     """Run an experiment, or what its folder still lacks of it."""
     with terminal.reporting_errors(traceback):
+        from jaxheur.api.race import race
         from jaxheur.api.sweep import sweep
         from jaxheur.cli.best_points import best_points
         from jaxheur.cli.experiment import read_experiment
@@ -52,6 +53,10 @@ def run(
         arguments = read_experiment(experiment)
         out = _writable(out or Path("results", experiment.stem))
         with _cluster(scheduler) as client:
+            if "race" in arguments:
+                terminal.say(repr(race(**arguments["race"], out=out, executor=client)))
+                terminal.say(f"The race is in {out.expanduser().absolute()}")
+                return
             runs = sweep(**arguments, out=out, executor=client)
         terminal.say(f"{runs!r}\n")
         terminal.say("\n".join([*best_points(runs), ""]))
