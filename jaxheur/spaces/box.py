@@ -104,7 +104,7 @@ class Box(Domain):
         if start is None:
             return
         try:
-            low, high = start
+            low, high = (b if isinstance(b, Mapping) else floats("start", b) for b in start)
             first = flat("start", low), flat("start", high)
         except (TypeError, ValueError):
             raise ValueError(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxheur.core.algorithm import Algorithm, RunSpec
+from jaxheur.engine.budget import Budget
 from jaxheur.spaces import Choice, Int, Space
 from jaxheur.sweeps.grid import assigned
 from jaxheur.sweeps.sampling import sobol, values_at
@@ -96,7 +97,7 @@ class Proposer:
         for name in sorted(settings, key=lambda name: name.count(".")):
             algorithm = assigned(algorithm, tuple(name.split(".")), settings[name], name)
         for spec in self._specs:
-            algorithm.configure(spec)
+            Budget(evaluations=spec.evaluations).counts(algorithm.configure(spec).population)
         return algorithm
 
     def _with_owner(self, algorithm: Algorithm, name: str) -> Algorithm:
