@@ -12,7 +12,7 @@ from jaxheur.analysis import elimination
 from jaxheur.sweeps.candidates import Candidate, Proposer
 
 FIRST_INSTANCES = 5
-"""No candidate is dropped on fewer."""
+"""About how many the first step of a round has."""
 FEWEST_RUNS = 100
 """Of one round."""
 
