@@ -1,4 +1,4 @@
-"""Plots of statistics: ranks, and a heat map over two grid axes."""
+"""Plots of statistics: ranks, a heat map over two grid axes, and the effects of settings."""
 
 import math
 from typing import Any
@@ -11,14 +11,19 @@ from matplotlib.axis import Axis
 from matplotlib.colorizer import ColorizingArtist
 
 from jaxheur.analysis import drawing
+from jaxheur.analysis.anova import Factor
 from jaxheur.analysis.groups import Groups
+from jaxheur.analysis.importance import Effects
 from jaxheur.analysis.panels import Panel
-from jaxheur.analysis.study import Study
+from jaxheur.analysis.study import Names, Study
 from jaxheur.analysis.text import shown, shown_p
+from jaxheur.core.checks import unknown
 
 MOST_RANKS = 24
 MOST_NUMBERED_CELLS = 9
 """A heat map prints its numbers if neither side has more cells than this."""
+MOST_EFFECTS = 6
+MOST_DOTS = 400
 
 
 def ranks(ax: Axes | None, study: Study, ranked: pd.DataFrame) -> Axes:
@@ -98,3 +103,75 @@ def _levels(axis: Axis, column: pd.Series) -> np.ndarray:
     slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if crowded else {}
     axis.set_ticks(ticks, labels, **slant, **drawing.LITERAL)
     return np.asarray(places)
+
+
+def effects(ax: Axes | None, found: Effects, settings: Names = None) -> Axes:
+    """Side by side, each setting's mean result over the others, with configurations as dots."""
+    names, shares = [factor.name for factor in found.factors], found.shares
+    chosen = sorted(range(len(names)), key=lambda i: -shares[i,])[:MOST_EFFECTS]
+    if settings is not None:
+        for name in (wanted := [settings] if isinstance(settings, str) else list(settings)) or [""]:
+            if name not in names:
+                raise unknown("varied setting", name, names)
+        chosen = [names.index(name) for name in wanted]
+    ax, (quantity, origin, unit) = drawing.axes_or_new(ax), found.scale
+    dots = np.random.default_rng(0).permutation(len(found.results))[:MOST_DOTS]
+    titles = drawing.distinct([names[i] for i in chosen], 84 // len(chosen))
+    ticks: list[float] = []
+    labels: list[str] = []
+    for place, i in enumerate(chosen):
+        factor, colour = found.factors[i], drawing.stroke(place)["color"]
+        counts = np.bincount(factor.level)
+        # Numbers lie at their quantiles, so that a logarithmic range is spread out.
+        x = place + 0.06 + 0.88 * (np.cumsum(counts) - counts / 2) / counts.sum()
+        width = 0.4 * counts[factor.level[dots]] / counts.sum()
+        scatter = (np.arange(len(dots)) * 0.618 + 0.5) % 1 - 0.5
+        across, up = x[factor.level[dots]] + width * scatter, origin + unit * found.results[dots]
+        ax.plot(across, up, ".", color=colour, alpha=0.3, markersize=4, markeredgewidth=0)
+        bins = factor.binned(32)
+        curve = pd.DataFrame({"x": x, "y": origin + unit * found.parts.effects[i]})
+        for ordered, style in ((True, "o-" if bins.max() < 8 else "-"), (False, "o")):
+            if len(
+                own := curve[factor.ordered == ordered]
+                .groupby(bins[factor.ordered == ordered])
+                .mean()
+            ):
+                ax.plot(own["x"], own["y"], style, color=colour, linewidth=2.5)
+        marked = _marked(factor, max(3, 16 // len(chosen)))
+        ticks += x[marked].tolist()
+        labels += drawing.distinct([shown(factor.values[v], 2) or "unset" for v in marked], 20)
+        top, text = ax.get_xaxis_transform(), f"{titles[place]}\n{shares[i,]:.0%}"
+        ax.text(
+            place + 0.5,
+            0.99,
+            text,
+            ha="center",
+            va="top",
+            size=9,
+            color=drawing.INK,
+            transform=top,
+            **drawing.LITERAL,
+        )
+        if place:
+            ax.axvline(place, color=drawing.FAINT, linewidth=1.5)
+    ax.axhline(origin, color="#9aa3ad", linewidth=0.8, linestyle="dashed", zorder=0)
+    crowded = max(map(len, labels)) * len(labels) > 90
+    slant: dict[str, Any] = (
+        {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    )
+    ax.set_xticks(ticks, labels, **slant, **drawing.LITERAL)
+    low, high = ax.get_ylim()
+    ax.set(xlim=(0, len(chosen)), ylim=(low, high + 0.13 * (high - low)))
+    title = f"Effects on {found.algorithm}, with shares of the variance"
+    title += f" ({len(chosen)} of {len(names)} settings)" * (len(chosen) < len(names))
+    key = "Line: mean over the other settings. Dots: configurations"
+    better = "higher" if unit < 0 else "lower"
+    return drawing.dress(ax, title, key, f"{quantity} ({better} is better)", grid=None)
+
+
+def _marked(factor: Factor, most: int) -> np.ndarray:
+    """The values of a setting that get a tick: a few of its numbers, and up to 12 names."""
+    numbers, names = np.flatnonzero(factor.ordered), np.flatnonzero(~factor.ordered)
+    if len(numbers) > most + 1:  # Away from the ends, where the neighbours' ticks are.
+        numbers = numbers[((np.arange(most) + 0.5) / most * len(numbers)).astype(int)]
+    return np.concatenate([numbers, names[drawing.spread(len(names), 12)]])

@@ -7,18 +7,23 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from jaxheur.analysis import charts, comparisons, drawing, front_plots, panels, runtimes
+from jaxheur.analysis import charts, comparisons, drawing, front_plots, panels, paper, runtimes
+from jaxheur.analysis.captioned import caption_of
 from jaxheur.analysis.figures import rendered, sheet, single
 from jaxheur.analysis.groups import Groups
+from jaxheur.analysis.importance import Effects, varied_settings
 from jaxheur.analysis.intervals import intervals
 from jaxheur.analysis.overview import references
 from jaxheur.analysis.panels import Panel
 from jaxheur.analysis.study import Study
 from jaxheur.analysis.summary import summary
+from jaxheur.core.text import printable
 
 MOST_HEATMAPS = 6
 MOST_FRONTS = 24
 MOST_TESTS = 5000
+MOST_MARKS = 1000
+MOST_IMPORTANCES = 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,8 +38,11 @@ class Section:
     digits: int = 6
 
 
-def sections(study: Study) -> Iterator[Section]:
-    """The sections in order. What a sweep did not record is left out."""
+def sections(study: Study, baseline: str | None = None) -> Iterator[Section]:
+    """The sections in order. What a sweep did not record is left out.
+
+    The paper's table has its marks against `baseline`, or else against the first configuration.
+    """
     if not len(study.table):
         return
     of = "value" if np.isnan(study.best_cost).any() else "error"
@@ -75,7 +83,36 @@ def sections(study: Study) -> Iterator[Section]:
         note = "Brighter is better. A cross marks where most runs failed or were infeasible."
         yield Section("grid", "Grid", note, figures=drawn)
     if len(study.labels) > 1:
+        yield from _importances(study)
         yield from _comparisons(study)
+        yield _paper(study, baseline, of, digits)
+
+
+def _importances(study: Study) -> Iterator[Section]:
+    """For each algorithm with several settings in its grid."""
+    counts = varied_settings(study)
+    for number, algorithm in enumerate(counts.index[counts > 1][:MOST_IMPORTANCES], 1):
+        name = f"importance{f'-{number}' if number > 1 else ''}"
+        title = "Importance" + f" for {printable(algorithm)}" * (len(counts) > 1)
+        try:
+            found = Effects.of(study, algorithm, "rank")
+        except ValueError as error:
+            yield Section(name, title, str(error))
+            continue
+        table, drawn = found.table(), [rendered(charts.effects(single(), found))]
+        yield Section(name, title, caption_of(table), table.round(3).reset_index(), drawn)
+
+
+def _paper(study: Study, baseline: str | None, of: str, digits: int) -> Section:
+    chosen, title = study.leading(), "Table for a paper"
+    rows = len(Groups(study.table, paper.row_keys(study, None, of)))
+    if rows * (len(chosen) - 1) > MOST_MARKS:
+        return Section("paper", title, "There are too many rows to list; use runs.paper_table().")
+    table = paper.paper_table(study, baseline, of=of, digits=digits, among=chosen)
+    table.attrs["caption"] += study.omitted(table.columns)
+    # Under the name "problem", the rows' titles would be dropped where there is only one.
+    flat = table.rename_axis("Problem").reset_index(allow_duplicates=True)
+    return Section("paper", title, caption_of(table), flat)
 
 
 def _fronts(study: Study) -> Iterator[Section]:

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from jaxheur.analysis import charts, comparisons, figures, front_plots, panels
+from jaxheur.analysis.importance import Effects
 from jaxheur.analysis.panels import Panel
 from jaxheur.analysis.study import By, Names, Study
 from jaxheur.core.checks import unknown
@@ -116,6 +117,24 @@ class RunPlots:
             )
         panel = Panel(study, f"{present[0]} on {panel.title}", rows)
         return charts.heatmap(ax, panel, x, y)
+
+    def effects(
+        self,
+        ax: Axes | None = None,
+        *,
+        algorithm: str | None = None,
+        of: str = "rank",
+        settings: Names = None,
+    ) -> Axes:
+        """Each setting's effect: the mean result at each of its values, over the other settings.
+
+        Args:
+            ax: The axes to draw on.
+            algorithm: Whose grid it is, if several have one.
+            of: As for `Runs.importance`.
+            settings: The grid keys to draw. By default the six with the largest shares.
+        """
+        return charts.effects(ax, Effects.of(self._study, algorithm, of), settings)
 
     def ranks(self, ax: Axes | None = None, *, by: By = None, alpha: float = 0.05) -> Axes:
         """Mean ranks across problems, with bars that overlap unless two differ significantly.
