@@ -20,7 +20,8 @@ MOST_FITTED = 256
 """The configurations from which the kernel's parameters are found."""
 MOST_USED = 1024
 """The configurations that the process is conditioned on. Time grows as their cube."""
-BINS = 64
+BINS = 63
+TILE = 64
 
 
 class _Parameters(NamedTuple):
@@ -99,7 +100,7 @@ def of_sample(factors: Sequence[Factor], results: np.ndarray, noise: Noise | Non
     every = functools.reduce(
         np.multiply, (1 + weight**2 * own for weight, own in zip(joint, squares, strict=True))
     )
-    rest = scale * ((1 + joint).prod() - 1) + scale**2 * np.vdot(update, every - 1)
+    rest = scale * ((1 + joint).prod() - 1) + scale**2 * _dot(update, every - 1)
     # With one seed, whatever is too rough for the process is taken for noise.
     rest += (nugget if noise else 0) - sum(variances.values())
     main = scale * joint + alone
@@ -134,8 +135,8 @@ def _fitted(axes: Sequence[_Axis], y: np.ndarray, noise: float) -> _Parameters:
         gradient, after = [before[-1].sum(), np.trace(pull) * nugget], np.ones_like(pull)
         for i in reversed(range(len(axes))):
             jointly, singly = joint[i] * before[i] * after, alone[i] * pull
-            stretched = np.vdot(jointly + singly, axes[i].between(pairs[i][1], len(y)))
-            gradient[:0] = [np.vdot(jointly, kernels[i]), np.vdot(singly, kernels[i]), stretched]
+            stretched = _dot(jointly + singly, axes[i].between(pairs[i][1], len(y)))
+            gradient[:0] = [_dot(jointly, kernels[i]), _dot(singly, kernels[i]), stretched]
             after *= parts[i]
         # L-BFGS-B's first step is as long as the gradient, and must not throw weights to 0.
         return value * 4 / len(y), np.array(gradient) * 4 / len(y)
@@ -159,8 +160,34 @@ def _solved(
     for kernel, joint, alone in zip(kernels, parameters.joint, parameters.alone, strict=True):
         product *= 1 + joint * kernel
         total += alone * kernel
-    factor = scipy.linalg.cholesky(product + total, lower=True, check_finite=False)
-    half = scipy.linalg.lapack.dpotri(factor, lower=True)[0]
-    inverse = half + np.tril(half, -1).T
-    alpha = inverse @ y
-    return inverse, alpha, float(y @ alpha / 2 + np.log(factor.diagonal()).sum())
+    # The last term keeps the matrix positive definite through rounding, however large it is.
+    inverse, log_determinant = _inverted(product + total + np.diag(1e-10 * product.diagonal()))
+    alpha = np.einsum("ab,b->a", inverse, y)
+    return inverse, alpha, float(y @ alpha + log_determinant) / 2
+
+
+def _inverted(matrix: np.ndarray) -> tuple[np.ndarray, float]:
+    """The inverse of a positive definite matrix and its log determinant, by the sweep operator.
+
+    It works on tiles so small that BLAS starts no threads. Where the cores are busy, as beside a
+    sweep, LAPACK's threads wait for each other and take twenty times as long.
+    """
+    size, count = len(matrix), math.ceil(len(matrix) / TILE)
+    padded, log_determinant = np.eye(count * TILE), 0.0
+    padded[:size, :size] = matrix
+    tiles = padded.reshape(count, TILE, count, TILE).swapaxes(1, 2).copy()
+    for k in range(count):
+        root = np.linalg.inv(np.linalg.cholesky(tiles[k, k]))
+        log_determinant -= 2 * np.log(root.diagonal()).sum()
+        row = root @ tiles[k]
+        for own, left in zip(tiles, row.mT.copy(), strict=True):
+            own -= left @ row
+        tiles[k] = root.T @ row
+        tiles[:, k] = tiles[k].mT
+        tiles[k, k] = -root.T @ root
+    return -tiles.swapaxes(1, 2).reshape(padded.shape)[:size, :size], log_determinant
+
+
+def _dot(one: np.ndarray, other: np.ndarray) -> float:
+    """As `np.vdot`, without BLAS's threads."""
+    return float(np.einsum("ab,ab->", one, other))
