@@ -127,7 +127,15 @@ def effects(ax: Axes | None, found: Effects, settings: Names = None) -> Axes:
         width = 0.4 * counts[factor.level[dots]] / counts.sum()
         scatter = (np.arange(len(dots)) * 0.618 + 0.5) % 1 - 0.5
         across, up = x[factor.level[dots]] + width * scatter, origin + unit * found.results[dots]
-        ax.plot(across, up, ".", color=colour, alpha=0.3, markersize=4, markeredgewidth=0)
+        ax.plot(
+            across,
+            up,
+            ".",
+            color=colour,
+            alpha=0.3,
+            markersize=4 if len(dots) > 64 else 9,
+            markeredgewidth=0,
+        )
         bins = factor.binned(32)
         curve = pd.DataFrame({"x": x, "y": origin + unit * found.parts.effects[i]})
         for ordered, style in ((True, "o-" if bins.max() < 8 else "-"), (False, "o")):

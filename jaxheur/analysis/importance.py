@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from jaxheur.core.yardstick import INDICATORS
 LEAST_PER_SETTING = 8
 """The configurations that are needed for each setting, unless they form a full grid."""
 MOST_CORRELATION = 0.9
+MOST_SCATTERED = 8192
 
 
 def importance(study: Study, algorithm: str | None, of: str) -> pd.DataFrame:
@@ -48,19 +50,19 @@ class Effects:
 
     @classmethod
     def of(cls, study: Study, algorithm: str | None, of: str) -> Self:
-        if of not in (known := ("rank", "value", *(INDICATORS if study.reference else ["error"]))):
+        others = INDICATORS if study.value_name == "hypervolume" else ["error"]
+        if of not in (known := ("rank", "value", *others)):
             raise unknown("of=", of, known)
+        name = study.value_name if of == "value" else of
+        study, of = (study, of) if of == "rank" else study.reading(of)
         algorithm = _chosen(study, algorithm)
-        keys = study.configurations.keys
-        own = (keys["algorithm"] == algorithm).to_numpy()
-        factors = [Factor.of(keys[key][own]) for key in study.grid_keys]
-        factors = [factor for factor in factors if len(factor.values) > 1]
+        own, factors = _design(study, algorithm)
         if not (is_grid := anova.is_full_grid(factors)):
             _require_separable(algorithm, factors)
         rows = np.flatnonzero(own[study.configurations.number])
         configuration = (np.cumsum(own) - 1)[study.configurations.number[rows]]
         instance = pd.factorize(study.instances.number[rows])[0]
-        scores, scale = _scores(study, rows, instance, of)
+        scores, scale = _scores(study, rows, instance, of, name)
         results = _means(scores, configuration)
         noise = _noise(scores, configuration, instance, study.table["seed"].to_numpy()[rows])
         if is_grid:
@@ -109,11 +111,14 @@ class Effects:
         return table
 
 
-def varied_settings(study: Study) -> pd.Series:
+def varied_settings(study: Study) -> dict[str, int]:
     """For each algorithm, the number of its settings that vary. Unset is a value too."""
-    keys = study.configurations.keys
-    by_algorithm = keys.groupby("algorithm", observed=True, sort=False)[list(study.grid_keys)]
-    return (by_algorithm.nunique(dropna=False) > 1).sum(axis=1)
+
+    def varies(column: pd.Series) -> bool:
+        return any(part.nunique(dropna=False) > 1 for part in (column.head(100), column))
+
+    algorithms = study.configurations.keys.groupby("algorithm", observed=True, sort=False)
+    return {name: sum(varies(own[key]) for key in study.grid_keys) for name, own in algorithms}
 
 
 def _chosen(study: Study, algorithm: str | None) -> str:
@@ -132,6 +137,24 @@ def _chosen(study: Study, algorithm: str | None) -> str:
             "Sweep with grid=."
         )
     return swept[0]
+
+
+def _design(study: Study, algorithm: str) -> tuple[np.ndarray, list[Factor]]:
+    """Which configurations are read, and their settings. Of a large sample, a random part is."""
+    keys = study.configurations.keys
+    own = (keys["algorithm"] == algorithm).to_numpy()
+
+    def factors(chosen: np.ndarray) -> list[Factor]:
+        every = (Factor.of(keys[key][chosen]) for key in study.grid_keys)
+        return [factor for factor in every if len(factor.values) > 1]
+
+    if own.sum() > MOST_SCATTERED:
+        some = np.zeros_like(own)
+        some[np.random.default_rng(0).choice(own.nonzero()[0], MOST_SCATTERED, False)] = True
+        part = factors(some)
+        if math.prod(len(factor.values) for factor in part) > own.sum():  # So it is no full grid.
+            return some, part
+    return own, factors(own)
 
 
 def _require_separable(algorithm: str, factors: list[Factor]) -> None:
@@ -156,17 +179,15 @@ def _require_separable(algorithm: str, factors: list[Factor]) -> None:
 
 
 def _scores(
-    study: Study, rows: np.ndarray, instance: np.ndarray, of: str
+    study: Study, rows: np.ndarray, instance: np.ndarray, of: str, name: str
 ) -> tuple[np.ndarray, Scale]:
     """The runs' results, lower being better, with mean 0 on each problem and case."""
     if of == "rank":
         cost = np.maximum(study.fair_cost, study.floor)[rows]
-        order, ranks = np.lexsort((cost, instance)), np.empty(len(rows))
-        # Sorted values are ranked many times faster.
+        order, ranks = np.argsort(cost), np.empty(len(rows))  # Sorted, they rank many times faster.
+        order = order[np.argsort(instance[order], kind="stable")]
         ranks[order] = Rounded.of(cost[order], study.eps).ranks(instance[order])
         return (ranks - 0.5) / np.bincount(instance)[instance] - 0.5, Scale("rank", 0.5)
-    name = study.value_name if of == "value" else of
-    study, of = study.reading(of)
     cost, signs = (column[rows] for column in study.measured(study.fair_cost, of))
     if unusable := int(np.isinf(cost).sum()):
         raise ValueError(

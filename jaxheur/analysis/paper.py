@@ -36,7 +36,7 @@ def paper_table(
     if not len(study.table):
         raise ValueError("This sweep has no finished runs to make a table of.")
     if of is None:
-        of = "value" if study.reference or np.isnan(study.best_cost).any() else "error"
+        of = "value" if np.isnan(study.best_cost).any() else "error"
     quantity = {"igd_plus": "IGD+", "value": study.value_name}.get(of, of)
     study, of = study.reading(of)
     rows, (columns, base) = (
@@ -110,7 +110,7 @@ def row_keys(study: Study, by: By, of: str) -> list[str]:
 
 
 def rank_sum(first: Rounded, second: Rounded) -> tuple[float, bool]:
-    """The two-sided p-value of Wilcoxon's rank-sum test, and whether `first` has the lower ranks."""
+    """The two-sided p-value of Wilcoxon's rank-sum test, and whether `first` ranks lower."""
     both = Rounded(*map(np.concatenate, zip(first, second, strict=True)))
     order = np.argsort(both.cost)  # Sorted values are ranked many times faster.
     ranks, is_first = both.select(order).ranks(np.zeros(len(order))), order < len(first.cost)
@@ -141,19 +141,25 @@ def _results(
     study: Study, of: str, zero_below: float | None
 ) -> tuple[np.ndarray, Rounded, np.ndarray, float | None]:
     """Each run's cost; the same with rounding tied; its sign; and the error that counts as 0."""
-    cost, optimum = study.fair_cost, study.best_cost
+    cost, optimum, floor = study.fair_cost, study.best_cost, study.floor
     applies = ~np.isnan(optimum)
+    solved = float(study.comparable(np.array([-np.inf]), slice(1))[0])
     if zero_below is not None:
         within("zero_below", zero_below, 0)
         if not applies.any():
             raise ValueError("zero_below is an error, and no problem has an optimum to measure it.")
-    elif study.targets is not None:
+    elif solved > -np.inf:
+        zero_below = solved
+    elif study.targets is not None:  # CEC's problems have no instances, and may be among others.
         applies &= study.fact(lambda problem: {"function", "dim"} <= problem.columns.keys()) == 1
         zero_below = float(study.targets.min()) if applies.any() else None
     if zero_below is not None:
         cost = np.where(applies & (cost - optimum < zero_below), optimum, cost)
-    # A suite's floor is its last target, and here `zero_below` takes its place.
-    floor = (dataclasses.replace(study, targets=None) if study.is_suite else study).floor
+        # A suite's floor includes its last target, whose place `zero_below` takes here.
+        if zero_below < solved:
+            floor = dataclasses.replace(study, table=study.table.drop(columns="instance")).floor
+        else:
+            floor = np.where(floor > np.nan_to_num(optimum) + solved, floor, -np.inf)
     tied = Rounded.of(np.maximum(cost, floor), study.eps)
     cost, signs = study.measured(cost, of)
     return cost, tied._replace(cost=study.measured(tied.cost, of)[0]), signs, zero_below

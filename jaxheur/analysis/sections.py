@@ -22,7 +22,7 @@ from jaxheur.core.text import printable
 MOST_HEATMAPS = 6
 MOST_FRONTS = 24
 MOST_TESTS = 5000
-MOST_MARKS = 1000
+MOST_MARKS = 600
 MOST_IMPORTANCES = 4
 
 
@@ -91,7 +91,8 @@ def sections(study: Study, baseline: str | None = None) -> Iterator[Section]:
 def _importances(study: Study) -> Iterator[Section]:
     """For each algorithm with several settings in its grid."""
     counts = varied_settings(study)
-    for number, algorithm in enumerate(counts.index[counts > 1][:MOST_IMPORTANCES], 1):
+    swept = [algorithm for algorithm, count in counts.items() if count > 1]
+    for number, algorithm in enumerate(swept[:MOST_IMPORTANCES], 1):
         name = f"importance{f'-{number}' if number > 1 else ''}"
         title = "Importance" + f" for {printable(algorithm)}" * (len(counts) > 1)
         try:
