@@ -109,12 +109,13 @@ def of_sample(factors: Sequence[Factor], results: np.ndarray, noise: Noise | Non
         mean + sd * (scale * alpha.sum() + own * kernel[:, axis.bin] @ alpha)[axis.bin_of_value]
         for axis, kernel, own in zip(axes, kernels, main, strict=True)
     ]
+    # The likelihood ratio against noise alone, with a degree of freedom for each weight.
     gain = len(y) * (1 + math.log(y.var() or 1)) - 2 * misfit
     return Decomposition(
         {term: max(own, 0) * sd**2 for term, own in variances.items()},
         max(rest, 0) * sd**2,
         noise.variance if noise else nugget * sd**2,
-        bool(gain > scipy.special.chdtri(len(axes), CHANCE)),
+        bool(gain > scipy.special.chdtri(2 * len(axes), CHANCE)),
         effects,
     )
 

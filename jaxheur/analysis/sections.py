@@ -85,7 +85,7 @@ def sections(study: Study, baseline: str | None = None) -> Iterator[Section]:
     if len(study.labels) > 1:
         yield from _importances(study)
         yield from _comparisons(study)
-        yield _paper(study, baseline, of, digits)
+        yield _paper(study, baseline, of)
 
 
 def _importances(study: Study) -> Iterator[Section]:
@@ -104,12 +104,12 @@ def _importances(study: Study) -> Iterator[Section]:
         yield Section(name, title, caption_of(table), table.round(3).reset_index(), drawn)
 
 
-def _paper(study: Study, baseline: str | None, of: str, digits: int) -> Section:
+def _paper(study: Study, baseline: str | None, of: str) -> Section:
     chosen, title = study.leading(), "Table for a paper"
     rows = len(Groups(study.table, paper.row_keys(study, None, of)))
     if rows * (len(chosen) - 1) > MOST_MARKS:
         return Section("paper", title, "There are too many rows to list; use runs.paper_table().")
-    table = paper.paper_table(study, baseline, of=of, digits=digits, among=chosen)
+    table = paper.paper_table(study, baseline, of=of, among=chosen)
     table.attrs["caption"] += study.omitted(table.columns)
     # Under the name "problem", the rows' titles would be dropped where there is only one.
     flat = table.rename_axis("Problem").reset_index(allow_duplicates=True)

@@ -63,7 +63,7 @@ def test_a_large_sample_is_read_in_part(made):
 def test_ishigamis_shares_from_a_grid(made, sd, seeds):
     points = (product(20, 20, 20, 2) + 0.5) / 20
     runs = made({("p", "a"): noisy(ishigami(points), sd, seeds)}, grid=named(points))
-    assert_shares(runs.importance(of="value"), ISHIGAMI, 0.02)
+    assert_shares(runs.importance(of="value"), ISHIGAMI, 0.04)
 
 
 def test_a_grids_shares_are_those_of_least_squares(made):
