@@ -89,7 +89,8 @@ class Effects:
         names = [" × ".join(self.factors[i].name for i in term) for term, _ in ranked]
         rest = self.parts.rest / self.variance if self.variance else 1.0
         table = Captioned(
-            {"share": [*(share for _, share in ranked), rest]},
+            # One share of 1e-9 would make pandas print them all with exponents.
+            {"share": np.round([*(share for _, share in ranked), rest], 6)},
             pd.Index([*names, "unexplained"], name="setting"),
         )
         noise = self.parts.noise

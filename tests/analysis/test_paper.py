@@ -1,5 +1,6 @@
 import copy
 import csv
+import dataclasses
 import pickle
 import re
 import statistics
@@ -11,6 +12,7 @@ from markdown_it import MarkdownIt
 from scipy import stats
 
 import jaxheur as jh
+from jaxheur.analysis.paper import paper_table
 from jaxheur.analysis.sections import sections
 
 LOW, HIGH = np.arange(1.0, 11), np.arange(21.0, 31)
@@ -159,9 +161,8 @@ def test_cases_are_kept_apart_unless_pooled(made):
 
 def test_a_partial_sweep_ranks_only_whole_rows(made):
     runs = made({("p", "a"): HIGH, ("q", "b"): LOW, ("r", "a"): HIGH, ("r", "b"): LOW})
-    runs.table = runs.table.iloc[10:].reset_index(drop=True)  # So that b appears first.
-    runs._results.flat_points = lambda rows: (jh.Box(0, 1, dim=2), np.zeros((len(rows), 2)))
-    assert runs.paper_table().to_numpy().tolist() == [
+    rest = runs.table.iloc[10:].reset_index(drop=True)  # So that b appears first.
+    assert paper_table(dataclasses.replace(runs._study, table=rest)).to_numpy().tolist() == [
         ["", "*5.50 ± 3.03"],
         ["25.5 ± 3.03", "*5.50 ± 3.03 +"],
         ["", "1/0/0"],
