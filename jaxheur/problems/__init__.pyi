@@ -2,6 +2,8 @@ from .bbob_suite import bbob as bbob
 from .binary import knapsack as knapsack
 from .binary import leading_ones as leading_ones
 from .binary import onemax as onemax
+from .cec_suite import cec2017 as cec2017
+from .cec_suite import cec2022 as cec2022
 from .classic import ackley as ackley
 from .classic import griewank as griewank
 from .classic import rastrigin as rastrigin

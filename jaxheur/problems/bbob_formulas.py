@@ -19,7 +19,7 @@ from jax import lax
 
 from jaxheur.core.types import Array
 from jaxheur.problems.classic import SCHWEFEL_DEPTH
-from jaxheur.problems.trigonometry import cos_turns
+from jaxheur.problems.trigonometry import cos_turns, sin_turns
 
 BOUND = 5.0
 SCHWEFEL_CENTRE = 4.2096874637
@@ -65,10 +65,6 @@ def _times(matrix: Array, vector: jax.Array) -> jax.Array:
     return jnp.matmul(vector, matrix.T, precision="highest")
 
 
-def _sin_turns(turns: jax.Array) -> jax.Array:
-    return cos_turns(turns - 0.25)
-
-
 def _excess(x: jax.Array, bound: float) -> jax.Array:
     return jnp.sum(jnp.maximum(jnp.abs(x) - bound, 0) ** 2)
 
@@ -82,7 +78,7 @@ def _oscillated(x: jax.Array) -> jax.Array:
     """T_osz: smooth ripples at every scale."""
     turns = _log_size(x) / math.tau
     first, second = jnp.where(x > 0, 10, 5.5), jnp.where(x > 0, 7.9, 3.1)
-    return x * jnp.exp(0.049 * (_sin_turns(first * turns) + _sin_turns(second * turns)))
+    return x * jnp.exp(0.049 * (sin_turns(first * turns) + sin_turns(second * turns)))
 
 
 def _skewed(x: jax.Array, beta: jax.Array) -> jax.Array:
@@ -94,7 +90,7 @@ def _ripples(z: jax.Array) -> jax.Array:
     return 10 * jnp.sum(1 - cos_turns(z))
 
 
-def _valleys(z: jax.Array) -> jax.Array:
+def valleys(z: jax.Array) -> jax.Array:
     """Rosenbrock's terms, with the minimum moved to 0."""
     return 100 * (z[:-1] * (z[:-1] + 2) - z[1:]) ** 2 + z[:-1] ** 2
 
@@ -125,7 +121,7 @@ def step_ellipsoid(z: jax.Array, u: jax.Array, landscape: Landscape) -> jax.Arra
 
 
 def rosenbrock(z: jax.Array, *_: object) -> jax.Array:
-    return jnp.sum(_valleys(z))
+    return jnp.sum(valleys(z))
 
 
 def sharp_ridge(z: jax.Array, *_: object) -> jax.Array:
@@ -146,18 +142,18 @@ def weierstrass(z: jax.Array, *_: object) -> jax.Array:
 
 def schaffer(z: jax.Array, *_: object) -> jax.Array:
     squares = z[:-1] ** 2 + z[1:] ** 2
-    wave = _sin_turns(50 / math.tau * jnp.exp(0.1 * _log_size(squares)))
+    wave = sin_turns(50 / math.tau * jnp.exp(0.1 * _log_size(squares)))
     return jnp.mean(jnp.sqrt(jnp.sqrt(squares)) * (1 + wave**2)) ** 2
 
 
 def griewank_rosenbrock(z: jax.Array, *_: object) -> jax.Array:
-    s = _valleys(z)
+    s = valleys(z)
     return 10 * jnp.mean(s / 4000 + (1 - cos_turns(s / math.tau)))
 
 
 def schwefel(z: jax.Array, *_: object) -> jax.Array:
     z = 100 * (z + SCHWEFEL_CENTRE)
-    depth = jnp.mean(z * _sin_turns(jnp.sqrt(jnp.abs(z)) / math.tau))
+    depth = jnp.mean(z * sin_turns(jnp.sqrt(jnp.abs(z)) / math.tau))
     return (SCHWEFEL_DEPTH - depth + _excess(z, 500)) / 100
 
 

@@ -23,6 +23,11 @@ def cos_turns(turns: jax.Array) -> jax.Array:
     return 1 - 2 * square * series * series  # cos 2a = 1 - 2 sin² a
 
 
+def sin_turns(turns: jax.Array) -> jax.Array:
+    """sin(2π · turns), to the working precision of 1."""
+    return cos_turns(turns - 0.25)
+
+
 def sin_right_angles(share: jax.Array) -> jax.Array:
     """sin(π/2 · share) for a share in [-1, 1]. Unlike `cos_turns`, it keeps its digits near 0."""
     angle = math.pi / 2 * share
