@@ -1,6 +1,7 @@
 """What each function of CEC 2017 and 2022 is made of, numbered as in the organisers' code."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from jaxheur.problems.cec_basic import (
     ackley,
@@ -23,33 +24,26 @@ from jaxheur.problems.cec_basic import (
     weierstrass,
     zakharov,
 )
-from jaxheur.problems.cec_forms import Component, Formula, Hybrid, Simple
-
-Definition = tuple[Component, ...]
+from jaxheur.problems.cec_forms import Form, Formula, Hybrid
 
 
-def _form(given: Formula) -> Simple | Hybrid:
-    return given if isinstance(given, Simple | Hybrid) else Simple(given)
+class Definition(NamedTuple):
+    """A function's components, with the reports' λ, σ and bias for each."""
 
+    forms: Sequence[Form]
+    heights: Sequence[float] = (1,)
+    reaches: Sequence[float] = (1,)
+    biases: Sequence[float] = range(0, 600, 100)
+    unrotated: int | None = None
+    """The component, if any, whose matrix the organisers' code does not use."""
 
-def _alone(given: Formula) -> Definition:
-    return (Component(_form(given)),)
+    @property
+    def is_hybrid(self) -> bool:
+        return isinstance(self.forms[0], Hybrid)
 
 
 def _hybrid(formulas: Sequence[Formula], shares: Sequence[float]) -> Hybrid:
-    return Hybrid(tuple(zip(formulas, shares, strict=True)))
-
-
-def _composition(
-    parts: Sequence[Formula],
-    heights: Sequence[float],
-    reaches: Sequence[float],
-    biases: Sequence[float] = (),
-) -> Definition:
-    rows = zip(
-        map(_form, parts), heights, reaches, biases or range(0, 100 * len(parts), 100), strict=True
-    )
-    return tuple(Component(*row) for row in rows)
+    return Hybrid(tuple(formulas), tuple(shares))
 
 
 _HYBRIDS = {
@@ -70,42 +64,42 @@ _HYBRIDS = {
 }
 
 CEC2017 = {
-    1: _alone(bent_cigar),
-    3: _alone(zakharov),
-    4: _alone(rosenbrock),
-    5: _alone(rastrigin),
-    6: _alone(Simple(schaffer_f7, is_rotated=False)),
-    7: _alone(lunacek),
-    8: _alone(rastrigin),  # The rounding that should make it non-continuous has no effect.
-    9: _alone(levy_off_centre),
-    10: _alone(schwefel),
-    **{function: _alone(hybrid) for function, hybrid in _HYBRIDS.items()},
-    21: _composition([rosenbrock, elliptic, rastrigin], [1, 1e-6, 1], [10, 20, 30]),
-    22: _composition([rastrigin, griewank, schwefel], [1, 10, 1], [10, 20, 30]),
-    23: _composition([rosenbrock, ackley, schwefel, rastrigin], [1, 10, 1, 1], [10, 20, 30, 40]),
-    24: _composition([ackley, elliptic, griewank, rastrigin], [10, 1e-6, 10, 1], [10, 20, 30, 40]),
-    25: _composition(
+    1: Definition([bent_cigar]),
+    3: Definition([zakharov]),
+    4: Definition([rosenbrock]),
+    5: Definition([rastrigin]),
+    6: Definition([schaffer_f7], unrotated=0),
+    7: Definition([lunacek]),
+    8: Definition([rastrigin]),  # The rounding that should make it non-continuous has no effect.
+    9: Definition([levy_off_centre]),
+    10: Definition([schwefel]),
+    **{function: Definition([hybrid]) for function, hybrid in _HYBRIDS.items()},
+    21: Definition([rosenbrock, elliptic, rastrigin], [1, 1e-6, 1], [10, 20, 30]),
+    22: Definition([rastrigin, griewank, schwefel], [1, 10, 1], [10, 20, 30]),
+    23: Definition([rosenbrock, ackley, schwefel, rastrigin], [1, 10, 1, 1], [10, 20, 30, 40]),
+    24: Definition([ackley, elliptic, griewank, rastrigin], [10, 1e-6, 10, 1], [10, 20, 30, 40]),
+    25: Definition(
         [rastrigin, happy_cat, ackley, discus, rosenbrock],
         [10, 1, 10, 1e-6, 1],
         [10, 20, 30, 40, 50],
     ),
-    26: _composition(
+    26: Definition(
         [schaffer_f6, schwefel, griewank, rosenbrock, rastrigin],
         [5e-4, 1, 10, 1, 10],
         [10, 20, 20, 30, 40],
     ),
-    27: _composition(
+    27: Definition(
         [hgbat, rastrigin, schwefel, bent_cigar, elliptic, schaffer_f6],
         [10, 10, 2.5, 1e-26, 1e-6, 5e-4],
         [10, 20, 30, 40, 50, 60],
     ),
-    28: _composition(
+    28: Definition(
         [ackley, griewank, discus, rosenbrock, happy_cat, schaffer_f6],
         [10, 10, 1e-6, 1, 1, 5e-4],
         [10, 20, 30, 40, 50, 60],
     ),
-    29: _composition([_HYBRIDS[15], _HYBRIDS[16], _HYBRIDS[17]], [1, 1, 1], [10, 30, 50]),
-    30: _composition([_HYBRIDS[15], _HYBRIDS[18], _HYBRIDS[19]], [1, 1, 1], [10, 30, 50]),
+    29: Definition([_HYBRIDS[15], _HYBRIDS[16], _HYBRIDS[17]], [1, 1, 1], [10, 30, 50]),
+    30: Definition([_HYBRIDS[15], _HYBRIDS[18], _HYBRIDS[19]], [1, 1, 1], [10, 30, 50]),
 }
 
 CEC2022 = {
@@ -113,38 +107,45 @@ CEC2022 = {
     2: CEC2017[4],
     3: CEC2017[6],
     4: CEC2017[8],
-    5: _alone(levy),
-    6: _alone(_hybrid([bent_cigar, hgbat, rastrigin], [0.4, 0.4, 0.2])),
-    7: _alone(
-        _hybrid(
-            [hgbat, katsuura, ackley, rastrigin, schwefel, schaffer_f7],
-            [0.1, 0.2, 0.2, 0.2, 0.1, 0.2],
-        )
+    5: Definition([levy]),
+    6: Definition([_hybrid([bent_cigar, hgbat, rastrigin], [0.4, 0.4, 0.2])]),
+    7: Definition(
+        [
+            _hybrid(
+                [hgbat, katsuura, ackley, rastrigin, schwefel, schaffer_f7],
+                [0.1, 0.2, 0.2, 0.2, 0.1, 0.2],
+            )
+        ]
     ),
-    8: _alone(
-        _hybrid(
-            [katsuura, happy_cat, griewank_rosenbrock, schwefel, ackley], [0.3, 0.2, 0.2, 0.1, 0.2]
-        )
+    8: Definition(
+        [
+            _hybrid(
+                [katsuura, happy_cat, griewank_rosenbrock, schwefel, ackley],
+                [0.3, 0.2, 0.2, 0.1, 0.2],
+            )
+        ]
     ),
-    9: _composition(
-        [rosenbrock, elliptic, bent_cigar, discus, Simple(elliptic, is_rotated=False)],
+    9: Definition(
+        [rosenbrock, elliptic, bent_cigar, discus, elliptic],
         [1, 1e-6, 1e-26, 1e-6, 1e-6],
         [10, 20, 30, 40, 50],
         [0, 200, 300, 100, 400],
+        unrotated=4,
     ),
-    10: _composition(
-        [Simple(schwefel, is_rotated=False), rastrigin, hgbat],
+    10: Definition(
+        [schwefel, rastrigin, hgbat],
         [1, 1, 1],
         [20, 10, 10],
         [0, 200, 100],
+        unrotated=0,
     ),
-    11: _composition(
+    11: Definition(
         [schaffer_f6, schwefel, griewank, rosenbrock, rastrigin],
         [5e-4, 1, 10, 1, 10],
         [20, 20, 30, 30, 20],
         [0, 200, 300, 400, 200],
     ),
-    12: _composition(
+    12: Definition(
         [hgbat, rastrigin, schwefel, bent_cigar, elliptic, schaffer_f6],
         [10, 10, 2.5, 1e-26, 1e-6, 5e-4],
         [10, 20, 30, 40, 50, 60],

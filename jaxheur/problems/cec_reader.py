@@ -54,7 +54,7 @@ class DataFolder:
         orders = self._table(name, (count, dim)) - 1
         if (np.sort(orders) != np.arange(dim)).any():
             raise self._fault(name, f"does not list 1 to {dim} once each, so it is cut or changed")
-        return orders.astype(int)
+        return np.asarray(orders, int)
 
     def _listed(self) -> dict[str, Path]:
         try:
