@@ -17,6 +17,7 @@ from typing import NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from jaxheur.core import backend
@@ -28,7 +29,6 @@ Formula: TypeAlias = Callable[..., jax.Array]
 
 LONGEST_UNROLLED_PRODUCT = 10
 """In more dimensions, a CPU is quicker with the library's matrix product."""
-WEIGHT_AT_CENTRE = 1e200
 LIFT = 50
 """Weights are multiplied by e to this power, since XLA flushes denormal numbers and C does not."""
 LEAST_WEIGHT = math.exp(LIFT) * math.ulp(0)
@@ -97,7 +97,8 @@ def evaluate(forms: tuple[Form, ...], x: jax.Array, landscape: Landscape) -> jax
         square, spread = basic.sphere(offset), 2 * len(x) * landscape.reaches[k] ** 2
         # XLA would turn a division by the root into a scalar call.
         weight = jnp.exp(LIFT - square / spread) * jnp.sqrt(square) / square
-        weight = jnp.where(square > 0, weight, WEIGHT_AT_CENTRE)
+        # At its own shift a component is all that counts, and its value is under 1e6.
+        weight = jnp.where(square > 0, weight, np.finfo(x.dtype).max / 1e6)
         return sums[0] + weight * value, sums[1] + weight, sums[2] + value
 
     if len(forms) == 1:
