@@ -20,12 +20,12 @@ from .algorithms.smsemoa import SMSEMOA as SMSEMOA
 from .algorithms.surrogate import SurrogateSearch as SurrogateSearch
 from .api.ask_tell import AskTell as AskTell
 from .api.front import Front as Front
+from .api.load import load as load
 from .api.result import Result as Result
 from .api.runs import Runs as Runs
 from .api.solve import init as init
 from .api.solve import minimize as minimize
 from .api.solve import solve as solve
-from .api.sweep import load as load
 from .api.sweep import sweep as sweep
 from .core import draws as draws
 from .core import schedules as schedules

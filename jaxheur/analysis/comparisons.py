@@ -18,6 +18,7 @@ from jaxheur.analysis.text import LEAST_P
 
 MOST_TESTS = 100_000
 _OUTCOME = ("pairs", "wins", "ties", "losses", "a12", "rank_biserial", "p_value")
+_BY_ORDER = "no seeds in common: paired in order"
 
 
 def compare(
@@ -35,7 +36,7 @@ def compare(
     others = [(each, base) for base in bases for each in among if each != base]
     matches = list(itertools.combinations(among, 2)) if baseline is None else others
     draw = Groups(table, [*study.instances.keys, "seed"]).number
-    places, records = [], []
+    places, records, is_by_order = [], [], []
     for place, rows in enumerate(scopes.rows()):
         present, who = np.unique(study.configurations.number[rows], return_inverse=True)
         _, first, pair = np.unique(draw[rows], return_index=True, return_inverse=True)
@@ -44,11 +45,16 @@ def compare(
         costs = dict(zip(present.tolist(), (Rounded.of(c, study.eps) for c in matrix), strict=True))
         _, instance = np.unique(study.instances.number[rows[first]], return_inverse=True)
         for one, other in matches:
-            if {one, other} <= costs.keys() and (
-                found := paired(costs[one], costs[other], instance)
-            ):
+            if not {one, other} <= costs.keys():
+                continue
+            found = paired(costs[one], costs[other], instance)
+            by_order = not found
+            if by_order:
+                found = paired(*_in_order(costs[one], costs[other], instance))
+            if found:
                 places.append(place)
                 records.append((study.labels[one], study.labels[other], *found))
+                is_by_order.append(by_order)
     results = pd.DataFrame(records, columns=["first", "second", *_OUTCOME])
     p_values = results["p_value"].to_numpy(float)
     results = results.assign(p_value=p_values.clip(LEAST_P), p_holm=holm(p_values).clip(LEAST_P))
@@ -59,6 +65,7 @@ def compare(
     needed = math.ceil(math.log2(2 * max(len(results), 1) / alpha))
     note = pd.Series(f"cannot reach significance: needs {needed} pairs", results.index)
     results["note"] = note.where(hopeless & results["better"].isna())
+    results.loc[results["note"].isna() & np.array(is_by_order, bool), "note"] = _BY_ORDER
     return scopes.keys.iloc[places].reset_index(drop=True).join(results)
 
 
@@ -81,6 +88,24 @@ def paired(first: Rounded, second: Rounded, instance: np.ndarray) -> tuple[float
     # SciPy ranks sorted values many times faster.
     p_value = scipy.stats.wilcoxon(np.sort(signed)).pvalue if len(lead) > 1 else 1.0
     return pairs, wins, pairs - wins - losses, losses, a12, effect, p_value
+
+
+def _in_order(
+    first: Rounded, second: Rounded, instance: np.ndarray
+) -> tuple[Rounded, Rounded, np.ndarray]:
+    """Two rows of costs with no seed in common, paired by their order on each instance.
+
+    Runs of different seeds are independent, so any pairing that ignores their results is valid.
+    """
+
+    def numbered(row: Rounded) -> pd.DataFrame:
+        made = np.flatnonzero(~np.isnan(row.cost))
+        runs = pd.DataFrame({"instance": instance[made], "run": made})
+        return runs.assign(order=runs.groupby("instance").cumcount())
+
+    pairs = numbered(first).merge(numbered(second), on=["instance", "order"])
+    one, other = pairs["run_x"].to_numpy(), pairs["run_y"].to_numpy()
+    return first.select(one), second.select(other), instance[one]
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

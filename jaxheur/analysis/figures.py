@@ -52,6 +52,10 @@ def sheet(study: Study, draw: Callable[[Axes, Panel], Axes]) -> Figure:
             ax.tick_params(labelleft=False)
     drawing.legend(figure, labels, loc="upper center", ncols=columns)
     key = _KEYS[draw].format(" and 10% to 90% of runs" if len(labels) <= 4 else "")
+    if draw is panels.convergence and any(
+        line.get_marker() == "o" for ax in figure.axes for line in ax.lines
+    ):
+        key += ". Dot: the median of runs with one record"
     key += study.omitted(labels)
     if len(subjects) < len(study.subjects):
         key += f"; the first {len(subjects)} of {len(study.subjects):,} problems"

@@ -20,7 +20,7 @@ def headline(study: Study) -> str:
         text += (
             f" on {printable(problems[0]) if len(problems) == 1 else f'{len(problems):,} problems'}"
         )
-    if len(spent := table["evaluations"].unique()) == 1:
+    if len(spent := table["evaluations"].unique()) == 1 and pd.notna(spent[0]):
         text += f", {spent[0]:,} evaluations each"
     return text + (f" (partial: {missing:,} are missing)" if missing else "")
 
@@ -39,7 +39,9 @@ def references(study: Study, most: int) -> str:
 
 def informative(study: Study, table: pd.DataFrame) -> pd.DataFrame:
     """A table without the columns that say nothing, or only what the headline does."""
-    silent = [name for name in ("problem", "evaluations") if study.table[name].nunique() == 1]
+    silent = [
+        name for name in ("problem", "evaluations") if study.table[name].nunique(dropna=False) == 1
+    ]
     usual = {"feasible": 1, "failed": 0}
     silent += [name for name in usual if name in table and (table[name] == usual[name]).all()]
     silent += ["note"] if "note" in table and table["note"].isna().all() else []

@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from jaxheur.analysis import drawing
 from jaxheur.analysis.groups import quantiles
 from jaxheur.analysis.runtimes import reached_shares
-from jaxheur.analysis.study import Names, Study
+from jaxheur.analysis.study import Names, Study, aligned
 from jaxheur.core.checks import unknown
 
 SHARES = (0.1, 0.25, 0.5, 0.75, 0.9)
@@ -130,8 +130,9 @@ def metric(ax: Axes | None, panel: Panel, name: str) -> Axes:
         values = np.stack(list(history.metrics[name][rows]))
         if values.ndim > 2:
             raise ValueError(f"The metric {name!r} is an array; only a number can be plotted.")
+        evaluations, values = aligned(np.asarray(history.evaluations[rows]), values)
         spread = pd.DataFrame(values, dtype=float).quantile(SHARES).to_numpy()
-        curves[place] = np.max(history.evaluations[rows], axis=0), spread
+        curves[place] = evaluations.max(axis=0), spread
     _banded(ax := drawing.axes_or_new(ax), curves, False, 0, "not a number")
     return drawing.dress(ax, panel.heading, "evaluations", name)
 
@@ -197,5 +198,6 @@ def distribution(ax: Axes | None, panel: Panel) -> Axes:
             ax.text(1, place - 0.33, note, ha="right", size=8, color="#b3261e", transform=beside)
     ax.set_yticks(range(count), drawing.distinct(panel.labels), **drawing.LITERAL)
     ax.set_ylim(count - 0.4, -0.6)
-    at = f"{panel.quantity} at {study.budget[panel.rows[0]]:,} evaluations"
+    budget = study.budget[panel.rows[0]]
+    at = f"{panel.quantity} at {budget:,} evaluations" if budget else panel.quantity
     return drawing.dress(ax, panel.heading, at, "", grid="x")

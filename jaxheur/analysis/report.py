@@ -9,12 +9,10 @@ import jinja2
 
 from jaxheur.analysis import formats, overview, text
 from jaxheur.analysis.sections import sections
-from jaxheur.analysis.settings import described
 from jaxheur.analysis.study import Study
 from jaxheur.core.text import printable
 from jaxheur.store.files import make_folder, write_atomically
 from jaxheur.store.hashing import sha256
-from jaxheur.store.manifest import Manifest
 
 MOST_EXPORTED_HISTORIES = 100_000
 RECEIPT = ".jaxheur-export"
@@ -24,7 +22,7 @@ RECEIPT = ".jaxheur-export"
 class Report:
     """The sections of a sweep, and the page that shows them."""
 
-    def __init__(self, study: Study, title: str, manifest: Manifest | None) -> None:
+    def __init__(self, study: Study, title: str, settings: Mapping[str, object]) -> None:
         self.study, self.sections = study, list(sections(study))
         pages = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__, ""),
@@ -40,13 +38,14 @@ class Report:
             missing=study.missing,
             sections=self.sections,
             informative=functools.partial(overview.informative, study),
-            settings=described(manifest) if manifest else {},
+            settings=settings,
         )
 
     def export(self, folder: Path) -> list[Path]:
         """Write the page, its tables in three formats, its figures, and the runs."""
-        made = {"report.html": self.page.encode(), "runs.csv": formats.csv(self.study.table)}
-        if len(self.study.table) <= MOST_EXPORTED_HISTORIES:
+        made = {"report.html": self.page.encode(), "runs.csv": formats.csv(self.study.exported)}
+        spent = self.study.table["evaluations"]
+        if len(spent) <= MOST_EXPORTED_HISTORIES and spent.notna().all():
             made["iohanalyzer.csv"] = formats.csv(formats.iohanalyzer(self.study))
         for part in self.sections:
             if part.table is not None:

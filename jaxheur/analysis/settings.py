@@ -2,7 +2,7 @@
 
 import collections
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from jaxheur.store import codec, groups
 from jaxheur.store.manifest import AlgorithmEntry, Manifest, ProblemEntry
@@ -10,8 +10,10 @@ from jaxheur.store.manifest import AlgorithmEntry, Manifest, ProblemEntry
 MOST_LISTED = 12
 
 
-def described(manifest: Manifest) -> dict[str, list[tuple[str, object]]]:
-    """A manifest as lists of names and descriptions, by heading."""
+def described(
+    manifest: Manifest, selected: groups.Selected, names: Mapping[str, str]
+) -> dict[str, list[tuple[str, object]]]:
+    """A manifest as lists of names and descriptions, by heading. `names` renames algorithms."""
     shared, asked = manifest.settings, manifest.requests[-1]
     digits = 7 if shared.precision == "float32" else 15
 
@@ -31,8 +33,13 @@ def described(manifest: Manifest) -> dict[str, list[tuple[str, object]]]:
         return f"{label(entry.settings)}" + (keys and f"; {len(grid):,} grid points of {keys}")
 
     ran = collections.defaultdict(list)
-    for name, on, settings in _as_run(manifest):
+    for name, on, settings in _as_run(manifest, selected, names):
         ran[name, label(settings)].append(on)
+    problems, algorithms = (
+        map(set, zip(*selected, strict=True))
+        if selected
+        else (set(manifest.problems), set(manifest.algorithms))
+    )
     general = {
         "seeds": label(asked.seeds),
         "cases": shared.has_cases and asked.cases,
@@ -45,19 +52,25 @@ def described(manifest: Manifest) -> dict[str, list[tuple[str, object]]]:
     return {
         "Sweep": [(name, value) for name, value in general.items() if value],
         "Algorithms as they ran, with defaults filled in": [
-            (f"{name} on {_listed(problems)}", text) for (name, text), problems in ran.items()
+            (f"{name} on {_listed(on)}", text) for (name, text), on in ran.items()
         ],
-        "Algorithms as given": [(n, algorithm(e)) for n, e in manifest.algorithms.items()],
-        "Problems": [(name, problem(entry)) for name, entry in manifest.problems.items()],
+        "Algorithms as given": [
+            (names.get(n, n), algorithm(e))
+            for n, e in manifest.algorithms.items()
+            if n in algorithms
+        ],
+        "Problems": [(n, problem(e)) for n, e in manifest.problems.items() if n in problems],
     }
 
 
-def _as_run(manifest: Manifest) -> Iterator[tuple[str, str, object]]:
+def _as_run(
+    manifest: Manifest, selected: groups.Selected, names: Mapping[str, str]
+) -> Iterator[tuple[str, str, object]]:
     """For each group: its algorithm and grid values, its problem, and all of its settings.
 
     A number that the grid sweeps is given as the list of its values.
     """
-    for name, settings, numbers in groups.members(manifest):
+    for name, settings, numbers in groups.members(manifest, selected):
         grid = manifest.algorithms[name.algorithm].configurations
         swept: dict[str, dict[str, None]] = collections.defaultdict(dict)
         for number in numbers:
@@ -68,7 +81,8 @@ def _as_run(manifest: Manifest) -> Iterator[tuple[str, str, object]]:
             f"{key.removeprefix(f'{name.algorithm}.')}={codec.label(value)}"
             for key, value in name.shape.items()
         ]
-        yield ", ".join([name.algorithm, *fixed]), name.problem, name.filled(settings, texts)
+        shown = names.get(name.algorithm, name.algorithm)
+        yield ", ".join([shown, *fixed]), name.problem, name.filled(settings, texts)
 
 
 def _listed(names: list[str]) -> str:

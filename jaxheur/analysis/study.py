@@ -20,7 +20,8 @@ from jaxheur.store.catalogue import Index, ProblemFacts
 By = str | Sequence[str] | None
 Names = str | Sequence[str] | None
 MOST_LEADING = 12
-_OWN_STOPS = [Status.TARGET, Status.STALLED, Status.CONVERGED]
+OWN_STOPS = [Status.TARGET, Status.STALLED, Status.CONVERGED]
+"""The statuses of runs that ended within their budget, of their own accord."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -41,29 +42,66 @@ class Study:
     """With several objectives, each problem's point for hypervolumes, which are then the values."""
     front: Callable[[int], np.ndarray]
     """Reads the feasible values on a run's front."""
+    has_points: np.ndarray | None = None
+    """For each run, whether `points` can read it, as it cannot a table's. None if all can be."""
+    last_target: float | None = None
+    """The error that solves a suite's problem, if there are no `targets`."""
+    coarsest: np.dtype | None = None
+    """The type of the least precise values, if the table has them in a wider one."""
+
+    @cached_property
+    def of_fronts(self) -> bool:
+        """Whether the values are hypervolumes. A table may have those, and no fronts."""
+        return bool(self.reference) or self.table["value"].equals(self.table.get("hypervolume"))
 
     @property
     def value_name(self) -> str:
-        return "hypervolume" if self.reference else "value"
+        return "hypervolume" if self.of_fronts else "value"
+
+    @property
+    def exported(self) -> pd.DataFrame:
+        """The table, with the directions if any problem is maximised, so that it reads back."""
+        if self.of_fronts or (self.sign > 0).all():
+            return self.table
+        return self.table.assign(maximize=self.sign < 0)
 
     def reading(self, of: str) -> tuple["Study", str]:
         """The study in which the column `of` is the value or the error, and which of the two."""
-        if of not in (known := ("value", *(INDICATORS if self.reference else ["error"]))):
+        others = (
+            [name for name in INDICATORS if name in self.table] if self.of_fronts else ["error"]
+        )
+        if of not in (known := ("value", *others)):
             raise unknown("of=", of, known)
         if of != "igd_plus":
-            return self, "value" if self.reference else of
-        read = self.history
+            return self, "value" if self.of_fronts else of
+        table, read = self.table.assign(value=self.table[of]), self.history
+        # A table's runs that lack the column have not failed, so they are left out.
+        is_measured = table[of].notna().groupby(self.configurations.number).transform("any")
+        rows = np.flatnonzero(is_measured | self._has_points)
+
+        def history() -> History:
+            assert read is not None
+            whole = read()
+            return History(
+                generations=whole.generations[rows],
+                evaluations=whole.evaluations[rows],
+                value=whole.metrics[of][rows],
+            )
+
         return dataclasses.replace(
             self,
-            table=self.table.assign(value=self.table[of]),
+            table=table.take(rows).reset_index(drop=True),
             problems={n: dataclasses.replace(p, maximize=False) for n, p in self.problems.items()},
-            history=read and (lambda: read().replace(value=read().metrics[of])),
+            history=read and history,
+            front=lambda row: self.front(rows[row]),
+            has_points=self._has_points[rows],
         ), "value"
 
     def fact(self, read: Callable[[ProblemFacts], float | None]) -> np.ndarray:
         """For each run, a number that `read` takes from its problem; NaN for None."""
         problems = self.table["problem"].astype("category").cat
-        known = np.array([read(self.problems[name]) for name in problems.categories], float)
+        facts = map(self.problems.get, problems.categories)  # A selection lacks some.
+        known = np.array([each and read(each) for each in facts], float)
         return np.asarray(known[problems.codes])
 
     @cached_property
@@ -90,10 +128,14 @@ class Study:
     @property
     def eps(self) -> float:
         """The relative precision of the values."""
-        return float(np.finfo(np.result_type(self.table["value"].dtype, np.float32)).eps)
+        dtype = self.table["value"].dtype if self.coarsest is None else self.coarsest
+        return float(np.finfo(np.result_type(dtype, np.float32)).eps)
 
     def course(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The evaluations and costs in the histories of some runs."""
+        """The evaluations and costs in the histories of some runs, `aligned` by column."""
+        return aligned(*self._records(rows))
+
+    def _records(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self.history is None:
             raise ValueError("This sweep has no history; leave out history=False.")
         history = self.history()
@@ -102,14 +144,17 @@ class Study:
 
     @cached_property
     def budget(self) -> np.ndarray:
-        """For each run, the evaluations that every configuration had on its problem or function."""
+        """For each run, the evaluations that every configuration had on its problem or function.
+
+        It is 0 for a table that does not tell.
+        """
         spent = self.table["evaluations"].astype(float)
-        cut_off = spent.mask(self.table["status"].isin(_OWN_STOPS))
+        cut_off = spent.mask(self.table["status"].isin(OWN_STOPS))
         problem = Groups(self.table, self.columns(None)).number
         given = cut_off.groupby([problem, self.configurations.number])
         least = given.transform("max").groupby(problem).transform("min")
         most = spent.groupby(problem).transform("max")
-        return np.asarray(least.fillna(most), np.int64)
+        return np.asarray(least.fillna(most).fillna(0), np.int64)
 
     @cached_property
     def over_budget(self) -> np.ndarray:
@@ -122,7 +167,7 @@ class Study:
         if not len(rows := self.over_budget):
             return self.cost
         if self.history is not None:
-            evaluations, costs = self.course(rows)
+            evaluations, costs = self._records(rows)
             last = (evaluations <= self.budget[rows, None]).sum(axis=1) - 1
             cost = self.cost.copy()
             cost[rows] = costs[np.arange(len(rows)), last]
@@ -132,9 +177,12 @@ class Study:
             too_early &= cells.total(cost < np.inf) == 0
             if last.min() >= 0 and not too_early.any():
                 return cost
+        run, label = self.table.iloc[rows[0]], self.labels[self.configurations.number[rows[0]]]
         raise ValueError(
             "These configurations had different numbers of evaluations, and no history tells what "
-            "each had found at the smallest. Sweep with evaluations= in place of generations=."
+            f"each had found at the smallest: on {run['problem']!r}, {label!r} had "
+            f"{run['evaluations']:,} and another {self.budget[rows[0]]:,}. Sweep with evaluations= "
+            "in place of generations=, or give from_table the budget as evaluations=."
         )
 
     def measured(self, cost: np.ndarray, of: str) -> tuple[np.ndarray, np.ndarray]:
@@ -156,15 +204,22 @@ class Study:
     @cached_property
     def floor(self) -> np.ndarray:
         """For each run, the cost that solves its problem, or reaches its optimum to rounding."""
-        floor: np.ndarray = np.nan_to_num(self.best_cost) + self._solved
+        by_case = np.full(len(self.instances), -np.inf)
         for rows in Groups(self.table, ["problem"]).rows():
-            if not (self.reference or self.noisy[rows].any()):
-                space, points = self.points(rows)
+            known = rows[self._has_points[rows]]
+            if len(known) and not (self.reference or self.noisy[rows].any()):
+                space, points = self.points(known)
                 if space.kind in ("real", "mixed"):
-                    case = self.instances.number[rows]
-                    found = rounding_floor(self.cost[rows], points, case, space, self.eps)
-                    floor[rows] = np.maximum(floor[rows], found)
-        return floor
+                    case = self.instances.number
+                    found = rounding_floor(self.cost[known], points, case[known], space, self.eps)
+                    # It holds for a table's runs on the same case too.
+                    by_case[case[known]] = found
+        solved = np.nan_to_num(self.best_cost) + self._solved
+        return np.asarray(np.maximum(solved, by_case[self.instances.number]))
+
+    @cached_property
+    def _has_points(self) -> np.ndarray:
+        return np.ones(len(self.table), bool) if self.has_points is None else self.has_points
 
     def median_ranks(self, cost: np.ndarray, by: Sequence[str]) -> pd.DataFrame:
         """The rank of each configuration's median among its rivals on one problem and case.
@@ -191,7 +246,8 @@ class Study:
 
     @property
     def _solved(self) -> float:
-        return self.targets.min() if self.is_suite and self.targets is not None else -np.inf
+        last = self.last_target if self.targets is None else float(self.targets.min())
+        return last if self.is_suite and last is not None else -np.inf
 
     @cached_property
     def is_suite(self) -> bool:
@@ -274,6 +330,23 @@ class Study:
         title = "f{}, {}-D" if self.is_suite else "{}"
         titles = [title.format(*key) for key in groups.keys.itertuples(False, None)]
         return dict(zip(titles, groups.rows(), strict=True))
+
+
+def aligned(evaluations: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Runs' records, such that each column is of one evaluation count, or of a run's end before it.
+
+    Joined sweeps may have recorded at different counts. A column then takes the largest count that
+    it holds, and each run's last record within that.
+    """
+    marks = evaluations.max(axis=0, initial=0)
+    common = np.minimum(marks, evaluations[:, -1:])
+    if np.array_equal(common, evaluations):
+        return evaluations, values
+    runs, width = np.arange(len(evaluations))[:, None], len(marks)
+    # Offsets put all records in one ascending array, which one call can search.
+    offsets = runs * (int(marks[-1]) + 1)
+    last = (evaluations + offsets).ravel().searchsorted(marks + offsets, side="right") - 1
+    return common, values[runs, last - runs * width]
 
 
 def level(name: str, value: float) -> float:

@@ -66,7 +66,7 @@ def replayed(
             "with another front" if job.problem.goals else f"at {again[0]!s}, not {stored[0]!s}"
         )
         warnings.warn(
-            f"The replay of row {row} differs from the sweep: it ends {ending}. {cause}",
-            stacklevel=3,
+            f"The replay differs from the sweep: it ends {ending}. {cause}",
+            stacklevel=4,
         )
     return result

@@ -1,7 +1,7 @@
 """The results of a sweep: one table, and what `analysis` makes of it."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,23 +19,18 @@ from jaxheur.analysis import (
     summary,
 )
 from jaxheur.analysis.study import By, Study
+from jaxheur.api.combining.selecting import Selector, rows_where
 from jaxheur.api.front import Front
-from jaxheur.api.replaying import replayed
 from jaxheur.api.result import Result
+from jaxheur.api.sources.source import Source
 from jaxheur.core.types import PyTree
 from jaxheur.engine.history import History, HistoryLike
-from jaxheur.store.catalogue import Catalogue, Part, Scope
 from jaxheur.store.files import File, saved
 from jaxheur.store.fronts import feasible_values
-from jaxheur.store.groups import configurations
-from jaxheur.store.results import Results
-from jaxheur.store.table import table_of
-from jaxheur.sweeps.request import Request
 
-if TYPE_CHECKING:  # The first two import matplotlib, which is slow.
+if TYPE_CHECKING:  # They import matplotlib, which is slow.
     from jaxheur.analysis.report import Report
     from jaxheur.api.run_plots import RunPlots
-    from jaxheur.store.manifest import Manifest
 
 
 class Runs:
@@ -54,27 +49,56 @@ class Runs:
         path: The folder, if it is stored.
     """
 
-    def __init__(
-        self,
-        parts: Sequence[Part],
-        scope: Scope,
-        catalogue: Catalogue,
-        request_for: Callable[..., Request],
+    def __init__(self, source: Source, table: pd.DataFrame) -> None:
+        self._source, self.table = source, table
+        self.path, self.missing, self.damaged = source.path, source.missing, list(source.damaged)
+
+    @classmethod
+    def from_table(
+        cls,
+        table: pd.DataFrame | File,
         *,
-        path: Path | None = None,
-        manifest: "Manifest | Callable[[], Manifest] | None" = None,
-        missing: int = 0,
-        damaged: Sequence[Path] = (),
-    ) -> None:
-        self._results = results = Results(parts, scope, catalogue)
-        self._catalogue, self._request_for, self._described = catalogue, request_for, manifest
-        self.path, self.missing, self.damaged = path, missing, list(damaged)
-        self.table: pd.DataFrame = table_of(results.parts, catalogue, results.order)
-        if results.yardsticks:
-            columns, after = results.indicators(), self.table.columns.get_loc("value") + 1
-            self.table["value"] = columns["hypervolume"]
-            for place, (name, column) in enumerate(columns.items(), after):
-                self.table.insert(place, name, column)
+        problem: str | None = None,
+        algorithm: str | None = None,
+        evaluations: int | Mapping[str, int] | None = None,
+        maximize: bool | Mapping[str, bool] | None = None,
+        optimum: float | Mapping[str, float] | None = None,
+        grid: str | Sequence[str] | None = None,
+        decimal: str | None = None,
+    ) -> "Runs":
+        """Another library's results, for the statistics and the report, or to join with `load`.
+
+        Args:
+            table: A DataFrame or a CSV file with one row a run: problem, algorithm, and value or
+                error. It may have seed or run, evaluations, case, feasible, and grid columns.
+            problem: The name of the problem of all rows.
+            algorithm: The name of the algorithm of all rows.
+            evaluations: The budget, or a dict of them by problem. A run may have stopped sooner.
+            maximize: Whether higher values are better, or a dict of that by problem. By default
+                as in a sweep that it is joined with, and otherwise False.
+            optimum: The best possible value, or a dict of them by problem.
+            grid: The columns that tell an algorithm's configurations apart. By default those
+                between algorithm and seed, and any that split its runs into equal groups.
+            decimal: "." or ",", if the table's numbers can be read either way, as 1,234 can.
+        """
+        from jaxheur.api.combining.tables import read_runs
+
+        names = {"problem": problem, "algorithm": algorithm}
+        facts = {"maximize": maximize, "optimum": optimum, "evaluations": evaluations}
+        return cls(*read_runs(table, names, facts, grid, decimal))
+
+    def where(self, rows: Selector = None, /, **columns: object) -> "Runs":
+        """The runs that meet every condition, numbered from 0, as in `where(algorithm="pso")`.
+
+        Args:
+            rows: A boolean mask, or a dict of conditions, for columns such as "ga.population".
+            **columns: A value or a list of values for any column of `table`. None matches the runs
+                that lack the setting.
+        """
+        chosen = rows_where(self.table, rows, columns)
+        source, table = self._source.select(chosen), self.table.take(chosen)
+        source.grid_keys = [key for key in self.grid_keys if table[key].notna().any()]
+        return Runs(source, table.reset_index(drop=True))
 
     @property
     def complete(self) -> bool:
@@ -85,52 +109,52 @@ class Runs:
     def settings(self) -> dict[str, Any]:
         """What ran, as plain data: the keys of a store's manifest, and "configurations".
 
-        That lists each configuration on each problem, with every default filled in.
+        That lists each configuration on each problem, with every default filled in. Joined runs
+        have that list, and the settings of each of their "sources".
         """
-        if (manifest := self._manifest) is None:
-            return {}
-        return manifest.model_dump(exclude={"id"}) | {"configurations": configurations(manifest)}
+        return self._source.settings()
 
     @property
     def maximize(self) -> Mapping[str, bool]:
         """For each problem, whether higher values are better."""
-        return {name: facts.maximize for name, facts in self._catalogue.problems.items()}
+        return {name: facts.maximize for name, facts in self._source.problems.items()}
 
     @property
     def grid_keys(self) -> list[str]:
         """The columns that, with `algorithm`, tell configurations apart."""
-        return [key for key in self._catalogue.grid_keys if key in self.table]
+        return [key for key in self._source.grid_keys if key in self.table]
 
     @property
     def targets(self) -> np.ndarray | None:
         """The errors whose first hits were recorded."""
-        return self._catalogue.targets
+        return self._source.targets
 
     @functools.cached_property
     def hits(self) -> np.ndarray:
         """For each run and target, the evaluation that first reached it, or -1."""
-        return self._results.hits()
+        return self._source.hits()
 
     @functools.cached_property
     def x(self) -> PyTree:
         """`x[row]` is that run's best point. One array, if all points are arrays of one shape."""
-        return self._results.points()
+        return self._source.points()
 
-    @functools.cached_property
+    @property
     def history(self) -> History:
         """Each run's best value so far at some generations. Shorter rows repeat their end."""
-        return self._results.history()
+        lacking = next((each for each in self._source.members if not each.has_history), None)
+        return self._history if lacking is None else lacking.history()
 
     @property
     def metrics(self) -> dict[str, np.ndarray]:
         """What each of `metrics=` gave, with a row for each run and a column for each record."""
-        recorded = self.history.metrics if self._results.has_history else {}
+        recorded = self._history.metrics if self._source.has_history else {}
         return {name: np.asarray(rows) for name, rows in recorded.items()}
 
     @functools.cached_property
     def info(self) -> dict[str, np.ndarray]:
         """The objective's further outputs at each run's best point, arrays included."""
-        return self._results.info()
+        return self._source.info()
 
     @property
     def plot(self) -> "RunPlots":
@@ -145,11 +169,11 @@ class Runs:
 
         It is the problem's own, or else a tenth of their span beyond the fronts of all runs.
         """
-        return {name: own.reference * own.signs for name, own in self._results.yardsticks.items()}
+        return self._source.reference
 
     def front(self, row: int) -> Front:
         """The front of a run with several objectives. Its hypervolume is that in the table."""
-        facts, entries = self._results.front(row)
+        facts, entries = self._source.front(row)
         if facts.goals is None:
             raise ValueError("This run has one objective, so it has no front. See runs.x[row].")
         return Front.of(facts.space, facts.goals, entries)
@@ -164,7 +188,7 @@ class Runs:
                 what a store does not hold: your own `problems=` and `algorithms=`, and `cases=`,
                 `x0=`, `grid=` or `stop=` where those hold data or code.
         """
-        return replayed(self._results, row, self._request_for, history, given)
+        return self._source.replay(row, history, given)
 
     def summary(self, by: By = None, *, of: str = "value") -> pd.DataFrame:
         """The best, the quartiles and the worst of each configuration's results.
@@ -305,12 +329,16 @@ class Runs:
 
         Args:
             path: The file.
-            table: Any DataFrame. By default, every run.
+            table: Any DataFrame. By default every run, which `from_table` reads back.
         """
-        return saved(path, formats.csv(self.table if table is None else self._flat(table)))
+        return saved(
+            path, formats.csv(self._study.exported if table is None else self._flat(table))
+        )
 
     def to_iohanalyzer(self, path: File) -> Path:
         """Write the histories as a CSV file for IOHanalyzer's "custom csv format"."""
+        if self.table["evaluations"].isna().any():
+            raise ValueError("IOHanalyzer needs evaluations; give from_table evaluations=.")
         return saved(path, formats.csv(formats.iohanalyzer(self._study)))
 
     def to_markdown(self, table: pd.DataFrame | None = None, *, digits: int = 6) -> str:
@@ -332,7 +360,7 @@ class Runs:
         return formats.latex(self._flat(table), digits)
 
     def __len__(self) -> int:
-        return len(self._results)
+        return len(self._source)
 
     def __repr__(self) -> str:
         return overview.as_text(self._study)
@@ -340,30 +368,39 @@ class Runs:
     def _repr_html_(self) -> str:
         return overview.as_html(self._study)
 
+    @functools.cached_property
+    def _history(self) -> History:
+        return self._source.history()
+
     @property
     def _study(self) -> Study:
+        source, has_points = self._source, self._source.has_points()
+
+        def front(row: int) -> np.ndarray:
+            if has_points[row]:
+                return feasible_values(source.front(row)[1])
+            return np.zeros((0, len(self.reference[self.table["problem"][row]])))
+
         return Study(
             table=self.table,
-            problems=self._catalogue.problems,
+            problems=source.problems,
             grid_keys=self.grid_keys,
             targets=self.targets,
             hits=lambda: self.hits,
-            history=(lambda: self.history) if self._results.has_history else None,
-            points=self._results.flat_points,
+            history=(lambda: self._history) if source.has_history else None,
+            points=source.flat_points,
             missing=self.missing,
             reference=self.reference,
-            front=lambda row: feasible_values(self._results.front(row)[1]),
+            front=front,
+            has_points=has_points,
+            last_target=source.last_target,
+            coarsest=source.coarsest,
         )
-
-    @property
-    def _manifest(self) -> "Manifest | None":
-        return self._described() if callable(self._described) else self._described
 
     def _report(self) -> "Report":
         from jaxheur.analysis.report import Report
 
-        title = "Sweep" if self.path is None else self.path.resolve().name
-        return Report(self._study, title, self._manifest)
+        return Report(self._study, self._source.name, self._source.described())
 
     def _flat(self, table: pd.DataFrame | None) -> pd.DataFrame:
         """A table, or the summary. An index with names, as a pivot has, becomes columns."""

@@ -1,14 +1,12 @@
-"""Many runs, and stored ones."""
+"""Many runs."""
 
 import dataclasses
 import functools
-import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from jaxheur.api.runs import Runs
+from jaxheur.api.sources.swept import Swept
 from jaxheur.core.precision import using
 from jaxheur.core.types import Numbers, PyTree
 from jaxheur.engine.history import HistoryLike
@@ -86,7 +84,8 @@ def sweep(
         (parts, groups), scope = running.run(request, executor, progress), request.scope
         narrowed = functools.partial(_narrowed, request, scope)
         described = functools.partial(_unstored_manifest, request, groups)
-        return Runs(parts, scope, request.catalogue, narrowed, manifest=described)
+        source = Swept(parts, scope, request.catalogue, narrowed, manifest=described)
+        return Runs(source, source.table())
 
     from jaxheur.store.folder import Folder
     from jaxheur.sweeps.resuming import run_into
@@ -102,7 +101,7 @@ def sweep(
         name: dataclasses.replace(facts, goals=stored.problems[name].goals)
         for name, facts in asked.problems.items()
     }
-    return Runs(
+    source = Swept(
         parts,
         scope,
         dataclasses.replace(asked, grid=grid, problems=problems_as_stored),
@@ -110,6 +109,7 @@ def sweep(
         path=folder.path,
         manifest=manifest,
     )
+    return Runs(source, source.table())
 
 
 def _unstored_manifest(request: Request, groups: list[Group]) -> "Manifest":
@@ -142,51 +142,4 @@ def _narrowed(request: Request, scope: Scope, row: Rows, **given: object) -> Req
         },
         seeds=row.seed,
         objectives={},
-    )
-
-
-def load(
-    path: File,
-    *,
-    problems: Problems | None = None,
-    algorithms: Algorithms | None = None,
-    **more: PyTree,
-) -> Runs:
-    """Open a stored sweep, finished or not. No stored code is run, and histories load on use.
-
-    Args:
-        path: The folder that `sweep` had as `out`.
-        problems: Your own problems. Like the rest, they are needed only for `Runs.replay`.
-        algorithms: Those that hold your own code.
-        **more: `cases=`, `x0=`, `grid=` or `stop=`, where they hold data or code.
-    """
-    from jaxheur.store.folder import Folder
-    from jaxheur.sweeps.describing import request_for
-
-    folder = Folder(path)
-    manifest, parts, damaged = folder.contents()
-    if manifest is None:
-        raise FileNotFoundError(f"{folder.path} holds no sweep: it has no manifest.json.")
-    if damaged:
-        warnings.warn(
-            "Left out parts that are damaged, or of another sweep: "
-            f"{', '.join(map(str, damaged))}. Run the sweep again to recompute their runs.",
-            stacklevel=2,
-        )
-
-    def lacking(scope: Scope) -> int:
-        present = np.zeros(len(scope) + 1, bool)
-        for part in parts:
-            present[scope.positions(part.rows)] = True
-        return len(scope) - int(present[:-1].sum())
-
-    return Runs(
-        parts,
-        manifest.scope,
-        manifest.catalogue,
-        functools.partial(request_for, manifest, problems=problems, algorithms=algorithms, **more),
-        path=folder.path,
-        manifest=manifest,
-        missing=max(lacking(request.scope) for request in manifest.requests),
-        damaged=damaged,
     )

@@ -71,7 +71,7 @@ def report(
 ) -> None:
     """Write an HTML report of a stored sweep, with its tables as CSV, Markdown and LaTeX."""
     with terminal.reporting_errors(traceback):
-        from jaxheur.api.sweep import load
+        from jaxheur.api.load import load
 
         page, *_ = load(folder).export(_writable(out or folder / "report"))
         terminal.say(f"The report is {page}, with its tables and figures beside it.")

@@ -11,6 +11,9 @@ from jaxheur.store.catalogue import places_of
 if TYPE_CHECKING:  # It brings pydantic, which a sweep in memory does without.
     from jaxheur.store.manifest import Manifest
 
+Selected = Mapping[tuple[str, str], set[int]] | None
+"""For each problem and algorithm, the numbers of some configurations. None stands for all."""
+
 
 class GroupName(NamedTuple):
     """As text, `'pso'{"population": 4}["inertia"] on 'sphere'`, without what is empty."""
@@ -50,7 +53,9 @@ class GroupName(NamedTuple):
         return settings
 
 
-def members(manifest: "Manifest") -> Iterator[tuple[GroupName, dict[str, object], list[int]]]:
+def members(
+    manifest: "Manifest", selected: Selected = None
+) -> Iterator[tuple[GroupName, dict[str, object], list[int]]]:
     """For each group that has any: its name, its settings, and its configurations' numbers."""
     pairs, requests = collections.defaultdict(list), collections.defaultdict(list)
     names = GroupName.all(manifest.groups, manifest.algorithms, manifest.problems)
@@ -69,10 +74,13 @@ def members(manifest: "Manifest") -> Iterator[tuple[GroupName, dict[str, object]
     for (problem, algorithm), groups in pairs.items():
         kinds = json.dumps([(name.shape, name.swept) for name, _ in groups])
         numbers = divided(algorithm, kinds, tuple(requests[problem]))
+        if selected is not None:
+            kept = selected.get((problem, algorithm), set())
+            numbers = [[number for number in own if number in kept] for own in numbers]
         yield from ((*group, own) for group, own in zip(groups, numbers, strict=True) if own)
 
 
-def configurations(manifest: "Manifest") -> list[dict[str, object]]:
+def configurations(manifest: "Manifest", selected: Selected = None) -> list[dict[str, object]]:
     """Each configuration on each problem, in the table's order, with every setting as it ran."""
     problem, algorithm = places_of(manifest.problems), places_of(manifest.algorithms)
     found: dict[tuple[int, int, int], dict[str, object]] = {
@@ -83,7 +91,7 @@ def configurations(manifest: "Manifest") -> list[dict[str, object]]:
             "grid": (values := manifest.algorithms[name.algorithm].configurations[number]),
             "settings": name.filled(settings, values),
         }
-        for name, settings, numbers in members(manifest)
+        for name, settings, numbers in members(manifest, selected)
         for number in numbers
     }
     return [found[place] for place in sorted(found)]

@@ -1,7 +1,12 @@
 """The arrays of a sweep's parts, joined in the order of its table."""
 
+import collections
+import copy
 import dataclasses
-from collections.abc import Sequence
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Self
 
 import jax
 import numpy as np
@@ -41,7 +46,7 @@ class Results(Sequence[PyTree]):
             self.order = first[distinct >= 0]
         self.parts, self._catalogue = [part for part, _ in found], catalogue
         self._starts = np.cumsum([0, *(len(at) for _, at in found)])
-        self.yardsticks = yardsticks(self.parts, catalogue.problems)
+        self.yardsticks = yardsticks(((p, slice(None)) for p in self.parts), catalogue.problems)
         self.has_history = bool(self.parts and self.parts[0].save_at)
 
     def __len__(self) -> int:
@@ -52,6 +57,34 @@ class Results(Sequence[PyTree]):
             return [self[each] for each in np.arange(len(self))[row]]
         part, index = self.locate(row)
         return self._space(part).candidate(part.summary.values[index])
+
+    def select(self, rows: np.ndarray) -> Self:
+        """These rows alone, without the parts that hold none. Their yardsticks stay."""
+        places, number = self._places(rows)
+        sizes = np.diff(self._starts)
+        used = np.bincount(number, minlength=len(sizes)) > 0
+        chosen = copy.copy(self)
+        chosen.parts = list(itertools.compress(self.parts, used))
+        chosen.order = places - np.cumsum(sizes * ~used)[number]
+        chosen._starts = np.cumsum([0, *sizes[used]])
+        problems = {part.rows.problem for part in chosen.parts}
+        chosen.yardsticks = {n: each for n, each in self.yardsticks.items() if n in problems}
+        return chosen
+
+    def shares(self) -> Iterator[tuple[Part, np.ndarray]]:
+        """Each part, and the places in it of the runs that are rows here."""
+        places = np.sort(self._places(np.arange(len(self)))[0])
+        shares = np.split(places, places.searchsorted(self._starts[1:-1]))
+        for part, start, own in zip(self.parts, self._starts, shares, strict=False):
+            yield part, own - start
+
+    def configurations(self) -> dict[tuple[str, str], set[int]]:
+        """For each problem and algorithm, the numbers of the configurations that have runs."""
+        found: dict[tuple[str, str], set[int]] = collections.defaultdict(set)
+        for part, own in self.shares():
+            rows = part.rows
+            found[rows.problem, rows.algorithm].update(np.unique(rows.configuration[own]).tolist())
+        return dict(found)
 
     def locate(self, row: object) -> tuple[Part, int]:
         """The part that holds a row, and the row's place in it."""
@@ -71,8 +104,7 @@ class Results(Sequence[PyTree]):
 
     def flat_points(self, rows: np.ndarray) -> tuple[Domain, np.ndarray]:
         """The space and the best points of some runs of one problem, a row a run."""
-        places = rows if isinstance(self.order, slice) else self.order[rows]
-        part = self._starts.searchsorted(places, side="right") - 1
+        places, part = self._places(rows)
         used, which = np.unique(part, return_inverse=True)
         values = [self.parts[number].summary.values for number in used]
         offsets = np.cumsum([0, *map(len, values)])[which] - self._starts[part]
@@ -92,16 +124,14 @@ class Results(Sequence[PyTree]):
         width = max(len(part.save_at or ()) for part in self.parts)
         memory.require(len(self) * width * 24, "The history", "Read the Parquet parts in pieces.")
 
-        def widened(array: np.ndarray) -> np.ndarray:
-            is_full = array.shape[1] == width
-            return array if is_full else array.take(np.arange(width), 1, mode="clip")
+        widen = functools.partial(widened, width=width)
 
         def spent(name: str) -> np.ndarray:
             pairs = ((getattr(p.save_at, name), getattr(p.summary, name)) for p in self.parts)
             least = (np.minimum(due, end[:, None]).astype(np.int32) for due, end in pairs)
-            return self._joined(list(map(widened, least)))
+            return self._joined(list(map(widen, least)))
 
-        snapshots = [jax.tree.map(widened, self._history(part)) for part in self.parts]
+        snapshots = [jax.tree.map(widen, self._history(part)) for part in self.parts]
         entries = {name: self._joined([each[name] for each in snapshots]) for name in snapshots[0]}
         if POPULATION in entries and entries[POPULATION].dtype == object:
             del entries[POPULATION], entries[POPULATION_VALUE]
@@ -152,8 +182,24 @@ class Results(Sequence[PyTree]):
     def _space(self, part: Part) -> Domain:
         return self._catalogue.problems[part.rows.problem].space
 
+    def _places(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where some rows stand among the parts' runs, and the numbers of their parts."""
+        places = rows if isinstance(self.order, slice) else self.order[rows]
+        return places, self._starts.searchsorted(places, side="right") - 1
+
     def _joined(self, arrays: list[np.ndarray]) -> np.ndarray:
-        """The parts' arrays as one. If runs differ in shape, each is an object in it."""
-        if len({array.shape[1:] for array in arrays}) > 1:
-            arrays = [np.fromiter(array, object, len(array)) for array in arrays]
-        return np.concatenate(arrays)[self.order]
+        return stacked(arrays)[self.order]
+
+
+def stacked(arrays: list[np.ndarray]) -> np.ndarray:
+    """Arrays with a row a run, as one. If runs differ in shape, each is an object in it."""
+    if len({array.shape[1:] for array in arrays}) > 1:
+        arrays = [np.fromiter(array, object, len(array)) for array in arrays]
+    return np.concatenate(arrays)
+
+
+def widened(array: np.ndarray, width: int) -> np.ndarray:
+    """Runs' records, with the last one repeated up to `width`."""
+    if array.ndim == 1:  # Runs that differ in shape, as objects.
+        return np.fromiter((widened(run[None], width)[0] for run in array), object, len(array))
+    return array if array.shape[1] == width else array.take(np.arange(width), 1, mode="clip")

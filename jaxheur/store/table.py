@@ -11,7 +11,7 @@ from jaxheur.core.types import Array
 from jaxheur.engine.record import INFO
 from jaxheur.store.catalogue import Catalogue, Index, Part, Rows
 
-_STATUSES = pd.CategoricalDtype(pd.Index(list(Status), dtype=object))
+STATUSES = pd.CategoricalDtype(pd.Index(list(Status), dtype=object))
 
 
 def table_of(
@@ -22,7 +22,7 @@ def table_of(
     kinds = {
         "problem": _categories(*catalogue.problems),
         "algorithm": _categories(*catalogue.grid),
-        "status": _STATUSES,
+        "status": STATUSES,
     }
     for name, kind in kinds.items():
         columns[name] = pd.Categorical.from_codes(columns[name], dtype=kind, validate=False)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import jaxheur as jh
+from jaxheur.api.sources.swept import Swept
 from jaxheur.engine.history import BEST, SaveAt
 from jaxheur.engine.record import Summary
 from jaxheur.store.catalogue import Catalogue, Part, ProblemFacts, Rows, Scope, label_column
@@ -50,7 +51,8 @@ def made_runs(
     targets = None if targets is None else np.array(targets)
     catalogue = Catalogue(facts, dict.fromkeys(algorithms, grid), cases > 1, targets)
     scope = Scope(problems, cases, dict.fromkeys(algorithms, np.arange(points)), seeds)
-    return jh.Runs(parts, scope, catalogue, None, **more)
+    source = Swept(parts, scope, catalogue, None, **more)
+    return jh.Runs(source, source.table())
 
 
 def _part(problem, algorithm, given, cases, points):

@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 
 import jaxheur as jh
 from jaxheur.analysis.report import write_folder
+from jaxheur.api.sources.swept import Swept
 
 NAMES = ["<script>alert(1)</script>", "a|b *c* [d](e) `f` _g_ $h$ &amp; \\", "=1+1"]
 
@@ -84,7 +85,8 @@ def test_a_partial_sweep_of_unequal_budgets_without_history_is_reported(made, tm
 
 
 def test_an_empty_sweep_is_exported(made, tmp_path):
-    empty = jh.Runs([], None, made({("p", "a"): [1]})._catalogue, None, missing=1)
+    source = Swept([], None, made({("p", "a"): [1]})._source.catalogue, None, missing=1)
+    empty = jh.Runs(source, source.table())
     assert "0 runs" in empty.export(tmp_path)[0].read_text(encoding="utf-8")
 
 

@@ -7,6 +7,7 @@ from scipy import stats
 
 import jaxheur as jh
 from jaxheur.analysis.comparisons import holm
+from jaxheur.api.sources.swept import Swept
 
 NAN, INF = np.nan, np.inf
 
@@ -206,7 +207,8 @@ def test_a_suite_is_grouped_by_function_and_solved_at_its_last_target(suite):
 
 def test_every_table_of_an_empty_sweep_is_empty(made):
     runs = made({("p", "a"): [1], ("p", "b"): [1]}, optimum=0.0, targets=[1])
-    empty = jh.Runs([], None, runs._catalogue, None, missing=2)
+    source = Swept([], None, runs._source.catalogue, None, missing=2)
+    empty = jh.Runs(source, source.table())
     for name in ("summary", "best", "intervals", "success_rate", "ert", "ecdf", "compare", "ranks"):
         assert getattr(empty, name)().empty, name
     assert repr(empty) == "0 runs (partial: 2 are missing)"

@@ -1,0 +1,1 @@
+"""Selecting runs, joining them, and reading those of other libraries."""
