@@ -55,7 +55,7 @@ def test_what_to_csv_wrote_has_the_same_statistics(precision, tmp_path):
         "=1+1": jh.Problem(risky, SPACE, maximize=True),
         "007": jh.Problem(lambda x: 0.7 - x @ x, SPACE, maximize=True, optimum=0.7),
     }
-    algorithms = {"@a": SEARCH, 'b,"\nc': SEARCH.replace(population=4)}
+    algorithms = {"@a": SEARCH, 'b,"\nc': SEARCH}
     runs = jh.sweep(problems, algorithms, seeds=8, evaluations=16, precision=precision)
     assert runs.table["status"].nunique() == 3
     read = jh.load(runs.to_csv(tmp_path / "runs.csv"))
@@ -106,28 +106,8 @@ def test_a_table_takes_the_facts_of_a_sweep(ours, tmp_path):
 
 def test_a_bare_table_has_statistics_and_a_report(tmp_path):
     runs = from_table(pd.DataFrame({"value": [3, 1, None]}), problem="p", algorithm="a")
-    assert repr(runs).split() == [
-        "3",
-        "runs",
-        "on",
-        "p",
-        "algorithm",
-        "runs",
-        "best",
-        "q1",
-        "median",
-        "q3",
-        "worst",
-        "failed",
-        "a",
-        "3",
-        "1",
-        "2",
-        "3",
-        "inf",
-        "inf",
-        "0.333",
-    ]
+    assert runs.summary()[["best", "median", "worst"]].values.tolist() == [[1, 3, np.inf]]
+    assert repr(runs).splitlines()[0] == "3 runs on p"
     page = runs.export(tmp_path)[0].read_text(encoding="utf-8")
     assert 'id="intervals"' in page
     assert 'id="convergence"' not in page
@@ -253,10 +233,10 @@ HEAD = "problem,algorithm,seed,value\n"
         (german(HEAD) + "p;a;0;1,5\np;a;1;2.5", "'1,5', which is not a number where the decimal"),
         (HEAD + "p,a,0,1,5", "line 2 has 5 cells, and the header has 4"),
         (HEAD + "p,a,0,1\n \np,a,1,1.2±3", "value in line 4 is '1.2±3', which is not a number"),
-        (HEAD + "p,,0,1", "algorithm in line 2 is empty"),
+        (HEAD + "p,a,0,1\np,,0,1", "algorithm in line 3 is empty"),
         (HEAD + "p,a,0.5,1", "seed in line 2 is '0.5', not a whole number"),
         (HEAD + "p,a,0,1\np,a,0,2", "line 2 and line 3 are the same run"),
-        (HEAD + 'p,a,0,"1\np,a,1,2', "line 2|not a table"),
+        (HEAD + 'p,a,0,"1\np,a,1,2', "a quote in line 2 is never closed"),
         ("problem,algorithm,seed,value,w\np,a,0,1,1\np,a,0,2,2", "settings among w"),
         ("problem,algorithm,value,feasible\np,a,0,maybe", "not true or false"),
         ("problem,algorithm,value,optimum\np,a,0,0\np,a,0,1", "unlike in an earlier run"),

@@ -31,7 +31,9 @@ class Cells:
         else:
             unused = [n for n in table.index.names if n is not None and n not in table.columns]
             table = (table.reset_index(unused) if unused else table).reset_index(drop=True)
-        self.table = self._tidied(table.dropna(how="all"))
+        # In a DataFrame of results alone, a blank row is a failed run.
+        is_bare = table.shape[1] == 1 and not self._is_file
+        self.table = self._tidied(table if is_bare else table.dropna(how="all"))
         if not len(self.table):
             raise ValueError("it has no rows")
         # Where semicolons separate the cells, a point may separate thousands.
@@ -86,6 +88,8 @@ class Cells:
         table = table.iloc[:, kept].set_axis([names[place] for place in kept], axis=1)
         for name in table.columns[table.columns.duplicated()]:
             raise ValueError(f"it has two columns {name!r}")
+        optional = (name for name in _KNOWN - {*RESULTS} if name in table)
+        table = table.drop(columns=[name for name in optional if table[name].isna().all()])
         return table if "seed" in table else table.rename(columns={"run": "seed"})
 
     def _read_numbers(self, mark: str | None, doubtful: str) -> None:
