@@ -203,7 +203,7 @@ def german(text):
     "content",
     [
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
-        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r").replace("é", "e\u0301", 1),
         CLEAN.replace(",", "\t").encode("utf-16"),
         "sep=;\n" + german(CLEAN).replace("10000", "10.000").replace("-2500", "-2.500"),
         german(CLEAN).replace("10000", "10\u202f000").replace("-2500", "−2500"),

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import json
+import unicodedata
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
@@ -93,7 +94,8 @@ def _text(path: Path) -> str:
         raise ValueError(f"it has {size / 1e6:,.0f} MB, and the limit is {MOST_BYTES // 10**6} MB")
     content = path.read_bytes()
     try:
-        return content.decode(json.detect_encoding(content))
+        # An accent may be typed in two ways, which would make two algorithms of one.
+        return unicodedata.normalize("NFC", content.decode(json.detect_encoding(content)))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise ValueError(
@@ -119,5 +121,5 @@ def _header(head: str, sought: Collection[str]) -> _Header:
 
 
 def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    trimmed = pc.utf8_trim_whitespace(column)
+    trimmed = pc.utf8_trim_whitespace(pc.replace_substring(column, "\u00a0", " "))
     return pc.if_else(pc.equal(trimmed, ""), None, trimmed)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _MISSING = pa.array(["nan", "-nan", "na", "n/a", "null", "-", "#n/a", "#num!", "#div/0!"])
+_SAMPLE = 100
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -32,6 +33,11 @@ def decimal_mark(columns: Iterable[pd.Series]) -> str | None:
 
 def numbers_in(column: pd.Series, mark: str | None, doubtful: str) -> np.ndarray:
     """Integers if all are, or else floats. With no `mark`, cells with a `doubtful` one raise."""
+    if mark == ".":
+        with contextlib.suppress(pa.ArrowInvalid):  # Ten times as fast, if all are plain.
+            return _cast(pa.array(column, pa.string(), from_pandas=True))
+    if len(column) > _SAMPLE:
+        numbers_in(column[:_SAMPLE], mark, doubtful)  # A column of words fails here.
     cells, decimal = _cells(column), mark or "."
     place = -1 if mark else _first(pc.match_substring_regex(cells, f"[{doubtful}]"))
     if place >= 0 and _fits(cells[place : place + 1], ".")[0].as_py():
@@ -44,7 +50,11 @@ def numbers_in(column: pd.Series, mark: str | None, doubtful: str) -> np.ndarray
         is_foreign = _fits(cells[place : place + 1], _OTHER_MARK[decimal])[0].as_py()
         where = f" where the decimal mark is {decimal!r}, as elsewhere in the table" * is_foreign
         raise Unreadable(place, f"which is not a number{where}")
-    cells = pc.replace_substring(pc.replace_substring(cells, _OTHER_MARK[decimal], ""), ",", ".")
+    cells = pc.replace_substring(cells, _OTHER_MARK[decimal], "")
+    return _cast(pc.replace_substring(cells, ",", "."))
+
+
+def _cast(cells: pa.Array) -> np.ndarray:
     if not cells.null_count:
         with contextlib.suppress(pa.ArrowInvalid):
             return np.array(cells.cast(pa.int64()))

@@ -50,7 +50,7 @@ class Swept(Source):
         self.names: Mapping[str, str] = {}
         """What the table calls those algorithms that were renamed."""
         self._request_for, self._swept = request_for, len(self.results)
-        self._manifest = functools.cache(manifest) if callable(manifest) else manifest
+        self._manifest = manifest
 
     def table(self) -> pd.DataFrame:
         """One row a run."""
@@ -62,7 +62,7 @@ class Swept(Source):
                 table.insert(place, name, column)
         return table
 
-    @property
+    @functools.cached_property
     def manifest(self) -> "Manifest | None":
         return self._manifest() if callable(self._manifest) else self._manifest
 
