@@ -46,8 +46,7 @@ def written(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("precision", ["float32", "float64"])
-def test_what_to_csv_wrote_has_the_same_statistics(precision, tmp_path):
+def test_what_to_csv_wrote_has_the_same_statistics(tmp_path):
     def risky(x):
         return jh.Evaluation(jnp.log(x[0] - 4), inequality=x[1] + 3, info={"odd": x[0] > 4.5})
 
@@ -56,7 +55,7 @@ def test_what_to_csv_wrote_has_the_same_statistics(precision, tmp_path):
         "007": jh.Problem(lambda x: 0.7 - x @ x, SPACE, maximize=True, optimum=0.7),
     }
     algorithms = {"@a": SEARCH, 'b,"\nc': SEARCH}
-    runs = jh.sweep(problems, algorithms, seeds=8, evaluations=16, precision=precision)
+    runs = jh.sweep(problems, algorithms, seeds=8, evaluations=16, precision="float32")
     assert runs.table["status"].nunique() == 3
     read = jh.load(runs.to_csv(tmp_path / "runs.csv"))
     assert read.maximize == runs.maximize

@@ -34,7 +34,7 @@ def decimal_mark(columns: Iterable[pd.Series]) -> str | None:
 def numbers_in(column: pd.Series, mark: str | None, doubtful: str) -> np.ndarray:
     """Integers if all are, or else floats. With no `mark`, cells with a `doubtful` one raise."""
     if mark == ".":
-        with contextlib.suppress(pa.ArrowInvalid):  # Ten times as fast, if all are plain.
+        with contextlib.suppress(pa.ArrowInvalid):  # Much faster, if all are plain.
             return _cast(pa.array(column, pa.string(), from_pandas=True))
     if len(column) > _SAMPLE:
         numbers_in(column[:_SAMPLE], mark, doubtful)  # A column of words fails here.
@@ -57,6 +57,7 @@ def numbers_in(column: pd.Series, mark: str | None, doubtful: str) -> np.ndarray
 def _cast(cells: pa.Array) -> np.ndarray:
     if not cells.null_count:
         with contextlib.suppress(pa.ArrowInvalid):
+            cells[:_SAMPLE].cast(pa.int64())  # A cast that fails is slow.
             return np.array(cells.cast(pa.int64()))
     return np.array(cells.cast(pa.float64()))
 
