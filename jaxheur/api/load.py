@@ -3,7 +3,7 @@
 import functools
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -41,7 +41,7 @@ def load(
         **more: `cases=`, `x0=`, `grid=` or `stop=`, where they hold data or code.
     """
     given = {"problems": problems, "algorithms": algorithms, **more}
-    if not isinstance(path, list | tuple | Mapping):
+    if not isinstance(path, list | tuple | Iterator | Mapping):
         return _opened(path, given, is_alone=True)
     from jaxheur.api.combining.joining import joined
     from jaxheur.api.combining.piece import Piece

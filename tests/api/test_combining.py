@@ -111,6 +111,7 @@ def test_a_selection_by_an_operator_or_a_column_of_ones_own():
         (None, {"inertia": 0.4}, "Unknown column 'inertia'. Did you mean 'pso.inertia'"),
         (None, {"algorithm": ["pso", "ga"]}, "algorithm='ga'. There are: pso, random"),
         (None, {"seed": "x"}, "seed='x'. There are: 0, 1, 2"),
+        (None, {"seed": {"a": 1}}, "No run has seed="),
         (None, {"seed": []}, "seed=\\[\\]"),
         ({"pso.inertia": 0.4}, {"algorithm": "random"}, "They have: pso"),
         ([0, 1], {}, "a mask of 36 booleans"),

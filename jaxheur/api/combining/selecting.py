@@ -1,7 +1,7 @@
 """Which rows of a table meet the conditions of `Runs.where`."""
 
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import jax
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from jaxheur.analysis.text import shown
-from jaxheur.core.checks import unknown
+from jaxheur.core.checks import plain, unknown
 from jaxheur.core.struct import Struct
 from jaxheur.store import codec
 
@@ -78,13 +78,14 @@ def _places(distinct: pd.Index, value: object) -> np.ndarray:
     """Where a value stands among a column's distinct ones, as it is or as a table shows it."""
     if value is None or (isinstance(value, float) and np.isnan(value)):
         return np.flatnonzero(distinct.isna() | (distinct == "None"))
-    if isinstance(value, Struct | list | tuple | Mapping) or callable(value):
+    value = plain(value)
+    if isinstance(value, Struct | list | tuple) or callable(value):
         value = codec.label(codec.settings_data(value))
     if isinstance(value, numbers.Real) and distinct.dtype.kind == "f":
         value = distinct.dtype.type(value)
     elif isinstance(value, bool | np.bool_) and distinct.dtype.kind != "b":
         value = str(value)
-    if value in distinct:
+    if isinstance(value, Hashable) and value in distinct:
         return np.array([distinct.get_loc(value)])
     if isinstance(value, np.floating) and distinct.dtype.kind == "f":
         # Labels show 12 digits, so 0.3 must find a grid's 0.1 + 0.2.

@@ -137,7 +137,9 @@ def _as_written(value: np.ndarray) -> np.ndarray:
         narrow = value.astype(np.float32)
     written = pa.array(narrow).cast(pa.string()).cast(pa.float64())
     # Round numbers are written alike in both types.
-    is_long = any(float(f"{each:.6g}") != each for each in value[value % 1 > 0][:100].tolist())
+    is_long = any(
+        float(f"{each:.6g}") != each for each in value[value > np.floor(value)][:100].tolist()
+    )
     return narrow if is_long and np.array_equal(written, value, equal_nan=True) else value
 
 
