@@ -44,7 +44,9 @@ class Swept(Source):
         self.results, self.catalogue = Results(parts, scope, catalogue), catalogue
         self.problems, self.grid_keys = catalogue.problems, catalogue.grid_keys
         self.targets, self.has_history = catalogue.targets, self.results.has_history
-        self.last_target = None if self.targets is None else float(self.targets.min())
+        self.last_target = (
+            None if self.targets is None else min(self.targets.tolist(), default=None)
+        )
         self.path, self.missing, self.damaged = path, missing, damaged
         self.name = "Sweep" if path is None else path.resolve().name
         self.names: Mapping[str, str] = {}
