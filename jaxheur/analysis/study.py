@@ -245,8 +245,13 @@ class Study:
         return Groups(self.table, [name for name in ("problem", "case") if name in self.table])
 
     @property
+    def least_target(self) -> float | None:
+        """The smallest target, also where a table's runs leave no first hits."""
+        return self.last_target if self.targets is None else float(self.targets.min())
+
+    @property
     def _solved(self) -> float:
-        last = self.last_target if self.targets is None else float(self.targets.min())
+        last = self.least_target
         return last if self.is_suite and last is not None else -np.inf
 
     @cached_property

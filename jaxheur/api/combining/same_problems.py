@@ -133,7 +133,8 @@ def _complete(piece: Piece, table: Tabled, facts: Mapping[str, ProblemFacts]) ->
     table.problems, table.stated = problems, stated
     columns, problem = table.results(), piece.table["problem"].astype(object)
     for column in dict.fromkeys(name for own in problems.values() for name in own.columns):
-        columns[column] = problem.map({n: own.columns.get(column) for n, own in problems.items()})
+        known = {name: own.columns.get(column, np.nan) for name, own in problems.items()}
+        columns[column] = problem.map(known)
     piece.table = piece.table.drop(columns="error", errors="ignore").assign(**columns)
     if "error" in columns:
         allowed = ROUNDING * np.abs(columns["value"]) + ZEROED

@@ -68,7 +68,9 @@ def _checked(maximize: object, optimum: object, evaluations: object, dim: object
     )
 
 
-def facts_of(results: pd.DataFrame, stated: Mapping[str, Stated]) -> dict[str, ProblemFacts]:
+def facts_of(
+    results: pd.DataFrame, stated: Mapping[str, Stated], columns: Mapping[str, Mapping[str, object]]
+) -> dict[str, ProblemFacts]:
     """The problems' facts: as stated, or else as values and errors together imply."""
     implied = _implied(results) if {"value", "error"} <= {*results} else {}
     facts = {}
@@ -77,7 +79,9 @@ def facts_of(results: pd.DataFrame, stated: Mapping[str, Stated]) -> dict[str, P
         maximize = is_maximum if own.maximize is None else own.maximize
         optimum = (most if maximize else least) if "value" in results else 0.0
         optimum = optimum if own.optimum is None else own.optimum
-        facts[name] = ProblemFacts(_stand_in(own.dim or 1), maximize, optimum, {})
+        facts[name] = ProblemFacts(
+            _stand_in(own.dim or 1), maximize, optimum, columns.get(name, {})
+        )
     return facts
 
 

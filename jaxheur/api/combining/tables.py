@@ -63,9 +63,10 @@ def _runs(
         table["hypervolume"].astype(results["value"].dtype)
     )
     stated = stated_in(cells, table["problem"], facts, of_fronts)
-    last_target = SUITE_SOLVED if {*layout.SUITE} <= {*header} else None
+    numbers = _suite_numbers(table)
     keys = _grid_keys(table, header, is_export) if grid is None else _named_keys(table, grid)
-    source = Tabled(name, results, stated, facts_of(results, stated), keys, last_target)
+    problems = facts_of(results, stated, numbers)
+    source = Tabled(name, results, stated, problems, keys, SUITE_SOLVED if numbers else None)
     table = table.drop(columns=["error", "maximize", "optimum"], errors="ignore")
     table = table.assign(**source.results())
     if of_fronts:
@@ -110,6 +111,14 @@ def _identified(cells: Cells, names: Mapping[str, str | None], is_export: bool) 
     if "case" in cells.table:
         cells.require("case", table["case"].notna().to_numpy(), "and each run needs one")
     return table if is_export else table.rename(columns={"configuration": "variant"})
+
+
+def _suite_numbers(table: pd.DataFrame) -> dict[str, dict[str, object]]:
+    """Each problem's function and dimension, where the table numbers them as a suite does."""
+    if not {"function", "dim"} <= {*table}:
+        return {}
+    firsts = table.groupby("problem", observed=True)[["function", "dim"]].first()
+    return dict(firsts.dropna().to_dict("index"))
 
 
 def _results(table: pd.DataFrame, is_export: bool) -> pd.DataFrame:
