@@ -80,7 +80,7 @@ def test_a_suite_with_a_grid_reads_back_and_stays_solved_at_its_last_target(tmp_
 
 
 def test_a_table_takes_the_facts_of_a_sweep(ours, tmp_path):
-    table = theirs(algorithm="<b>&")
+    table = theirs(algorithm="<xmp>&")
     errors = table.assign(error=3 - table["value"]).drop(columns="value")
     for given in (table, errors, table.assign(error=errors["error"].round(2))):
         both = jh.load([given, ours])
@@ -91,7 +91,7 @@ def test_a_table_takes_the_facts_of_a_sweep(ours, tmp_path):
         assert test.p_value == pytest.approx(expected.pvalue)
     np.testing.assert_array_equal(both.x[7], ours.x[1])
     assert both.replay(7).value == ours.table["value"][1]
-    assert both.where(algorithm="<b>&").best()["value"].tolist() == [2.99]
+    assert both.where(algorithm="<xmp>&").best()["value"].tolist() == [2.99]
     np.testing.assert_array_equal(both.where(algorithm="ours").history, ours.history)
     for read in (lambda: both.x[0], lambda: both.replay(0), lambda: both.history, both.ert):
         with pytest.raises(ValueError, match="come from a table"):
@@ -99,8 +99,8 @@ def test_a_table_takes_the_facts_of_a_sweep(ours, tmp_path):
     page = both.export(tmp_path)[0].read_text(encoding="utf-8")
     assert 'id="convergence"' in page
     assert 'id="runtimes"' not in page
-    assert "<b>" not in page
-    assert "&lt;b&gt;&amp;" in page
+    assert "<xmp>" not in page
+    assert "&lt;xmp&gt;&amp;" in page
 
 
 def test_a_bare_table_has_statistics_and_a_report(tmp_path):
