@@ -12,15 +12,10 @@ HUGE = 1e200
 
 
 def scores_of(study: Study) -> np.ndarray:
-    """The rank of each configuration of a sweep, by its number, on each problem and seed.
-
-    Runs that reach the sweep's one target tie. Preferring the sooner would favour rash settings.
-    """
+    """The rank of each configuration of a sweep, by its number, on each problem and seed."""
     table = study.table
     violation, cost = table["violation"].to_numpy(float), np.maximum(study.cost, study.floor)
     cost = np.where(violation > 0, HUGE * (1 + np.log1p(violation)), cost)
-    if study.targets is not None:
-        cost = np.where(study.hits()[:, 0] >= 0, -HUGE, cost)
     instance = table.groupby(["problem", "seed"], observed=True).ngroup().to_numpy()
     scores = np.zeros((instance.max() + 1, table["configuration"].max() + 1))
     scores[instance, table["configuration"]] = Rounded.of(cost, study.eps).ranks(instance)

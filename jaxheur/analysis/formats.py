@@ -16,7 +16,7 @@ from jaxheur.analysis.text import Entry, cells, has_entries, is_numeric
 from jaxheur.core.checks import whole
 from jaxheur.core.text import printable
 
-_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
+FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$:@{}]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.", re.IGNORECASE)
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho "
@@ -43,7 +43,7 @@ def csv(table: pd.DataFrame) -> bytes:
     """UTF-8, with numbers in full. Text that a spreadsheet would run gets an apostrophe first."""
 
     def inert(name: object) -> str:
-        return f"'{name}" if _FORMULA.match(str(name)) else str(name)
+        return f"'{name}" if FORMULA.match(str(name)) else str(name)
 
     def column(values: pd.Series) -> pa.Array:
         if is_numeric(values):

@@ -1,6 +1,5 @@
 """The table of a paper: mean ± sd, the best in bold, and rank-sum marks against a baseline."""
 
-import dataclasses
 import math
 from collections.abc import Sequence
 
@@ -139,30 +138,18 @@ def _columns(
 
 def _results(
     study: Study, of: str, zero_below: float | None
-) -> tuple[np.ndarray, Rounded, np.ndarray, float | None]:
+) -> tuple[np.ndarray, Rounded, np.ndarray, float]:
     """Each run's cost; the same with rounding tied; its sign; and the error that counts as 0."""
-    cost, optimum, floor = study.fair_cost, study.best_cost, study.floor
-    applies = ~np.isnan(optimum)
-    solved = float(study.comparable(np.array([-np.inf]), slice(1))[0])
+    cost, optimum, limit = study.fair_cost, study.best_cost, study.solved
     if zero_below is not None:
         within("zero_below", zero_below, 0)
-        if not applies.any():
+        if np.isnan(optimum).all():
             raise ValueError("zero_below is an error, and no problem has an optimum to measure it.")
-    elif solved > -np.inf:
-        zero_below = solved
-    elif study.targets is not None:  # CEC's problems have no instances, and may be among others.
-        applies &= study.fact(lambda problem: {"function", "dim"} <= problem.columns.keys()) == 1
-        zero_below = float(study.targets.min()) if applies.any() else None
-    if zero_below is not None:
-        cost = np.where(applies & (cost - optimum < zero_below), optimum, cost)
-        # A suite's floor includes its last target, whose place `zero_below` takes here.
-        if zero_below < solved:
-            floor = dataclasses.replace(study, table=study.table.drop(columns="instance")).floor
-        else:
-            floor = np.where(floor > np.nan_to_num(optimum) + solved, floor, -np.inf)
-    tied = Rounded.of(np.maximum(cost, floor), study.eps)
+        limit = np.full(len(cost), zero_below)
+    cost = np.where(cost - optimum < limit, optimum, cost)
+    tied = Rounded.of(np.maximum(cost, study.rounded_optimum), study.eps)
     cost, signs = study.measured(cost, of)
-    return cost, tied._replace(cost=study.measured(tied.cost, of)[0]), signs, zero_below
+    return cost, tied._replace(cost=study.measured(tied.cost, of)[0]), signs, max(limit.max(), 0)
 
 
 def _samples(study: Study, rows: Groups, columns: list[int]) -> dict[tuple[int, int], np.ndarray]:

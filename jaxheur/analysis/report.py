@@ -8,11 +8,12 @@ from pathlib import Path
 import jinja2
 
 from jaxheur.analysis import formats, overview, text
-from jaxheur.analysis.sections import sections
+from jaxheur.analysis.sections import of_race, sections
 from jaxheur.analysis.study import Study
 from jaxheur.core.text import printable
 from jaxheur.store.files import make_folder, write_atomically
 from jaxheur.store.hashing import sha256
+from jaxheur.store.races import Outcome
 
 MOST_EXPORTED_HISTORIES = 100_000
 RECEIPT = ".jaxheur-export"
@@ -22,8 +23,16 @@ RECEIPT = ".jaxheur-export"
 class Report:
     """The sections of a sweep, and the page that shows them."""
 
-    def __init__(self, study: Study, title: str, settings: Mapping[str, object]) -> None:
-        self.study, self.sections = study, list(sections(study))
+    def __init__(
+        self,
+        study: Study,
+        title: str,
+        settings: Mapping[str, object],
+        baseline: str | None,
+        race: Outcome | None,
+    ) -> None:
+        self.study = study
+        self.sections = [*([of_race(race)] if race else []), *sections(study, baseline)]
         pages = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__, ""),
             autoescape=True,

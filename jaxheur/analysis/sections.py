@@ -18,6 +18,7 @@ from jaxheur.analysis.panels import Panel
 from jaxheur.analysis.study import Study
 from jaxheur.analysis.summary import summary
 from jaxheur.core.text import printable
+from jaxheur.store.races import Outcome
 
 MOST_HEATMAPS = 6
 MOST_FRONTS = 24
@@ -86,6 +87,12 @@ def sections(study: Study, baseline: str | None = None) -> Iterator[Section]:
         yield from _importances(study)
         yield from _comparisons(study)
         yield _paper(study, baseline, of)
+
+
+def of_race(race: Outcome) -> Section:
+    """What comes before the sections on a race's last test."""
+    note = f"{race.verdict} These are the candidates, best first; 0 is the start."
+    return Section("race", "Race", note, pd.DataFrame(race.candidates), digits=4)
 
 
 def _importances(study: Study) -> Iterator[Section]:

@@ -198,12 +198,18 @@ class Study:
 
     def comparable(self, cost: np.ndarray, rows: Index = slice(None)) -> np.ndarray:
         """Costs as errors where the optimum is known. A suite is solved at its last target."""
-        error = (cost.T - np.nan_to_num(self.best_cost[rows])).T
-        return np.asarray(np.maximum(error, self._solved))
+        error = cost.T - np.nan_to_num(self.best_cost[rows])
+        return np.asarray(np.maximum(error, self.solved[rows])).T
 
     @cached_property
     def floor(self) -> np.ndarray:
         """For each run, the cost that solves its problem, or reaches its optimum to rounding."""
+        solved = np.nan_to_num(self.best_cost) + self.solved
+        return np.asarray(np.maximum(solved, self.rounded_optimum))
+
+    @cached_property
+    def rounded_optimum(self) -> np.ndarray:
+        """For each run, the cost below which results differ by rounding alone."""
         by_case = np.full(len(self.instances), -np.inf)
         for rows in Groups(self.table, ["problem"]).rows():
             known = rows[self._has_points[rows]]
@@ -214,8 +220,7 @@ class Study:
                     found = rounding_floor(self.cost[known], points, case[known], space, self.eps)
                     # It holds for a table's runs on the same case too.
                     by_case[case[known]] = found
-        solved = np.nan_to_num(self.best_cost) + self._solved
-        return np.asarray(np.maximum(solved, by_case[self.instances.number]))
+        return np.asarray(by_case[self.instances.number])
 
     @cached_property
     def _has_points(self) -> np.ndarray:
@@ -244,15 +249,12 @@ class Study:
         """The runs of each problem and case. Only within one do values share their units."""
         return Groups(self.table, [name for name in ("problem", "case") if name in self.table])
 
-    @property
-    def least_target(self) -> float | None:
-        """The smallest target, also where a table's runs leave no first hits."""
-        return self.last_target if self.targets is None else float(self.targets.min())
-
-    @property
-    def _solved(self) -> float:
-        last = self.least_target
-        return last if self.is_suite and last is not None else -np.inf
+    @cached_property
+    def solved(self) -> np.ndarray:
+        """For each run, the error that solves its problem if that is a suite's, or else -inf."""
+        last = self.last_target if self.targets is None else self.targets.min()
+        is_numbered = self.fact(lambda problem: {"function", "dim"} <= problem.columns.keys()) == 1
+        return np.where(self.is_suite | is_numbered, -np.inf if last is None else last, -np.inf)
 
     @cached_property
     def is_suite(self) -> bool:

@@ -33,7 +33,7 @@ def load(
     """Open a stored sweep, finished or not. No stored code is run, and histories load on use.
 
     Args:
-        path: The folder that `sweep` had as `out`, or a table as for `Runs.from_table`. A list of
+        path: The folder that `sweep` or `race` had as `out`, or a table as for `Runs.from_table`. A list of
             these and of `Runs` is joined, unless their problems, budgets or algorithms of one name
             differ. A dict is too, and puts its keys before the algorithms' names, as in "old pso".
         problems: Your own problems. Like the rest, they are needed only for `Runs.replay`.
@@ -77,8 +77,13 @@ def _opened(item: object, given: dict[str, PyTree], is_alone: bool) -> Runs:
 
 def _stored(path: Path, given: dict[str, PyTree], is_alone: bool) -> Runs:
     from jaxheur.store.folder import Folder
+    from jaxheur.store.races import RaceFolder
     from jaxheur.sweeps.describing import request_for
 
+    if (race := RaceFolder(path)).exists:
+        outcome, tested = race.outcome(), _stored(race.test, given, is_alone)
+        tested._source.race, tested._source.name = outcome, race.path.name
+        return tested
     folder = Folder(path)
     manifest, parts, damaged = folder.contents()
     if manifest is None:

@@ -132,6 +132,7 @@ def race(
                 grid=[candidate.settings for candidate in alive],
                 seeds=seeds,
                 history=False,
+                # Runs that reach a suite's last target tie.
                 targets=False if request.targets is None else [request.targets.min()],
                 out=folder.step(len(sizes) + 1) if folder else None,
             )
@@ -150,10 +151,11 @@ def race(
             out=folder.test if folder else None,
         )
         improved, verdict = _verdict(tested)
-        found = Race(winner if improved else algorithm, improved, racing.table(), tested, verdict)
+        table = racing.table()
+        tested._source.race = outcome = _outcome(verdict, table)
         if folder:
-            folder.finish(_outcome(found))
-    return found
+            folder.finish(outcome)
+    return Race(winner if improved else algorithm, improved, table, tested, verdict)
 
 
 def _test_seeds(runs: int, problems: int) -> int:
@@ -175,10 +177,10 @@ def _verdict(tested: Runs) -> tuple[bool, str]:
     return False, f"The start stays, since on fresh seeds the winner is no better: {counts}."
 
 
-def _outcome(found: Race) -> Outcome:
+def _outcome(verdict: str, table: pd.DataFrame) -> Outcome:
     def cell(value: object) -> object:
         return None if value != value else codec.label(codec.settings_data(value))
 
-    records = found.table.to_dict("records")
+    records = table.to_dict("records")
     candidates = [{name: cell(value) for name, value in row.items()} for row in records]
-    return Outcome(verdict=found.verdict, candidates=candidates)
+    return Outcome(verdict=verdict, candidates=candidates)

@@ -313,16 +313,19 @@ class Runs:
         """
         return importance.importance(self._study, algorithm, of)
 
-    def report(self, path: File) -> Path:
-        """Write one self-contained HTML page with the settings, tables and figures."""
-        return saved(path, self._report().page.encode())
+    def report(self, path: File, *, baseline: str | None = None) -> Path:
+        """Write one self-contained HTML page with the settings, tables and figures.
 
-    def export(self, folder: File) -> list[Path]:
+        `baseline` is that of its `paper_table`.
+        """
+        return saved(path, self._report(baseline).page.encode())
+
+    def export(self, folder: File, *, baseline: str | None = None) -> list[Path]:
         """Write the report, its figures, and its tables as CSV, Markdown and LaTeX into a folder.
 
         It replaces an earlier export, and raises rather than overwrite any other file.
         """
-        return self._report().export(Path(folder).expanduser())
+        return self._report(baseline).export(Path(folder).expanduser())
 
     def to_csv(self, path: File, table: pd.DataFrame | None = None) -> Path:
         """Write a CSV file in which no name can act as a spreadsheet's formula.
@@ -397,10 +400,11 @@ class Runs:
             coarsest=source.coarsest,
         )
 
-    def _report(self) -> "Report":
+    def _report(self, baseline: str | None) -> "Report":
         from jaxheur.analysis.report import Report
 
-        return Report(self._study, self._source.name, self._source.described())
+        source = self._source
+        return Report(self._study, source.name, source.described(), baseline, source.race)
 
     def _flat(self, table: pd.DataFrame | None) -> pd.DataFrame:
         """A table, or the summary. An index with names, as a pivot has, becomes columns."""

@@ -68,17 +68,26 @@ def run(
 
 @app.command()
 def report(
-    folder: Annotated[Path, typer.Argument(help="A folder that `run` or `out=` wrote.")],
+    folders: Annotated[
+        list[Path],
+        typer.Argument(help="Folders that `run` or `out=` wrote, and CSV files of other results."),
+    ],
     out: Annotated[
         Path | None, typer.Option(help="The folder for the report. [default: FOLDER/report]")
     ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(help="What the paper's table tests against. [default: the first]")
+    ] = None,
     traceback: Traceback = False,
 ) -> None:
-    """Write an HTML report of a stored sweep, with its tables as CSV, Markdown and LaTeX."""
+    """Write an HTML report of stored runs, with its tables as CSV, Markdown and LaTeX."""
     with terminal.reporting_errors(traceback):
         from jaxheur.api.load import load
 
-        page, *_ = load(folder).export(_writable(out or folder / "report"))
+        runs = load(folders)
+        if out is None and (folders[1:] or not folders[0].is_dir()):
+            raise ValueError("Name a folder for the report of these runs with --out.")
+        page, *_ = runs.export(_writable(out or folders[0] / "report"), baseline=baseline)
         terminal.say(f"The report is {page}, with its tables and figures beside it.")
 
 

@@ -6,7 +6,7 @@ from typing import NoReturn
 import numpy as np
 import pandas as pd
 
-from jaxheur.analysis.formats import _FORMULA
+from jaxheur.analysis.formats import FORMULA
 from jaxheur.api.combining.csv_files import MOST_COLUMNS, MOST_ROWS, read_csv
 from jaxheur.api.combining.numerals import Unreadable, decimal_mark, numbers_in
 
@@ -122,7 +122,7 @@ class Cells:
 
     def _unescaped(self, text: str) -> str:
         """Without the apostrophe by which `to_csv` keeps a spreadsheet from running a name."""
-        is_escaped = self._is_file and text.startswith("'") and _FORMULA.match(text[1:])
+        is_escaped = self._is_file and text.startswith("'") and FORMULA.match(text[1:])
         return text[1:] if is_escaped else text
 
 

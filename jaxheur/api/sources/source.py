@@ -3,7 +3,7 @@
 import abc
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from jaxheur.core.domain import Domain
 from jaxheur.core.types import PyTree
 from jaxheur.engine.history import History, HistoryLike
 from jaxheur.store.catalogue import ProblemFacts
+
+if TYPE_CHECKING:
+    from jaxheur.store.races import Outcome
 
 Description = dict[str, list[tuple[str, object]]]
 """For the report: lists of names and descriptions, by heading."""
@@ -34,6 +37,8 @@ class Source(abc.ABC):
     path: Path | None = None
     missing: int = 0
     damaged: Sequence[Path] = ()
+    race: "Outcome | None" = None
+    """The race whose last test these runs are."""
 
     @abc.abstractmethod
     def __len__(self) -> int: ...
