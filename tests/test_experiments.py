@@ -19,7 +19,7 @@ def test_a_killed_sweep_resumes_to_the_same_bits(tmp_path):
     assert kills.check(1, tmp_path) == 5 * kills.SEEDS_PER_KILL
 
 
-def test_the_cec_file_describes_the_protocol(tmp_path, monkeypatch):
+def test_the_cec_file_describes_the_protocol(tmp_path):
     (data := tmp_path / "input_data").mkdir()
     for function in range(1, 13):
         np.savetxt(data / f"shift_data_{function}.txt", np.ones((10 if function > 7 else 1, 100)))
@@ -27,7 +27,6 @@ def test_the_cec_file_describes_the_protocol(tmp_path, monkeypatch):
         np.savetxt(data / f"M_{function}_D10.txt", matrices)
         np.savetxt(data / f"shuffle_data_{function}_D10.txt", np.arange(1, 11))
     shutil.copy(Path(__file__).parents[1] / "experiments" / "cec2022.toml", tmp_path)
-    monkeypatch.chdir(tmp_path)
     sweep = read_experiment(tmp_path / "cec2022.toml")
     assert [p.name for p in sweep["problems"]] == [f"cec2022_f{f:02}_10d" for f in range(1, 13)]
     assert [type(a).__name__ for a in sweep["algorithms"].values()] == ["DE", "CMAES", "PSO"]

@@ -33,7 +33,7 @@ def load(
     """Open a stored sweep, finished or not. No stored code is run, and histories load on use.
 
     Args:
-        path: The folder that `sweep` or `race` had as `out`, or a table as for `Runs.from_table`. A list of
+        path: The `out` of a `sweep` or a `race`, or a table as for `Runs.from_table`. A list of
             these and of `Runs` is joined, unless their problems, budgets or algorithms of one name
             differ. A dict is too, and puts its keys before the algorithms' names, as in "old pso".
         problems: Your own problems. Like the rest, they are needed only for `Runs.replay`.

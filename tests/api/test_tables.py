@@ -291,3 +291,11 @@ def test_a_dataframe_of_any_types_is_read_and_left_alone():
         assert list(map(str, runs.table["status"])) == ["budget", "failed", "infeasible"]
         assert runs.summary()["best"].tolist() == [1.5]
         assert_frame_equal(given, before)
+
+
+def test_errors_under_a_numbered_functions_last_target_tie_in_every_statistic():
+    rows = [("a", 1e-9)] * 20 + [("b", 8e-9)] * 20
+    table = pd.DataFrame(rows, columns=["algorithm", "error"]).assign(function=1, dim=10)
+    runs = jh.Runs.from_table(table, problem="cec2022_f01_10d", evaluations=100)
+    assert runs.compare()["ties"].tolist() == [20]
+    assert runs.paper_table().iloc[0, 1].mark == "="
