@@ -53,7 +53,7 @@ class SMPSO(ParetoAlgorithm[SMPSOState]):
 
     def configure(self, spec: RunSpec) -> Self:
         if isinstance(self.boundary, Invisible):
-            raise ValueError("SMPSO keeps its particles inside the box. Use another boundary.")
+            raise ValueError("SMPSO needs its particles inside the box. Use another boundary.")
         return super().configure(spec).replace(mutation=Mutation.fitted(self.mutation, spec.space))
 
     def first(self, key: Key, members: Members, context: Context) -> SMPSOState:
