@@ -13,9 +13,10 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from jaxheur.analysis import drawing
+from jaxheur.analysis.alignment import aligned
 from jaxheur.analysis.groups import quantiles
 from jaxheur.analysis.runtimes import reached_shares
-from jaxheur.analysis.study import Names, Study, aligned
+from jaxheur.analysis.study import Names, Study
 from jaxheur.core.checks import unknown
 
 SHARES = (0.1, 0.25, 0.5, 0.75, 0.9)
