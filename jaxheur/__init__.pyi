@@ -53,6 +53,7 @@ from .spaces import Int as Int
 from .spaces import Permutation as Permutation
 from .spaces import Real as Real
 from .spaces import Space as Space
+from .spaces import Unbounded as Unbounded
 from .sweeps.sampling import sample as sample
 
 __version__: str

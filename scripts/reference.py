@@ -38,7 +38,11 @@ SECTIONS = [
         "sweep load Runs Runs.plot",
     ),
     ("Tuning an algorithm", "[Racing and samples](racing.md)", "race Race sample"),
-    ("Spaces", "[Spaces](spaces.md)", "Box Binary Permutation Space Real Int Choice Domain"),
+    (
+        "Spaces",
+        "[Spaces](spaces.md)",
+        "Box Unbounded Binary Permutation Space Real Int Choice Domain",
+    ),
     (
         "Stop rules",
         "[Tutorial](tutorial.md#budget-and-stopping)",

@@ -185,6 +185,10 @@ class Restarts(Algorithm[RestartsState]):
         both = {"population": population, "algorithm": algorithm.replace(population=population)}
         return super().replace(**changes | both)
 
+    @property
+    def needs_bounds(self) -> bool:
+        return self.algorithm.needs_bounds
+
     def encoding(self, space: Domain) -> Domain:
         return self.algorithm.encoding(space)
 

@@ -18,7 +18,7 @@ from jaxheur.core.domain import Domain
 from jaxheur.engine.problem import Problem, as_space
 from jaxheur.engine.stopping import rules_of
 from jaxheur.problems import catalogue
-from jaxheur.spaces import Binary, Box, Choice, Int, Permutation, Real
+from jaxheur.spaces import Binary, Box, Choice, Int, Permutation, Real, Unbounded
 from jaxheur.sweeps.request import Algorithms
 from jaxheur.sweeps.sampling import sample
 
@@ -218,7 +218,7 @@ def _space(given: object) -> Domain:
         if not isinstance(given, dict):
             return as_space(given)
         if not all(isinstance(value, dict) for value in given.values()):
-            return built(given, Box, Binary, Permutation)
+            return built(given, Box, Unbounded, Binary, Permutation)
         parameters = {}
         for name, table in given.items():
             with _at(name):

@@ -90,6 +90,11 @@ class Algorithm(Named, Generic[State]):
     ) -> State:
         """The state after the repaired genomes `x` have been evaluated."""
 
+    @property
+    def needs_bounds(self) -> bool:
+        """Whether it draws from a box or keeps to one, and so cannot search an `Unbounded`."""
+        return True
+
     def encoding(self, space: Domain) -> Domain:
         """The genome to search in. Algorithms that only move through boxes take `relaxed()`."""
         return space
@@ -107,7 +112,12 @@ class Algorithm(Named, Generic[State]):
         return self.usual_population
 
     def start(self, key: Key, context: Context) -> jax.Array:
-        """The first population: uniform, and a Latin hypercube if it is small."""
+        """The first population: uniform, and a Latin hypercube if it is small.
+
+        With no bounds it is the space's `x0`, and normal draws around that.
+        """
+        if not context.space.bounded:
+            return context.space.sample(key, self.population).at[0].set(context.space.centre)
         if 1 < self.population <= LARGEST_STRATIFIED and context.space.kind != "permutation":
             return latin_hypercube(key, context.space, self.population)
         return context.space.sample(key, self.population)

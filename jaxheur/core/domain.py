@@ -24,6 +24,8 @@ class Domain(Struct):
 
     kind: ClassVar[str]
     """What operators fit: "real", "mixed", "binary" or "permutation"."""
+    bounded: ClassVar[bool] = True
+    """If not, `lower` and `upper` confine nothing, and `width` is the size of a first step."""
 
     lower: Array
     """Each gene's lower bound."""
@@ -39,6 +41,16 @@ class Domain(Struct):
     def width(self) -> Array:
         """The range of each gene."""
         return self.upper - self.lower
+
+    @property
+    def centre(self) -> Array:
+        """The middle of the space."""
+        return self.lower + self.width / 2
+
+    @property
+    def limits(self) -> tuple[Array, Array]:
+        """What genes must stay between: the bounds, or huge numbers where there are none."""
+        return self.lower, self.upper
 
     @property
     def unit(self) -> jax.Array:

@@ -4,5 +4,6 @@ from jaxheur.spaces.box import Box
 from jaxheur.spaces.discrete import Binary, Permutation
 from jaxheur.spaces.mixed import Space
 from jaxheur.spaces.parameters import Choice, Int, Real
+from jaxheur.spaces.unbounded import Unbounded
 
-__all__ = ["Binary", "Box", "Choice", "Int", "Permutation", "Real", "Space"]
+__all__ = ["Binary", "Box", "Choice", "Int", "Permutation", "Real", "Space", "Unbounded"]

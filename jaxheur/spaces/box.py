@@ -91,12 +91,7 @@ class Box(Domain):
         whole("Box: the number of variables", sum(map(math.prod, shapes)), most=MOST_GENES)
 
         def flat(name: str, bound: object) -> Array:
-            pieces = jax.tree.leaves(jax.tree.broadcast(bound, template))
-            pieces = [floats(f"Box: {name}", piece) for piece in pieces]
-            xp = library(pieces)
-            return xp.concatenate(
-                [xp.broadcast_to(*pair).ravel() for pair in zip(pieces, shapes, strict=True)]
-            )
+            return flattened(f"Box: {name}", bound, template)
 
         self._set(lower=flat("lower", lower), upper=flat("upper", upper))
         self._set(structure=structure, shapes=shapes, start=None)
@@ -141,8 +136,11 @@ class Box(Domain):
             raise ValueError(f"x0 must have the box's structure, {self.structure}.") from None
         pieces = [start_points(*pair) for pair in zip(leaves, self.shapes, strict=True)]
         points = library(pieces).concatenate(pieces, axis=1)
-        check_inside("x0", points, self.lower, self.upper)
+        self._check_inside(points)
         return points
+
+    def _check_inside(self, points: Array) -> None:
+        check_inside("x0", points, self.lower, self.upper)
 
     def working(self) -> Self:
         lower, upper = inward(self.lower, self.upper)
@@ -156,6 +154,15 @@ class Box(Domain):
         more = [f"dim={self.dim}"] if is_cube else []
         more += [f"start=({', '.join(start)})"] if start else []
         return f"Box({', '.join([lower, upper, *more])})"
+
+
+def flattened(name: str, numbers: object, template: object) -> Array:
+    """`numbers`, a prefix of the pytree `template`, as a vector with an entry for each variable."""
+    pieces = [floats(name, part) for part in jax.tree.leaves(jax.tree.broadcast(numbers, template))]
+    xp, shapes = library(pieces), map(np.shape, jax.tree.leaves(template))
+    return xp.concatenate(
+        [xp.broadcast_to(*pair).ravel() for pair in zip(pieces, shapes, strict=True)]
+    )
 
 
 def _is_list_of(points: object, structure: jax.tree_util.PyTreeDef) -> TypeGuard[Sequence[object]]:

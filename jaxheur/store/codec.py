@@ -12,7 +12,8 @@ from jaxheur.core import schedules
 from jaxheur.core.domain import Domain
 from jaxheur.core.struct import Struct, is_built_in
 from jaxheur.core.tracing import Function, digest, source_digest, without_addresses
-from jaxheur.spaces import Binary, Box, Choice, Int, Permutation, Real, Space
+from jaxheur.core.types import Array
+from jaxheur.spaces import Binary, Box, Choice, Int, Permutation, Real, Space, Unbounded
 
 LONGEST_ARRAY = 100_000
 
@@ -92,10 +93,17 @@ def space_data(space: Domain) -> dict[str, object]:
     if not _is_plain(shapes):
         leaves = jax.tree.leaves_with_path(shapes)
         shapes = {f"{i:04} {jax.tree_util.keystr(path)}": s for i, (path, s) in enumerate(leaves)}
-    bounds = (space.lower, space.upper, *(space.start or ()))
-    lower, upper, *start = (b[0].item() if np.ptp(b) == 0 else b.tolist() for b in bounds)
+    if isinstance(space, Unbounded):
+        x0, scale = map(_shortened, (space.x0, space.scale))
+        return {"type": "Unbounded", "x0": x0, "scale": scale, "shapes": to_data(shapes)}
+    lower, upper, *start = map(_shortened, (space.lower, space.upper, *(space.start or ())))
     data = {"type": "Box", "lower": lower, "upper": upper, "shapes": to_data(shapes)}
     return data | {"start": start} if start else data
+
+
+def _shortened(numbers: Array) -> object:
+    """One number, if all are the same."""
+    return numbers[0].item() if np.ptp(numbers) == 0 else numbers.tolist()
 
 
 def _is_plain(tree: object) -> bool:
@@ -126,9 +134,12 @@ def _space(data: dict[str, Any]) -> Domain:
     if data["type"] == "Space":
         kinds = {kind.__name__: kind for kind in (Real, Int, Choice)}
         return Space({p.pop("name"): kinds[p.pop("type")](**p) for p in data["parameters"]})
-    if data["type"] != "Box":
+    if data["type"] not in ("Box", "Unbounded"):
         return {"Binary": Binary, "Permutation": Permutation}[data["type"]](data["n"])
     template = jax.tree.map(lambda shape: np.broadcast_to(0.0, json.loads(shape)), data["shapes"])
     box = Box.like(template, 0, 0)
+    if data["type"] == "Unbounded":
+        x0, scale = (np.broadcast_to(data[name], box.dim) for name in ("x0", "scale"))
+        return Unbounded(x0, scale).replace(structure=box.structure, shapes=box.shapes)
     flat = Box(data["lower"], data["upper"], dim=box.dim, start=data.get("start"))
     return box.replace(lower=flat.lower, upper=flat.upper, start=flat.start)
