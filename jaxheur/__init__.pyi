@@ -4,11 +4,13 @@ from . import problems as problems
 from .algorithms.aco import ACO as ACO
 from .algorithms.clpso import CLPSO as CLPSO
 from .algorithms.cmaes import CMAES as CMAES
+from .algorithms.coordinate_search import CoordinateSearch as CoordinateSearch
 from .algorithms.de import DE as DE
 from .algorithms.ga import GA as GA
 from .algorithms.grid_search import GridSearch as GridSearch
 from .algorithms.islands import Islands as Islands
 from .algorithms.moead import MOEAD as MOEAD
+from .algorithms.nelder_mead import NelderMead as NelderMead
 from .algorithms.nsga2 import NSGA2 as NSGA2
 from .algorithms.nsga3 import NSGA3 as NSGA3
 from .algorithms.pso import PSO as PSO
@@ -17,7 +19,9 @@ from .algorithms.restarts import Restarts as Restarts
 from .algorithms.sa import SA as SA
 from .algorithms.smpso import SMPSO as SMPSO
 from .algorithms.smsemoa import SMSEMOA as SMSEMOA
+from .algorithms.stages import Stages as Stages
 from .algorithms.surrogate import SurrogateSearch as SurrogateSearch
+from .algorithms.trust_region import TrustRegion as TrustRegion
 from .api.ask_tell import AskTell as AskTell
 from .api.front import Front as Front
 from .api.load import load as load

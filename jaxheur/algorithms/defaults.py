@@ -280,6 +280,25 @@ def cmaes_patience(dim: int, population: int) -> float:
     return 40 + 7 * math.pow(dim, 1.5) / population
 
 
+# Local searches
+
+INTERACTION_TOLERANCE = 1e-4
+"""Variables interact if a repeated move changes the cost by this share more or less."""
+TRUST_REGION_ROUGHNESS = (1e-6, 1e-2, 10.0)
+"""The lowest, the first and the highest weight of the model's cubic term."""
+TRUST_REGION_SPREAD = 0.4
+"""How far the other candidates lie from the model's minimum, as a share of the step to it."""
+TRUST_REGION_RESHAPING = 0.06
+TRUST_REGION_WIDEST = 0.5
+TRUST_REGION_HOPELESS = 0.01
+"""An attempt ends once its costs differ by less than this share of its gap to the best one."""
+
+
+def trust_region_memory(dim: int, population: int) -> int:
+    """A third more than a quadratic has terms, while that is quick to solve."""
+    return min(2 * (dim + 1) * (dim + 2) // 3, max(120, 3 * dim)) + 2 * population
+
+
 # Surrogate search
 
 SURROGATE_MODELS_TRIED = 4

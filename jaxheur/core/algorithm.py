@@ -11,7 +11,7 @@ from typing_extensions import TypeVar
 from jaxheur.core import draws, ordering
 from jaxheur.core.domain import Domain
 from jaxheur.core.pareto import Members
-from jaxheur.core.struct import Named, Struct, size
+from jaxheur.core.struct import Named, Struct, size, static
 from jaxheur.core.types import Key, PyTree
 
 State = TypeVar("State", default=PyTree)
@@ -39,6 +39,8 @@ class Context(Struct):
     """How many generations have been evaluated."""
     hints: dict[str, PyTree]
     """The problem's `hints`."""
+    goes_stale: bool = static(False)
+    """Whether `rescore` may be called during the run, as it is under equality constraints."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -141,6 +143,10 @@ class Algorithm(Named, Generic[State]):
     ) -> State:
         """`tell`, where stored evaluations have taken the place of some proposals."""
         return self.tell(key, state, x, cost, context)
+
+    def converged(self, state: State) -> jax.Array | bool:
+        """Whether more evaluations would gain nothing. `Stages` then goes on to its next stage."""
+        return False
 
     def counts(self, state: State) -> dict[str, jax.Array]:
         """Work done besides evaluations, such as local search. Results and tables report it."""

@@ -1,12 +1,13 @@
 """Control flow that still saves time under `vmap`, where `cond` would run both branches."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
 
 from jaxheur.core.layout import laid_out
+from jaxheur.core.types import PyTree
 
 T = TypeVar("T")
 
@@ -20,6 +21,29 @@ def any_run(flag: jax.Array) -> jax.Array:
 @any_run.def_vmap
 def _any_run_batched(size: int, batched: object, flags: jax.Array) -> tuple[jax.Array, bool]:
     return any_run(flags), False
+
+
+@jax.custom_batching.custom_vmap
+def _least_of_runs(number: jax.Array) -> jax.Array:
+    return jnp.min(number)
+
+
+@_least_of_runs.def_vmap
+def _least_batched(size: int, batched: object, numbers: jax.Array) -> tuple[jax.Array, bool]:
+    return _least_of_runs(numbers), False
+
+
+@jax.custom_batching.custom_vmap
+def _where_batched(flag: jax.Array, chosen: T, otherwise: T) -> T:
+    """`choose`, for a flag that is known to hold unless it differs between runs."""
+    return chosen
+
+
+@_where_batched.def_vmap
+def _where_rule(size: int, batched: list[PyTree], *operands: PyTree) -> tuple[PyTree, PyTree]:
+    axes = jax.tree.map(lambda is_batched: 0 if is_batched else None, batched)
+    tree = jax.vmap(choose, tuple(axes), axis_size=size)(*operands)
+    return tree, jax.tree.map(lambda _: True, tree)
 
 
 def choose(flag: jax.Array, chosen: T, otherwise: T) -> T:
@@ -40,3 +64,20 @@ def when(flag: jax.Array, compute: Callable[[], T], otherwise: T) -> T:
 
     tree: T = jax.lax.cond(any_run(flag), computed, skipped, laid_out(otherwise))
     return laid_out(tree)
+
+
+def switch(index: jax.Array, branches: Sequence[Callable[[T], T]], operand: T) -> T:
+    """`branches[index](operand)`, or `operand` if there is no such branch.
+
+    A batch takes only the branches that some run of it needs, one after another.
+    """
+    last = len(branches)
+
+    def taken(carry: tuple[jax.Array, T]) -> tuple[jax.Array, T]:
+        due, before = carry
+        laid = [lambda tree, branch=branch: laid_out(branch(tree)) for branch in branches]
+        after = _where_batched(index == due, jax.lax.switch(due, laid, before), before)
+        return _least_of_runs(jnp.where(index > due, index, last)), laid_out(after)
+
+    start = _least_of_runs(index), laid_out(operand)
+    return laid_out(jax.lax.while_loop(lambda carry: carry[0] < last, taken, start)[1])

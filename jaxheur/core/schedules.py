@@ -92,12 +92,16 @@ def traced(tree: T) -> T:
 
 
 def at(tree: T, progress: jax.Array, step: jax.Array) -> T:
-    """`tree` with each schedule replaced by its current value."""
+    """`tree` with each schedule replaced by its current value.
 
-    def is_schedule(node: object) -> bool:
-        return isinstance(node, Schedule)
+    A part that `keeps_time` is left as it is, and does this itself by a clock of its own.
+    """
 
-    current: T = jax.tree.map(
-        lambda node: node(progress, step) if is_schedule(node) else node, tree, is_leaf=is_schedule
-    )
+    def is_leaf(node: object) -> bool:
+        return isinstance(node, Schedule) or getattr(node, "keeps_time", False)
+
+    def now(node: object) -> object:
+        return node(progress, step) if isinstance(node, Schedule) else node
+
+    current: T = jax.tree.map(now, tree, is_leaf=is_leaf)
     return current

@@ -49,6 +49,11 @@ class RunState(Struct):
     leaders: Leaders | None
     """The points that a noisy run evaluates again."""
 
+    @property
+    def goes_stale(self) -> bool:
+        """Whether it has equalities, whose tightening tolerance outdates the algorithm's costs."""
+        return self.first_tolerance is not None
+
 
 class Proposal(NamedTuple):
     """Genomes, all inside the space."""
@@ -121,7 +126,7 @@ def propose(setup: Setup, run: RunState, generation: jax.Array) -> tuple[Proposa
     """The next genomes."""
 
     def ask_with(unscheduled: Algorithm) -> tuple[Proposal, PyTree]:
-        algorithm, context = setup.replace(algorithm=unscheduled).at(generation)
+        algorithm, context = setup.replace(algorithm=unscheduled).at(generation, run.goes_stale)
         x, search = algorithm.ask(_key(run.key, generation, _ASK), run.search, context)
         return _repaired(setup, algorithm, x), _like(run.search, search)
 
@@ -153,7 +158,7 @@ def absorb(
     adopted: bool = False,
 ) -> RunState:
     """The state after `x` has been evaluated. If `adopted`, some of it was not proposed."""
-    algorithm, context = setup.at(generation)
+    algorithm, context = setup.at(generation, run.goes_stale)
     scored, cost, failed = score(setup, generation, x, outcome, run.first_tolerance)
     if run.leaders:
         rereads, _ = run.leaders.due(setup, generation)
@@ -253,7 +258,7 @@ def _unless_stale(
     usual: Callable[[], T],
     stale: Callable[[], T],
 ) -> T:
-    if run.first_tolerance is None:
+    if not run.goes_stale:
         return usual()
     chosen: T = lax.cond(ranking.tightens(*setup.clock(generation)), stale, usual)
     return chosen
@@ -315,7 +320,7 @@ def _judged(
 ) -> tuple[PyTree, jax.Array]:
     """What a stop rule remembers now, and whether it ends the run."""
     kept, met = rule.update(before, seen)
-    if rule.watches_progress and run.first_tolerance is not None:
+    if rule.watches_progress and run.goes_stale:
         final = ranking.is_final(*setup.clock(generation))
         kept, met = choose(final, kept, rule.init()), met & final
     if not (run.leaders and setup.reviews):

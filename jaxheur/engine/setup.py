@@ -82,13 +82,13 @@ class Setup(Struct):
         searched = functools.partial(self.reviews.searched, population=self.algorithm.population)
         return searched(generation), searched(self.generations)
 
-    def at(self, generation: jax.Array) -> tuple[Algorithm, Context]:
+    def at(self, generation: jax.Array, goes_stale: bool = False) -> tuple[Algorithm, Context]:
         """The algorithm with its schedules' values, and its context, after so many generations."""
         generation, generations = self.clock(generation)
         step = jnp.maximum(generation - 1, 0)
         progress = (step / jnp.maximum(generations - 2, 1)).astype(precision.real())
         context = Context(
-            space=self.space, progress=progress, generation=generation, hints=self.hints
+            space=self.space, progress=progress, generation=generation, hints=self.hints, goes_stale=goes_stale
         )
         return schedules.at(self.algorithm, progress, step), context
 
@@ -112,8 +112,8 @@ def spec_of(problem: Problem, algorithm: Algorithm, budget: Budget) -> RunSpec:
         )
     if algorithm.needs_bounds and not problem.space.bounded:
         raise ValueError(
-            f"{type(algorithm).__name__} needs bounds, and the space is Unbounded. Give it a jh.Box, "
-            "or use jh.CMAES(), jh.SNES(), jh.ES(), jh.NelderMead() or jh.TrustRegion()."
+            f"{type(algorithm).__name__} needs bounds, and the space is Unbounded. Give it a "
+            "jh.Box, or use jh.CMAES(), jh.SNES(), jh.ES(), jh.NelderMead() or jh.TrustRegion()."
         )
     return RunSpec(
         space=algorithm.encoding(problem.space.working()),

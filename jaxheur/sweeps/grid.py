@@ -5,7 +5,7 @@ import json
 import math
 import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from typing import Self, TypeAlias, TypeVar
+from typing import Self, TypeAlias, TypeVar, cast
 
 import jax
 import numpy as np
@@ -221,6 +221,12 @@ def _identity(value: object) -> object:
 
 def assigned(node: T, path: tuple[str, ...], value: object, key: str) -> T:
     """`node` with `value` at `path`."""
+    if isinstance(node, tuple):
+        if path[0] not in map(str, range(len(node))):
+            raise ValueError(f"Grid key {key!r}: {path[0]!r} must be a place, 0 to {len(node) - 1}.")
+        at = int(path[0])
+        inner = assigned(node[at], path[1:], value, key) if path[1:] else value
+        return cast(T, (*node[:at], inner, *node[at + 1 :]))
     fields = node._rules if isinstance(node, Struct) else {}
     if not isinstance(node, Struct) or path[0] not in fields:
         error = unknown(f"{type(node).__name__} setting", path[0], fields)
@@ -238,7 +244,7 @@ def assigned(node: T, path: tuple[str, ...], value: object, key: str) -> T:
 def leaves_by_path(tree: Algorithm) -> dict[tuple[str, ...], np.ndarray]:
     """The leaves of an algorithm, under the paths that a grid uses."""
     return {
-        tuple(getattr(step, "name", str(step)) for step in path): leaf
+        tuple(jax.tree_util.keystr((step,), simple=True) for step in path): leaf
         for path, leaf in jax.tree.leaves_with_path(tree)
     }
 
