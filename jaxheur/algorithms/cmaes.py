@@ -8,7 +8,8 @@ It adapts the factor A of the covariance σ² C = A Aᵀ directly (Beyer and Sen
     A ← A · (I + c1/2 (p pᵀ - I) + cμ/2 Σ w (z zᵀ - I))    the worse half with w < 0
     A ← A · exp(cσ/dσ (|pσ| / E|z| - 1))
 
-So nothing is decomposed or inverted, and the covariance cannot become indefinite.
+So nothing is decomposed or inverted, and the covariance cannot become indefinite. With
+`diagonal`, A is a vector, and time and memory are linear in the dimension.
 
 Restarts call for larger populations, but the number of candidates is fixed. So one update of a
 population `span` times as large is spread over `span` generations.
@@ -22,33 +23,18 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxheur.algorithms import defaults
-from jaxheur.algorithms.cmaes_bounds import folded, mirrored, overshoot, unfolded
+from jaxheur.algorithms.cmaes_bounds import folded, mirrored, overshoot, unfolded, widest_step
+from jaxheur.algorithms.cmaes_gaussians import CovarianceRates, DiagonalGaussian, Gaussian
 from jaxheur.algorithms.restarts import Regime
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.batching import when
 from jaxheur.core.domain import Domain
-from jaxheur.core.layout import materialize, product, take
+from jaxheur.core.layout import materialize, take
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, option, size
 from jaxheur.core.types import Key
-
-
-class Gaussian(Struct):
-    """The distribution, and the paths along which its mean has drifted, in units of z."""
-
-    mean: jax.Array
-    """It may lie a little outside the box, which samples are folded into."""
-    factor: jax.Array
-    """A. Each row is in shares of its gene's range."""
-    step_path: jax.Array
-    shape_path: jax.Array
-
-    @classmethod
-    def round(cls, mean: jax.Array, step: jax.Array) -> Self:
-        factor, still = step * jnp.eye(len(mean), dtype=mean.dtype), jnp.zeros_like(mean)
-        return cls(mean=mean, factor=factor, step_path=still, shape_path=still)
 
 
 class CMAESState(Struct):
@@ -66,12 +52,8 @@ class Rates(NamedTuple):
 
     mean: jax.Array  # cm
     step_path: jax.Array  # cσ
-    shape_path: jax.Array  # cc
     step: jax.Array  # cσ / dσ
-    rank_one: jax.Array  # c1
-    rank_mu: jax.Array  # cμ
-    negative: jax.Array
-    """What the negative weights add up to, in size."""
+    covariance: CovarianceRates
 
 
 class CMAES(Algorithm[CMAESState]):
@@ -83,8 +65,11 @@ class CMAES(Algorithm[CMAESState]):
 
     population: int = size(None, least=2)
     """By default 4 + 3 ln(dim)."""
-    step: Coefficient = number(0.18, low=1e-15, high=defaults.CMAES_WIDEST_STEP)
-    """The first standard deviation, as a share of each gene's range."""
+    step: Coefficient = number(defaults.CMAES_STEP, low=1e-15, high=defaults.CMAES_WIDEST_STEP)
+    """The first standard deviation, as a share of each gene's range.
+
+    In an `Unbounded` space the default stands for `scale`, and other values are in proportion.
+    """
     learning_rate: Coefficient = number(1.0, low=0, high=4)
     """A factor on the usual rates at which the covariance is learned."""
     restarts: bool = option(True, False)
@@ -93,6 +78,12 @@ class CMAES(Algorithm[CMAESState]):
     """The factor by which each global restart multiplies the effective population."""
     local_share: Coefficient = number(0.25, low=0, high=1)
     """The share of the budget for restarts with the first population size and smaller steps."""
+    diagonal: bool | None = option(None, True, False)
+    """Whether to learn each gene's variance and no correlations, which suits many variables."""
+
+    @property
+    def needs_bounds(self) -> bool:
+        return False
 
     def encoding(self, space: Domain) -> Domain:
         return space.relaxed()
@@ -104,14 +95,15 @@ class CMAES(Algorithm[CMAESState]):
 
     def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> CMAESState:
         mean = unfolded(take(x, ordering.argmin(cost)), context.space)
-        gaussian, blank = Gaussian.round(mean, self.step), jnp.zeros_like(x)
+        gaussian, blank = self._round(mean, 1, context.space), jnp.zeros_like(x)
         return CMAESState(gaussian=gaussian, z=blank, steps=blank, regime=Regime.first())
 
     def ask(self, key: Key, state: CMAESState, context: Context) -> tuple[jax.Array, CMAESState]:
         space, gaussian = context.space, state.gaussian
         # Drawn flat, since short rows would leave the normal's inversion to scalar code.
-        z = materialize(materialize(draws.normal(key, (state.z.size,))).reshape(space.dim, -1).T)
-        steps = product(z, gaussian.factor.T)
+        z = materialize(draws.normal(key, (state.z.size,)))
+        z = materialize(z.reshape(state.z.shape) if self.diagonal else z.reshape(space.dim, -1).T)
+        steps = gaussian.steps(z)
         return folded(gaussian.mean + space.width * steps, space), state.replace(z=z, steps=steps)
 
     def tell(
@@ -126,11 +118,20 @@ class CMAES(Algorithm[CMAESState]):
         def anew() -> tuple[Gaussian, Regime]:
             place_key, step_key = draws.split(key)
             following, share = regime.following(step_key, self.growth)
-            return Gaussian.round(space.sample(place_key, 1)[0], share * self.step), following
+            return self._round(space.sample(place_key, 1)[0], share, space), following
 
         spent = regime.is_spent(span, self.population, space.dim)
         gaussian, regime = when(spent, anew, (gaussian, regime))
         return state.replace(gaussian=gaussian, regime=regime)
+
+    @property
+    def _family(self) -> type[Gaussian]:
+        return DiagonalGaussian if self.diagonal else Gaussian
+
+    def _round(self, mean: jax.Array, share: jax.Array | float, space: Domain) -> Gaussian:
+        """The distribution with which an attempt starts, at this share of the first step."""
+        step = self.step if space.bounded else self.step / defaults.CMAES_STEP
+        return self._family.round(mean, share * step)
 
     def _adapted(
         self, state: CMAESState, ranks: jax.Array, rates: Rates, space: Domain
@@ -148,23 +149,19 @@ class CMAES(Algorithm[CMAESState]):
         length = jnp.sum(step_path**2) / dim
         # Hansen's hσ: the path stalls while the step size is far too small.
         shape_path = cumulated(
-            old.shape_path, rates.shape_path, drift * (length < 2 + 4 / (dim + 1))
+            old.shape_path, rates.covariance.path, drift * (length < 2 + 4 / (dim + 1))
         )
 
-        worse = worse * rates.negative * dim / jnp.maximum(jnp.sum(z**2, axis=1), 1e-12)
-        rank_mu = product(materialize(state.steps * (better + worse)[:, None]).T, z)
-        rank_one = jnp.outer(materialize((old.factor * shape_path).sum(axis=1)), shape_path)
-        decay = rates.rank_one + rates.rank_mu * (1 - rates.negative)
-        change = rates.rank_one * rank_one + rates.rank_mu * rank_mu - decay * old.factor
-        factor = materialize(old.factor + change / 2)
+        negative = rates.covariance.negative
+        worse = worse * negative * dim / jnp.maximum(jnp.sum(z**2, axis=1), 1e-12)
+        new = old.replace(step_path=step_path, shape_path=shape_path)
+        new = new.learned(z, state.steps, better + worse, rates.covariance)
 
         expected = 1 - 1 / (4 * dim) + 1 / (21 * dim**2)
         scaling = jnp.exp(jnp.minimum(rates.step * (jnp.sqrt(length) / expected - 1), 1))
-        deviations = jnp.sqrt(jnp.sum(factor**2, axis=1))
-        scaling = jnp.minimum(scaling, defaults.CMAES_WIDEST_STEP / deviations)
+        scaling = jnp.minimum(scaling, widest_step(space) / new.deviations)
         mean, is_reversed = mirrored(mean, space)
-        factor = factor * materialize(jnp.where(is_reversed, -scaling, scaling))[:, None]
-        return Gaussian(mean=mean, factor=factor, step_path=step_path, shape_path=shape_path)
+        return new.replace(mean=mean).scaled(jnp.where(is_reversed, -scaling, scaling))
 
     def _weights(self, state: CMAESState, ranks: jax.Array, space: Domain) -> jax.Array:
         # Samples that overshoot lose rank. Otherwise a wide distribution would settle on a wall,
@@ -178,19 +175,11 @@ class CMAES(Algorithm[CMAESState]):
         mu = _parents(self.population) * span
         step_path = (mu + 2) / (dim + mu + 5)
         damping = 1 + step_path + 2 * jnp.maximum(jnp.sqrt((mu - 1) / (dim + 1)) - 1, 0)
-        rank_one = self.learning_rate * 2 / ((dim + 1.3) ** 2 + mu)
-        rank_mu = self.learning_rate * 2 * (mu - 1.75 + 1 / mu) / ((dim + 2) ** 2 + mu)
-        rank_one = jnp.minimum(rank_one, 0.5)
-        rank_mu = jnp.clip(rank_mu, 1e-30, 1 - rank_one)
-        negative = jnp.minimum(1 + rank_one / rank_mu, (span - rank_one - rank_mu) / rank_mu / dim)
         return Rates(
             mean=1 / span,
             step_path=step_path / span,
-            shape_path=(4 + mu / dim) / (dim + 4 + 2 * mu / dim) / span,
             step=step_path / damping / span,
-            rank_one=rank_one / span,
-            rank_mu=rank_mu / span,
-            negative=jnp.minimum(negative, 2),
+            covariance=self._family.rates(dim, mu, span, self.learning_rate),
         )
 
     def adopt(
@@ -199,17 +188,18 @@ class CMAES(Algorithm[CMAESState]):
         """Points that it did not sample count as samples of limited length (Hansen 2011)."""
         space, gaussian = context.space, state.gaussian
         sampled = folded(gaussian.mean + space.width * state.steps, space)
-        rounding = 4 * np.finfo(x.dtype).eps * jnp.maximum(-space.lower, space.upper)
+        size = jnp.maximum(jnp.maximum(-space.lower, space.upper), jnp.abs(sampled))
+        rounding = 4 * np.finfo(x.dtype).eps * size
         is_foreign = (jnp.abs(x - sampled) > rounding).any(axis=1, keepdims=True)
         steps = (unfolded(x, space) - gaussian.mean) / space.unit
-        z = jnp.linalg.solve(gaussian.factor, jnp.where(space.width > 0, steps, state.steps).T).T
+        z = gaussian.whitened(jnp.where(space.width > 0, steps, state.steps))
         longest = math.sqrt(space.dim) + 2 * space.dim / (space.dim + 2)
         length = jnp.linalg.norm(z, axis=1, keepdims=True)
         # A distribution that has shrunk to a point gives no direction.
         z = jnp.where(jnp.isfinite(length), z * jnp.minimum(longest / length, 1), 0)
         state = state.replace(
             z=jnp.where(is_foreign, z, state.z),
-            steps=jnp.where(is_foreign, product(z, gaussian.factor.T), state.steps),
+            steps=jnp.where(is_foreign, gaussian.steps(z), state.steps),
         )
         return self.tell(key, state, x, cost, context)
 

@@ -1,23 +1,34 @@
 """How CMA-ES keeps to a box: it searches all of space, which is folded into the box.
 
 Mirrors stand a margin outside each wall. What lies within a margin of the wall is then bent along
-a parabola, so the fold is smooth, and an optimum on a wall is an ordinary minimum.
+a parabola, so the fold is smooth, and an optimum on a wall is an ordinary minimum. An
+`Unbounded` space has no walls, so nothing is folded there.
 """
 
 import math
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
+from jaxheur.algorithms import defaults
 from jaxheur.core.domain import Domain
+from jaxheur.core.precision import real
 
 MARGIN = 0.05
 """As a share of each gene's range."""
 _BETWEEN_MIRRORS = 1 + 2 * MARGIN
 
 
+def widest_step(space: Domain) -> float:
+    """The largest standard deviation of a gene. With no walls it only prevents overflow."""
+    return defaults.CMAES_WIDEST_STEP if space.bounded else float(np.finfo(real()).max ** 0.25)
+
+
 def folded(points: jax.Array, space: Domain) -> jax.Array:
     """Any points, in the box. Those well inside it stay where they are."""
+    if not space.bounded:
+        return points
     along = jnp.abs(_phase(points, space))
     nearest = jnp.minimum(along, _BETWEEN_MIRRORS - along)
     depth = jnp.where(nearest < 2 * MARGIN, nearest**2 * (0.25 / MARGIN), nearest - MARGIN)
@@ -29,6 +40,8 @@ def folded(points: jax.Array, space: Domain) -> jax.Array:
 
 def unfolded(x: jax.Array, space: Domain) -> jax.Array:
     """The nearest points that fold to `x`."""
+    if not space.bounded:
+        return x
     share = _share(x, space)
     depth = jnp.clip(jnp.minimum(share, 1 - share), 0, MARGIN)
     pull = space.width * (math.sqrt(MARGIN) - jnp.sqrt(depth)) ** 2
@@ -37,6 +50,8 @@ def unfolded(x: jax.Array, space: Domain) -> jax.Array:
 
 def overshoot(points: jax.Array, space: Domain) -> jax.Array:
     """How far each gene lies behind a mirror, as a share of its range."""
+    if not space.bounded:
+        return jnp.zeros_like(points)
     return jnp.maximum(jnp.abs(_share(points, space) - 0.5) - _BETWEEN_MIRRORS / 2, 0)
 
 

@@ -261,6 +261,8 @@ def restart_stall(dim: int, population: int) -> int:
 
 # CMA-ES. Its population and learning rates are Hansen's, and stand in its own file.
 
+CMAES_STEP = 0.18
+"""The first standard deviation of a gene, as a share of its range."""
 CMAES_WIDEST_STEP = 1 / 3
 """The largest standard deviation of a gene, as a share of its range."""
 CMAES_OVERSHOOT_PENALTY = 60

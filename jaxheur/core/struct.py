@@ -78,7 +78,7 @@ class Struct:
         if "least" in rules:
             return whole(label, value, rules["least"])
         if "allowed" in rules and value not in rules["allowed"]:
-            if isinstance(rules["allowed"][0], bool):
+            if isinstance(rules["allowed"][-1], bool):
                 raise ValueError(f"{label} must be True or False, got {value!r}.")
             raise unknown(label, value, filter(None, rules["allowed"]))
         if "family" in rules:

@@ -59,7 +59,7 @@ class Unbounded(Box):
         return self.centre - reach, self.centre + reach
 
     def sample(self, key: Key, count: int) -> jax.Array:
-        return self.centre + self.scale * draws.normal(key, (count, self.dim))
+        return draws.normal(key, (count, self.dim)) * self.scale + self.centre
 
     def repair(self, x: Array) -> jax.Array:
         return jnp.where(jnp.isfinite(x) & (self.scale > 0), x, self.centre)

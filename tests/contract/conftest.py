@@ -17,6 +17,7 @@ ALGORITHMS = {
     "aco": lambda **size: jh.ACO(**size),
     "de": lambda **size: jh.DE(**size),
     "cmaes": lambda **size: jh.CMAES(**size),
+    "cmaes_diagonal": lambda **size: jh.CMAES(diagonal=True, **size),
     "surrogate_search": lambda **size: jh.SurrogateSearch(**size),
     "random_search": lambda **size: jh.RandomSearch(**size),
     "grid_search": lambda **size: jh.GridSearch(**size),
