@@ -5,6 +5,7 @@ from .algorithms.aco import ACO as ACO
 from .algorithms.clpso import CLPSO as CLPSO
 from .algorithms.cmaes import CMAES as CMAES
 from .algorithms.de import DE as DE
+from .algorithms.es import ES as ES
 from .algorithms.ga import GA as GA
 from .algorithms.grid_search import GridSearch as GridSearch
 from .algorithms.islands import Islands as Islands
@@ -17,6 +18,7 @@ from .algorithms.restarts import Restarts as Restarts
 from .algorithms.sa import SA as SA
 from .algorithms.smpso import SMPSO as SMPSO
 from .algorithms.smsemoa import SMSEMOA as SMSEMOA
+from .algorithms.snes import SNES as SNES
 from .algorithms.surrogate import SurrogateSearch as SurrogateSearch
 from .api.ask_tell import AskTell as AskTell
 from .api.front import Front as Front

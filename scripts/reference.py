@@ -53,6 +53,7 @@ SECTIONS = [
     ("Particle swarms", "[PSO](pso.md)", "PSO CLPSO AdaptivePSO"),
     ("Annealing and ant colonies", "[SA and ACO](sa-aco.md)", "SA ACO"),
     ("DE, CMA-ES and restarts", "[DE and CMA-ES](de-cmaes.md)", "DE CMAES Restarts"),
+    ("Many variables", "[Evolution strategies](es.md)", "ES SNES"),
     (
         "Algorithms for small budgets",
         "[Tuning](tuning.md#algorithms-for-small-budgets)",

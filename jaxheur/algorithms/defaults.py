@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxheur.core.algorithm import RunSpec
+from jaxheur.core.optimizers import Adam, Optimizer
 from jaxheur.core.schedules import Exponential, LateLinear, Linear, Schedule
 from jaxheur.operators.crossover import Blend, Crossover, SimulatedBinary, Uniform
 from jaxheur.operators.directions import lattice_size
@@ -280,6 +281,22 @@ CMAES_UPDATES_PER_GENE = 10
 def cmaes_patience(dim: int, population: int) -> float:
     """The updates without a gain after which an attempt has stalled."""
     return 40 + 7 * math.pow(dim, 1.5) / population
+
+
+# Evolution strategies
+
+
+class Strategy(NamedTuple):
+    """A row of defaults, under the names of ES's fields."""
+
+    population: int
+    optimizer: Optimizer
+    sigma: Schedule
+
+
+def es(spec: RunSpec) -> Strategy:
+    population = max(min(33, math.isqrt(spec.evaluations or 10**6) | 1), 2)
+    return Strategy(population, Adam(learning_rate=Exponential(0.3, 0.003), b1=0.5), Exponential(1.0, 0.003))
 
 
 # Surrogate search

@@ -182,4 +182,8 @@ def normal(key: jax.Array, shape: Shape = ()) -> jax.Array:
     return math.sqrt(2) * lax.erf_inv(centred.astype(jnp.float32)).astype(real())
 
 
+def coarse_normal(key: jax.Array, shape: Shape = ()) -> jax.Array:
+    return normal(key, shape)
+
+
 patches.seal(sys.modules[__name__])  # It is public, so it may be patched before any run.

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxheur.core import schedules
+from jaxheur.core import optimizers, schedules
 from jaxheur.core.domain import Domain
 from jaxheur.core.struct import Struct, is_built_in
 from jaxheur.core.tracing import Function, digest, source_digest, without_addresses
@@ -30,6 +30,8 @@ def to_data(value: object) -> Any:
         return value
     if isinstance(value, Function):
         return {"$opaque": f"function {value.fingerprint}"}
+    if described := optimizers.description(value):
+        return {"$opaque": described}
     if isinstance(value, Struct):
         cls = type(value)
         name = {"type": cls.__name__} if is_built_in(cls) else {"$class": cls.__name__}
@@ -46,6 +48,7 @@ def to_data(value: object) -> Any:
 
 def settings_data(value: object) -> Any:
     """An algorithm or one of its settings as data; optax schedules by what they compute."""
+    value = optimizers.wrapped(value)
     return to_data(value if isinstance(value, str | Mapping) else schedules.traced(value))
 
 

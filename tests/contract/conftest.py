@@ -18,6 +18,8 @@ ALGORITHMS = {
     "de": lambda **size: jh.DE(**size),
     "cmaes": lambda **size: jh.CMAES(**size),
     "cmaes_diagonal": lambda **size: jh.CMAES(diagonal=True, **size),
+    "es": lambda **size: jh.ES(**size),
+    "snes": lambda **size: jh.SNES(**size),
     "surrogate_search": lambda **size: jh.SurrogateSearch(**size),
     "random_search": lambda **size: jh.RandomSearch(**size),
     "grid_search": lambda **size: jh.GridSearch(**size),

@@ -1,0 +1,51 @@
+"""What ES and SNES share: a normal distribution that starts at one point and climbs by ranks."""
+
+from typing import Generic
+
+import jax
+import jax.numpy as jnp
+
+from jaxheur.algorithms import defaults
+from jaxheur.core import ordering
+from jaxheur.core.algorithm import Algorithm, Context, State
+from jaxheur.core.domain import Domain
+from jaxheur.core.layout import take
+from jaxheur.core.types import Key
+
+LONGEST_DRAW = 6.0
+"""No normal draw is as long, so this only limits the pull of points from elsewhere."""
+
+
+class SearchGradients(Algorithm[State], Generic[State]):
+    """It follows the gradient of the expected rank, which it estimates from samples."""
+
+    @property
+    def needs_bounds(self) -> bool:
+        return False
+
+    def encoding(self, space: Domain) -> Domain:
+        return space.relaxed()
+
+    def start(self, key: Key, context: Context) -> jax.Array:
+        """The middle of the space comes first, except at a restart. `x0` takes its place."""
+        x = super().start(key, context)
+        return x.at[0].set(jnp.where(context.generation == 0, context.space.centre, x[0]))
+
+
+def first_mean(x: jax.Array, cost: jax.Array) -> jax.Array:
+    """The first point, or the best if that one failed.
+
+    In many dimensions the best of a few random points is far off, and best only by chance.
+    """
+    return take(x, jnp.where(cost[0] < jnp.inf, 0, ordering.argmin(cost)))
+
+
+def first_step(space: Domain) -> jax.Array:
+    """Each gene's unit of length: its `scale`, or a share of its range."""
+    return space.unit * (defaults.CMAES_STEP if space.bounded else 1)
+
+
+def standardized(x: jax.Array, mean: jax.Array, deviation: jax.Array) -> jax.Array:
+    """The draws that would give the repaired genomes `x`, which are the ones that were ranked."""
+    inverse = 1 / jnp.maximum(deviation, jnp.finfo(x.dtype).tiny)
+    return jnp.clip((x - mean) * inverse, -LONGEST_DRAW, LONGEST_DRAW)
