@@ -100,9 +100,7 @@ class CMAES(Algorithm[CMAESState]):
 
     def ask(self, key: Key, state: CMAESState, context: Context) -> tuple[jax.Array, CMAESState]:
         space, gaussian = context.space, state.gaussian
-        # Drawn flat, since short rows would leave the normal's inversion to scalar code.
-        z = materialize(draws.normal(key, (state.z.size,)))
-        z = materialize(z.reshape(state.z.shape) if self.diagonal else z.reshape(space.dim, -1).T)
+        z = gaussian.draws(key, self.population)
         steps = gaussian.steps(z)
         return folded(gaussian.mean + space.width * steps, space), state.replace(z=z, steps=steps)
 
@@ -139,8 +137,8 @@ class CMAES(Algorithm[CMAESState]):
         old, z, dim = state.gaussian, state.z, space.dim
         weights = self._weights(state, ranks, space)
         better, worse = jnp.maximum(weights, 0), jnp.minimum(weights, 0)
-        mean = old.mean + rates.mean * space.width * (better[:, None] * state.steps).sum(axis=0)
-        drift = math.sqrt(_parents(self.population)) * (better[:, None] * z).sum(axis=0)
+        mean = old.mean + rates.mean * space.width * old.recombined(better, state.steps)
+        drift = math.sqrt(_parents(self.population)) * old.recombined(better, z)
 
         def cumulated(path: jax.Array, rate: jax.Array, pull: jax.Array) -> jax.Array:
             return materialize((1 - rate) * path + jnp.sqrt(rate * (2 - rate)) * pull)

@@ -5,8 +5,10 @@ from typing import NamedTuple, Self
 import jax
 import jax.numpy as jnp
 
-from jaxheur.core.layout import materialize, product
+from jaxheur.core import draws
+from jaxheur.core.layout import materialize, product, weighted_sum
 from jaxheur.core.struct import Struct
+from jaxheur.core.types import Key
 
 
 class CovarianceRates(NamedTuple):
@@ -56,6 +58,16 @@ class Gaussian(Struct):
             rank_mu=rank_mu / span,
             negative=jnp.minimum(negative, 2),
         )
+
+    def draws(self, key: Key, count: int) -> jax.Array:
+        """A row of z for each of `count` samples."""
+        # Drawn flat, since short rows would leave the normal's inversion to scalar code.
+        flat = materialize(draws.normal(key, (count * len(self.mean),)))
+        return materialize(flat.reshape(-1, count).T)
+
+    @staticmethod
+    def recombined(weights: jax.Array, rows: jax.Array) -> jax.Array:
+        return (weights[:, None] * rows).sum(axis=0)
 
     def steps(self, z: jax.Array) -> jax.Array:
         """A z, for each row."""
@@ -108,6 +120,13 @@ class DiagonalGaussian(Gaussian):
             negative=jnp.minimum(1 + rank_one / rank_mu, 2),
         )
 
+    def draws(self, key: Key, count: int) -> jax.Array:
+        return materialize(draws.coarse_normal(key, (count, len(self.mean))))
+
+    @staticmethod
+    def recombined(weights: jax.Array, rows: jax.Array) -> jax.Array:
+        return weighted_sum(weights, rows)
+
     def steps(self, z: jax.Array) -> jax.Array:
         return z * self.factor
 
@@ -117,7 +136,7 @@ class DiagonalGaussian(Gaussian):
     def learned(
         self, z: jax.Array, steps: jax.Array, weights: jax.Array, rates: CovarianceRates
     ) -> Self:
-        rank_mu = (weights[:, None] * z**2).sum(axis=0)
+        rank_mu = weighted_sum(weights, z, jnp.square)
         change = rates.rank_one * self.shape_path**2 + rates.rank_mu * rank_mu - rates.decay
         # The exponential keeps the factor from 0, so the negative weights need no limit.
         return self.replace(factor=materialize(self.factor * jnp.exp(change / 2)))

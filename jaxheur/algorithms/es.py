@@ -17,12 +17,12 @@ from jaxheur.algorithms.search_gradients import (
     SearchGradients,
     first_mean,
     first_step,
-    standardized,
+    standardizer,
 )
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Context, RunSpec
 from jaxheur.core.domain import Domain
-from jaxheur.core.layout import materialize
+from jaxheur.core.layout import materialize, weighted_sum
 from jaxheur.core.optimizers import Optimizer
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
@@ -71,15 +71,16 @@ class ES(SearchGradients[ESState]):
     def ask(self, key: Key, state: ESState, context: Context) -> tuple[jax.Array, ESState]:
         pairs, spare = divmod(self.population, 2)
         z = materialize(draws.coarse_normal(key, (pairs, context.space.dim)))
-        z = jnp.concatenate([jnp.zeros_like(z[:spare]), z, -z])
-        return state.mean + self.sigma * first_step(context.space) * z, state
+        steps = self.sigma * first_step(context.space) * z
+        x = [state.mean[None][:spare], state.mean + steps, state.mean - steps]
+        return jnp.concatenate(x), state
 
     def tell(
         self, key: Key, state: ESState, x: jax.Array, cost: jax.Array, context: Context
     ) -> ESState:
         space, unit = context.space, first_step(context.space)
-        z = standardized(x, state.mean, self.sigma * unit)
-        gradient = materialize((centred_ranks(cost)[:, None] * z).mean(axis=0))
+        z = standardizer(state.mean, self.sigma * unit)
+        gradient = materialize(weighted_sum(centred_ranks(cost) / self.population, x, z))
         step, optimizer = self.optimizer.update(
             _shaped(gradient, space), state.optimizer, _shaped(state.mean / unit, space)
         )

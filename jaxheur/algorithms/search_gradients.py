@@ -1,5 +1,6 @@
 """What ES and SNES share: a normal distribution that starts at one point and climbs by ranks."""
 
+from collections.abc import Callable
 from typing import Generic
 
 import jax
@@ -9,7 +10,7 @@ from jaxheur.algorithms import defaults
 from jaxheur.core import ordering
 from jaxheur.core.algorithm import Algorithm, Context, State
 from jaxheur.core.domain import Domain
-from jaxheur.core.layout import take
+from jaxheur.core.layout import materialize, take
 from jaxheur.core.types import Key
 
 LONGEST_DRAW = 6.0
@@ -45,7 +46,7 @@ def first_step(space: Domain) -> jax.Array:
     return space.unit * (defaults.CMAES_STEP if space.bounded else 1)
 
 
-def standardized(x: jax.Array, mean: jax.Array, deviation: jax.Array) -> jax.Array:
-    """The draws that would give the repaired genomes `x`, which are the ones that were ranked."""
-    inverse = 1 / jnp.maximum(deviation, jnp.finfo(x.dtype).tiny)
-    return jnp.clip((x - mean) * inverse, -LONGEST_DRAW, LONGEST_DRAW)
+def standardizer(mean: jax.Array, sigma: jax.Array) -> Callable[[jax.Array], jax.Array]:
+    """From genomes to their draws z. Those are of the repaired genomes, which were ranked."""
+    inverse = materialize(1 / jnp.maximum(sigma, jnp.finfo(mean.dtype).tiny))
+    return lambda x: jnp.clip((x - mean) * inverse, -LONGEST_DRAW, LONGEST_DRAW)

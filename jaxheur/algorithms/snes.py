@@ -19,11 +19,11 @@ from jaxheur.algorithms.search_gradients import (
     SearchGradients,
     first_mean,
     first_step,
-    standardized,
+    standardizer,
 )
 from jaxheur.core import draws, ordering
 from jaxheur.core.algorithm import Context, RunSpec
-from jaxheur.core.layout import take
+from jaxheur.core.layout import take, weighted_sum
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, size
@@ -74,10 +74,11 @@ class SNES(SearchGradients[SNESState]):
     def tell(
         self, key: Key, state: SNESState, x: jax.Array, cost: jax.Array, context: Context
     ) -> SNESState:
-        space, z = context.space, standardized(x, state.mean, state.sigma)
-        u = take(jnp.asarray(utilities(self.population), real()), ordering.ranks(cost))[:, None]
-        mean = state.mean + self.mean_rate * state.sigma * (u * z).sum(axis=0)
-        sigma = state.sigma * jnp.exp(self.sigma_rate / 2 * (u * (z**2 - 1)).sum(axis=0))
+        space, z = context.space, standardizer(state.mean, state.sigma)
+        u = take(jnp.asarray(utilities(self.population), real()), ordering.ranks(cost))
+        mean = state.mean + self.mean_rate * state.sigma * weighted_sum(u, x, z)
+        widening = weighted_sum(u, x, lambda x: z(x) ** 2 - 1)
+        sigma = state.sigma * jnp.exp(self.sigma_rate / 2 * widening)
         return SNESState(
             mean=space.repair(mean), sigma=jnp.minimum(sigma, widest_step(space) * space.unit)
         )

@@ -24,6 +24,8 @@ LANES = 16
 """The words in a 512-bit vector."""
 MANY_WORDS = 128
 _ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24)
+_QUANTILE = (-1.104039e-05, 3.798236e-04, -4.721267e-03, 1.717556e-02, 0.3294104, 1.252344)
+"""A minimax fit of sqrt(2) erfinv(u) / u by powers of -log(1 - u²), the highest first."""
 _WORD = np.uint32
 
 
@@ -183,7 +185,11 @@ def normal(key: jax.Array, shape: Shape = ()) -> jax.Array:
 
 
 def coarse_normal(key: jax.Array, shape: Shape = ()) -> jax.Array:
-    return normal(key, shape)
+    """Standard normal at a third of the cost: 16 bits, inverted to 3e-4; the tails end at 4.3."""
+    centred = bits(key, shape, 16).astype(jnp.int32).astype(jnp.float32) * 2.0**-15 + (2.0**-16 - 1)
+    tail = -jnp.log((1 - centred) * (1 + centred))
+    ratio = functools.reduce(lambda total, term: total * tail + term, _QUANTILE[1:], _QUANTILE[0])
+    return (centred * ratio).astype(real())
 
 
 patches.seal(sys.modules[__name__])  # It is public, so it may be patched before any run.

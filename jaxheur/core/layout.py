@@ -126,3 +126,23 @@ def product(left: jax.Array, right: jax.Array) -> jax.Array:
         # XLA's own product of small matrices is scalar code.
         return materialize((left.T[:, None, :] * right[:, :, None]).sum(axis=0).T)
     return materialize(jnp.matmul(left, right, precision="highest"))
+
+
+def weighted_sum(
+    weights: jax.Array, rows: jax.Array, term: Callable[[jax.Array], jax.Array] = jnp.asarray
+) -> jax.Array:
+    """`weights @ term(rows)` for an elementwise `term`, in one pass over the rows.
+
+    Long rows are added one by one, since XLA's sum down the columns is up to 20 times slower.
+    """
+    count, length = rows.shape
+    if length < LONG_ROW or not backend.on_cpu():
+        return (weights[:, None] * term(rows)).sum(axis=0)
+    if count < 2 * SHORT_LOOP:
+        return functools.reduce(lax.add, (weights[row] * term(rows[row]) for row in range(count)))
+    # Many rows are first folded into a few, so that the program stays small.
+    few = count // 16
+    parts, rest = [slice(few * i, few * (i + 1)) for i in range(16)], slice(16 * few, count)
+    folded = functools.reduce(lax.add, (weights[part, None] * term(rows[part]) for part in parts))
+    total = weighted_sum(jnp.ones(few, rows.dtype), materialize(folded))
+    return total + weighted_sum(weights[rest], rows[rest], term) if count % 16 else total
