@@ -6,6 +6,7 @@ from .algorithms.clpso import CLPSO as CLPSO
 from .algorithms.cmaes import CMAES as CMAES
 from .algorithms.coordinate_search import CoordinateSearch as CoordinateSearch
 from .algorithms.de import DE as DE
+from .algorithms.es import ES as ES
 from .algorithms.ga import GA as GA
 from .algorithms.grid_search import GridSearch as GridSearch
 from .algorithms.islands import Islands as Islands
@@ -19,6 +20,7 @@ from .algorithms.restarts import Restarts as Restarts
 from .algorithms.sa import SA as SA
 from .algorithms.smpso import SMPSO as SMPSO
 from .algorithms.smsemoa import SMSEMOA as SMSEMOA
+from .algorithms.snes import SNES as SNES
 from .algorithms.stages import Stages as Stages
 from .algorithms.surrogate import SurrogateSearch as SurrogateSearch
 from .algorithms.trust_region import TrustRegion as TrustRegion

@@ -89,7 +89,12 @@ class CoordinateSearch(Algorithm[CoordinateSearchState]):
         return space.repair(jnp.where(jnp.arange(space.dim) == gene, moved, state.x)), state
 
     def tell(
-        self, key: Key, state: CoordinateSearchState, x: jax.Array, cost: jax.Array, context: Context
+        self,
+        key: Key,
+        state: CoordinateSearchState,
+        x: jax.Array,
+        cost: jax.Array,
+        context: Context,
     ) -> CoordinateSearchState:
         space, best = context.space, ordering.argmin(cost)
         is_turn = jnp.arange(space.dim) == context.generation % space.dim

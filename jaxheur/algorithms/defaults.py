@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxheur.core.algorithm import RunSpec
+from jaxheur.core.optimizers import Adam, Optimizer
 from jaxheur.core.schedules import Exponential, LateLinear, Linear, Schedule
 from jaxheur.operators.crossover import Blend, Crossover, SimulatedBinary, Uniform
 from jaxheur.operators.directions import lattice_size
@@ -261,6 +262,8 @@ def restart_stall(dim: int, population: int) -> int:
 
 # CMA-ES. Its population and learning rates are Hansen's, and stand in its own file.
 
+CMAES_STEP = 0.18
+"""The first standard deviation of a gene, as a share of its range."""
 CMAES_WIDEST_STEP = 1 / 3
 """The largest standard deviation of a gene, as a share of its range."""
 CMAES_OVERSHOOT_PENALTY = 60
@@ -297,6 +300,24 @@ TRUST_REGION_HOPELESS = 0.01
 def trust_region_memory(dim: int, population: int) -> int:
     """A third more than a quadratic has terms, while that is quick to solve."""
     return min(2 * (dim + 1) * (dim + 2) // 3, max(120, 3 * dim)) + 2 * population
+
+
+# Evolution strategies
+
+
+class Strategy(NamedTuple):
+    """A row of defaults, under the names of ES's fields."""
+
+    population: int
+    optimizer: Optimizer
+    sigma: Schedule
+
+
+def es(spec: RunSpec) -> Strategy:
+    population = max(min(33, math.isqrt(spec.evaluations or 10**6) | 1), 2)
+    return Strategy(
+        population, Adam(learning_rate=Exponential(0.3, 0.003), b1=0.5), Exponential(1.0, 0.003)
+    )
 
 
 # Surrogate search

@@ -136,7 +136,9 @@ class Stages(Algorithm[StagesState]):
         rows, zero = max(algorithm.population for algorithm in self._algorithms), jnp.int32(0)
         first, inner = self._at(0, context.progress, zero, context)
         batch = first.start(draws.fold(key, 1), inner.replace(space=context.space.starting()))
-        queue = Population(jnp.resize(batch, (rows, x.shape[1])), jnp.full(rows, jnp.inf, cost.dtype))
+        queue = Population(
+            jnp.resize(batch, (rows, x.shape[1])), jnp.full(rows, jnp.inf, cost.dtype)
+        )
 
         def blank(index: int) -> PyTree:
             algorithm, inner = self._at(index, context.progress, zero, context)

@@ -163,7 +163,9 @@ class TrustRegion(Algorithm[TrustRegionState]):
         pace = min(self.population / (space.dim + 1), 1)
         shrink = 0.5**pace
         growth = jnp.where(gain > 0.1 * state.predicted, jnp.clip(length, shrink, 1), shrink)
-        growth = jnp.where(gain > 0.5 * state.predicted, jnp.clip(1.5 * length, shrink**2, 4), growth)
+        growth = jnp.where(
+            gain > 0.5 * state.predicted, jnp.clip(1.5 * length, shrink**2, 4), growth
+        )
 
         longest = defaults.TRUST_REGION_WIDEST if space.bounded else math.inf
         room, steepness = longest / jnp.linalg.norm(state.axes, axis=0), jnp.abs(state.curvature)

@@ -88,7 +88,11 @@ class Setup(Struct):
         step = jnp.maximum(generation - 1, 0)
         progress = (step / jnp.maximum(generations - 2, 1)).astype(precision.real())
         context = Context(
-            space=self.space, progress=progress, generation=generation, hints=self.hints, goes_stale=goes_stale
+            space=self.space,
+            progress=progress,
+            generation=generation,
+            hints=self.hints,
+            goes_stale=goes_stale,
         )
         return schedules.at(self.algorithm, progress, step), context
 

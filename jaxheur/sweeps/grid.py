@@ -223,7 +223,9 @@ def assigned(node: T, path: tuple[str, ...], value: object, key: str) -> T:
     """`node` with `value` at `path`."""
     if isinstance(node, tuple):
         if path[0] not in map(str, range(len(node))):
-            raise ValueError(f"Grid key {key!r}: {path[0]!r} must be a place, 0 to {len(node) - 1}.")
+            raise ValueError(
+                f"Grid key {key!r}: {path[0]!r} must be a place, 0 to {len(node) - 1}."
+            )
         at = int(path[0])
         inner = assigned(node[at], path[1:], value, key) if path[1:] else value
         return cast(T, (*node[:at], inner, *node[at + 1 :]))
