@@ -298,8 +298,9 @@ TRUST_REGION_HOPELESS = 0.01
 
 
 def trust_region_memory(dim: int, population: int) -> int:
-    """A third more than a quadratic has terms, while that is quick to solve."""
-    return min(2 * (dim + 1) * (dim + 2) // 3, max(120, 3 * dim)) + 2 * population
+    """A third more than a quadratic has terms, if LAPACK solves that without its threads."""
+    least = 2 * (dim + population)
+    return max(min(2 * (dim + 1) * (dim + 2) // 3 + 2 * population, 120), least)
 
 
 # Evolution strategies

@@ -15,6 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.scipy.linalg import solve_triangular
 
 from jaxheur.core.layout import product
 
@@ -73,17 +74,19 @@ def fitted(
     residuals = (rise - jnp.sum(priors[:, None] * y**2, axis=2) / 2) / unit
     inner = product(y, y.T)
 
-    def fit(roughness: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def fit(roughness: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
         signal = squares * (SLOPE + squares * (1 + roughness * squares))
         own = NOISE * roughness**2 * squares**4 + 500 * np.finfo(y.dtype).eps * signal + ~usable
         kernel = inner * (SLOPE + inner * (1 + roughness * inner)) + jnp.diag(own)
-        weights, pivots = _solved(kernel, residuals)
-        misfit = jnp.log(jnp.abs(jnp.sum(weights * residuals, axis=1)))
-        return weights, usable.sum() * misfit + jnp.log(pivots).sum()
+        factor = lax.linalg.cholesky(kernel, symmetrize_input=False)
+        whitened = solve_triangular(factor, residuals.T, lower=True).T
+        misfit = usable.sum() * jnp.log(jnp.sum(whitened**2, axis=1))
+        return factor, whitened, misfit + 2 * jnp.log(jnp.diagonal(factor)).sum()
 
-    weights, losses = jax.vmap(fit)(roughnesses)
+    factors, whitened, losses = jax.vmap(fit)(roughnesses)
     best = jnp.where(jnp.isnan(losses), jnp.inf, losses).argmin()
-    weighted = unit * weights.reshape(-1, len(y))[best][:, None] * y
+    chosen = whitened.reshape(-1, len(y), 1)[best]
+    weighted = unit * y * solve_triangular(factors[best // 2], chosen, trans=1, lower=True)
     hessian = jnp.diag(priors[best % 2]) + 2 * product(weighted.T, y)
     curvature, axes = jnp.linalg.eigh(_finite(hessian), symmetrize_input=False)
     gradient = SLOPE * jnp.sum(weighted.sum(axis=0)[:, None] * axes, axis=0)
@@ -92,21 +95,3 @@ def fitted(
 
 def _finite(array: jax.Array) -> jax.Array:
     return jnp.where(jnp.isfinite(array), array, 0)
-
-
-def _solved(matrix: jax.Array, rows: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """`rows` times the inverse of a positive definite matrix, and its pivots, by Gauss-Jordan.
-
-    LAPACK's threads would spin against those of the objective, or of a sweep.
-    """
-    count = len(matrix)
-
-    def eliminated(index: jax.Array, table: jax.Array) -> jax.Array:
-        row, column = table[index], table[:, index]
-        factors = jnp.where(jnp.arange(count) == index, 0, row / row[index])
-        factors, column = lax.optimization_barrier((factors, column))
-        return table - column[:, None] * factors
-
-    table = lax.fori_loop(0, count, eliminated, jnp.concatenate([matrix, rows]))
-    pivots = jnp.diagonal(table)
-    return table[count:] / pivots, pivots

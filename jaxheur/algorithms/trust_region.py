@@ -63,7 +63,7 @@ class TrustRegion(Algorithm[TrustRegionState]):
     step: Coefficient = number(0.1, low=1e-15)
     """The first radius, as a share of each gene's range."""
     memory: int = size(None, least=2)
-    """How many points the model is fitted to. By default more than it has terms, up to 128."""
+    """How many points the model is fitted to. By default more than it has terms, up to 120."""
     restarts: bool = option(True, False)
     """Whether to start again at a random point once it has converged."""
 
