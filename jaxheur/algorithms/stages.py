@@ -69,6 +69,7 @@ class Stages(Algorithm[StagesState]):
     """
 
     keeps_time: ClassVar[bool] = True
+    _compiles_slowly: ClassVar[bool] = True
 
     stages: tuple[Stage, ...]
     """(algorithm, share) pairs. The budget is divided in proportion to the shares."""

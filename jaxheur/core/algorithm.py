@@ -77,6 +77,8 @@ class Algorithm(Named, Generic[State]):
     """Whether it is for several objectives, and has `front`."""
     _stays_finite: ClassVar[bool] = False
     """Whether its built-in parts propose NaN only if a setting is NaN, so genes need no check."""
+    _compiles_slowly: ClassVar[bool] = False
+    """Whether compiling it takes far longer than a usual run does."""
 
     @abc.abstractmethod
     def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> State:
