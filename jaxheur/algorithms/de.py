@@ -14,6 +14,7 @@ from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxheur.algorithms import defaults
 from jaxheur.core import draws, ordering
@@ -130,6 +131,11 @@ class DE(Algorithm[DEState]):
         self, key: Key, state: DEState, x: jax.Array, cost: jax.Array, context: Context
     ) -> DEState:
         return state.replace(x=x, cost=cost)
+
+    def converged(self, state: DEState) -> jax.Array:
+        least = state.cost.min()
+        has_met: jax.Array = state.cost.max() - least <= 4 * np.finfo(least.dtype).eps * abs(least)
+        return has_met
 
 
 def others(key: Key, count: int) -> tuple[jax.Array, ...]:

@@ -293,7 +293,7 @@ TRUST_REGION_SPREAD = 0.4
 """How far the other candidates lie from the model's minimum, as a share of the step to it."""
 TRUST_REGION_RESHAPING = 0.06
 TRUST_REGION_WIDEST = 0.5
-TRUST_REGION_HOPELESS = 0.01
+TRUST_REGION_HOPELESS = 0.05
 """An attempt ends once its costs differ by less than this share of its gap to the best one."""
 
 

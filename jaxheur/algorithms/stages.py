@@ -259,23 +259,22 @@ class Stages(Algorithm[StagesState]):
         return algorithm, context.replace(progress=progress, generation=batches)
 
     def remembered(self, key: Key, state: StagesState, context: Context) -> jax.Array:
-        return jnp.concatenate([state.best.x, state.queue.x[1 - self.population :]])[
-            : self.population
-        ]
+        return state.queue.x[-self.population :].at[:1].set(state.best.x)
 
     def rescore(
         self, key: Key, state: StagesState, x: jax.Array, cost: jax.Array, context: Context
     ) -> StagesState:
-        """A warm start begins with the first stage again. Later, the stage recalls its points."""
+        """A warm start begins with the first stage again. Within a run, the stage recalls."""
+        if not context.goes_stale:
+            return self.init(key, x, cost, context)
         leader = ordering.argmin(cost)[None]
         # A first population that is under way goes on, and its stale costs are recalled next time.
         is_starting = state.purpose == _START
-        recalling = state.replace(
+        return state.replace(
             best=Population(take(x, leader), take(cost, leader)),
             purpose=jnp.where(is_starting, state.purpose, _RECALL),
             waiting=jnp.where(is_starting, state.waiting, 0),
         )
-        return choose(context.generation == 0, self.init(key, x, cost, context), recalling)
 
     def converged(self, state: StagesState) -> jax.Array | bool:
         is_last = (state.stage == len(self.stages) - 1) & (state.purpose != _START)

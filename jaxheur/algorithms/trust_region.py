@@ -15,10 +15,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxheur.algorithms import defaults
+from jaxheur.algorithms.basins import Basins, directions
 from jaxheur.algorithms.cmaes_bounds import folded, unfolded
 from jaxheur.algorithms.quadratic import fitted
-from jaxheur.core import draws, ordering
+from jaxheur.core import ordering
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
+from jaxheur.core.batching import choose, when
 from jaxheur.core.domain import Domain
 from jaxheur.core.fitness import Fitness
 from jaxheur.core.layout import product, take
@@ -33,7 +35,7 @@ class TrustRegionState(Struct):
     centre: jax.Array
     """The best point of this attempt. Like all points here, it is not folded."""
     least: jax.Array
-    """Its cost; +inf while there is none, and the next candidates are then drawn at random."""
+    """Its cost; +inf while there is none, and `trials` then holds where to start."""
     x: jax.Array
     cost: jax.Array
     axes: jax.Array
@@ -45,9 +47,8 @@ class TrustRegionState(Struct):
     trials: jax.Array
     predicted: jax.Array
     """The gain that the model expects of the first of the `trials`."""
-    record: jax.Array
-    """The least cost of all attempts."""
-    collapses: jax.Array
+    basins: Basins
+    """What the earlier attempts came to."""
 
 
 class TrustRegion(Algorithm[TrustRegionState]):
@@ -58,14 +59,17 @@ class TrustRegion(Algorithm[TrustRegionState]):
     """
 
     usual_population: ClassVar[int] = 4
+    _compiles_slowly: ClassVar[bool] = True
 
     population: int = size(None, least=2)
     step: Coefficient = number(0.1, low=1e-15)
     """The first radius, as a share of each gene's range."""
+    tolerance: Coefficient = number(0.0, low=0)
+    """The radius below which it gives up where the function is not smooth, as under noise."""
     memory: int = size(None, least=2)
     """How many points the model is fitted to. By default more than it has terms, up to 120."""
     restarts: bool = option(True, False)
-    """Whether to start again at a random point once it has converged."""
+    """Whether to start again elsewhere once it has converged."""
 
     @property
     def needs_bounds(self) -> bool:
@@ -81,28 +85,42 @@ class TrustRegion(Algorithm[TrustRegionState]):
             raise ValueError(f"TrustRegion.memory must exceed its population of {population}.")
         return self.replace(population=population, memory=memory)
 
+    def start(self, key: Key, context: Context) -> jax.Array:
+        return super().start(key, context).at[0].set(context.space.centre)
+
     def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> TrustRegionState:
-        x, best, dim = unfolded(x, context.space), ordering.argmin(cost), context.space.dim
-        empty, least = self.memory - len(x), take(cost, best)
-        return TrustRegionState(
+        x, best = unfolded(x, context.space), ordering.argmin(cost)
+        state = self._attempt(x, self.step, Basins.none(x[0]))
+        return state.replace(
             centre=take(x, best),
-            least=least,
-            x=jnp.pad(x, ((0, empty), (0, 0))),
-            cost=jnp.pad(cost, (0, empty), constant_values=jnp.inf),
-            axes=self.step * jnp.eye(dim, dtype=x.dtype),
-            inverse=jnp.eye(dim, dtype=x.dtype) / self.step,
-            curvature=jnp.zeros(dim, x.dtype),
-            roughness=jnp.full_like(least, defaults.TRUST_REGION_ROUGHNESS[1]),
-            trials=x,
-            predicted=jnp.zeros_like(least),
-            record=least,
-            collapses=jnp.int32(0),
+            least=take(cost, best),
+            x=state.x.at[: len(x)].set(x),
+            cost=state.cost.at[: len(x)].set(cost),
+            trials=context.space.sample(key, len(x)),
+        )
+
+    def _attempt(self, trials: jax.Array, step: jax.Array, basins: Basins) -> TrustRegionState:
+        """An attempt that has evaluated nothing yet."""
+        dim, zero = trials.shape[1], jnp.zeros((), trials.dtype)
+        eye = jnp.eye(dim, dtype=trials.dtype)
+        return TrustRegionState(
+            centre=trials[0],
+            least=zero + jnp.inf,
+            x=jnp.full((self.memory, dim), zero),
+            cost=jnp.full(self.memory, zero + jnp.inf),
+            axes=step * eye,
+            inverse=eye / step,
+            curvature=jnp.full(dim, zero),
+            roughness=zero + defaults.TRUST_REGION_ROUGHNESS[1],
+            trials=trials,
+            predicted=zero,
+            basins=basins,
         )
 
     def ask(
         self, key: Key, state: TrustRegionState, context: Context
     ) -> tuple[jax.Array, TrustRegionState]:
-        space, (direction_key, place_key) = context.space, draws.split(key)
+        space = context.space
         # The roughness is compared with a higher one and a lower one in turn.
         smoothest, _, roughest = defaults.TRUST_REGION_ROUGHNESS
         rival = state.roughness * jnp.where(context.generation % 2, 30, 1 / 30)
@@ -110,14 +128,12 @@ class TrustRegion(Algorithm[TrustRegionState]):
         y, rise = _in_radii(state, state.x, space), _rise(state.cost, state.least)
         model, roughness = fitted(y, rise, state.curvature, rivals)
 
-        step, directions = model.step(), draws.normal(direction_key, state.trials.shape)
+        step, others = model.step(), np.arange(self.population)[:, None] > 0
         spread = defaults.TRUST_REGION_SPREAD * jnp.maximum(jnp.linalg.norm(step), 0.25)
-        spreads = spread * np.minimum(np.arange(self.population, dtype=step.dtype), 1)
-        lengths = jnp.maximum(jnp.linalg.norm(directions, axis=1), 1e-9)
-        steps = step + (spreads / lengths)[:, None] * directions
+        steps = step + others * spread * directions(key, self.population, space.dim)
         axes, inverse = product(state.axes, model.axes), product(model.axes.T, state.inverse)
         trials = state.centre + space.width * product(steps, axes.T)
-        trials = jnp.where(state.least < jnp.inf, trials, space.sample(place_key, self.population))
+        trials = jnp.where(state.least < jnp.inf, trials, state.trials)
         return folded(trials, space), state.replace(
             axes=axes,
             inverse=inverse,
@@ -137,23 +153,40 @@ class TrustRegion(Algorithm[TrustRegionState]):
         moved = state.replace(
             centre=jnp.where(least < state.least, leader, state.centre),
             least=jnp.minimum(least, state.least),
-            record=jnp.minimum(least, state.record),
         )
         # The trials take the places of the farthest points.
         distances = jnp.sum(_in_radii(moved, state.x, space) ** 2, axis=1)
         places = ordering.ranks(-jnp.where(state.cost < jnp.inf, distances, jnp.inf))
         is_new, trial = places < len(x), jnp.minimum(places, len(x) - 1)
-        collapsed = _has_collapsed(state, cost, space)
-        leaves, eye = collapsed & self.restarts, jnp.eye(space.dim, dtype=x.dtype)
-        return moved.replace(
-            least=jnp.where(leaves, jnp.inf, moved.least),
+        told = moved.replace(
             x=jnp.where(is_new[:, None], state.trials[trial], state.x),
-            cost=jnp.where(leaves, jnp.inf, jnp.where(is_new, cost[trial], state.cost)),
-            axes=jnp.where(collapsed, self.step * eye, state.axes * factors),
-            inverse=jnp.where(collapsed, eye / self.step, state.inverse / factors[:, None]),
-            curvature=jnp.where(collapsed, 0, state.curvature * factors**2),
-            collapses=state.collapses + collapsed,
+            cost=jnp.where(is_new, cost[trial], state.cost),
+            axes=state.axes * factors,
+            inverse=state.inverse / factors[:, None],
+            curvature=state.curvature * factors**2,
         )
+
+        def anew() -> TrustRegionState:
+            found = told.least < jnp.inf
+            basins = choose(found, told.basins.including(told.centre, told.least, space), told.basins)
+            trials, step = basins.starts(key, space, self.step, len(x))
+            if not self.restarts:
+                trials = trials.at[0].set(basins.best)
+            return self._attempt(jnp.where(found, trials, space.sample(key, len(x))), step, basins)
+
+        return when(self._has_collapsed(state, cost, space) | (told.least == jnp.inf), anew, told)
+
+    def _has_collapsed(self, state: TrustRegionState, cost: jax.Array, space: Domain) -> jax.Array:
+        """Whether the trials differ by rounding alone, or by too little to beat the record."""
+        eps, spread = np.finfo(cost.dtype).eps, jnp.abs(cost - state.least).max()
+        gap = defaults.TRUST_REGION_HOPELESS * jnp.maximum(state.least - state.basins.least, 0)
+        is_flat = spread <= 8 * eps * jnp.abs(state.least) + gap
+        grain = 8 * eps * (jnp.abs(state.centre) + math.sqrt(eps) * space.unit)
+        is_point = (jnp.abs(state.trials - state.centre) <= grain).all()
+        is_small = jnp.log(jnp.linalg.norm(state.axes, axis=0)).mean() < jnp.log(self.tolerance)
+        is_noise = is_small & (state.roughness >= defaults.TRUST_REGION_ROUGHNESS[2])
+        collapsed: jax.Array = (state.least < jnp.inf) & (is_flat | is_point | is_noise)
+        return collapsed
 
     def _factors(
         self, state: TrustRegionState, gain: jax.Array, length: jax.Array, space: Domain
@@ -186,10 +219,10 @@ class TrustRegion(Algorithm[TrustRegionState]):
         return folded(state.trials.at[0].set(state.centre), context.space)
 
     def converged(self, state: TrustRegionState) -> jax.Array | bool:
-        return False if self.restarts else state.collapses > 0
+        return False if self.restarts else state.basins.count > 0
 
     def counts(self, state: TrustRegionState) -> dict[str, jax.Array]:
-        return {"restarts": state.collapses * self.restarts}
+        return {"restarts": state.basins.count * self.restarts}
 
 
 def _in_radii(state: TrustRegionState, x: jax.Array, space: Domain) -> jax.Array:
@@ -202,13 +235,3 @@ def _rise(cost: jax.Array, least: jax.Array) -> jax.Array:
     assert own.violation is not None and centre.violation is not None
     violation = jnp.where(cost < jnp.inf, own.violation, jnp.inf)
     return jnp.where(centre.violation > 0, violation - centre.violation, own.value - centre.value)
-
-
-def _has_collapsed(state: TrustRegionState, cost: jax.Array, space: Domain) -> jax.Array:
-    """Whether the trials differ by rounding alone, or by too little to beat an earlier attempt."""
-    eps, spread = np.finfo(cost.dtype).eps, jnp.abs(cost - state.least).max()
-    gap = defaults.TRUST_REGION_HOPELESS * (state.least - state.record)
-    is_flat = spread <= 8 * eps * jnp.abs(state.least) + gap
-    grain = 8 * eps * (jnp.abs(state.centre) + math.sqrt(eps) * space.unit)
-    is_point = (jnp.abs(state.trials - state.centre) <= grain).all()
-    return (state.least < jnp.inf) & (is_flat | is_point)

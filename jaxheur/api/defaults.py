@@ -1,13 +1,18 @@
-"""The algorithm and the budget for those who name none."""
+"""The algorithm and the budget for those who name none. docs/choosing.md has them as a table."""
+
+import math
 
 from jaxheur.algorithms.cmaes import CMAES
+from jaxheur.algorithms.coordinate_search import CoordinateSearch
 from jaxheur.algorithms.de import DE
+from jaxheur.algorithms.es import ES
 from jaxheur.algorithms.ga import GA
-from jaxheur.algorithms.pso import PSO
 from jaxheur.algorithms.random_search import RandomSearch
-from jaxheur.algorithms.restarts import Restarts
 from jaxheur.algorithms.smsemoa import SMSEMOA
+from jaxheur.algorithms.stages import Stages
 from jaxheur.algorithms.surrogate import SurrogateSearch
+from jaxheur.algorithms.trust_region import TrustRegion
+from jaxheur.api.result import State
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.domain import Domain
 from jaxheur.core.types import PyTree
@@ -18,62 +23,119 @@ from jaxheur.engine.setup import spec_of
 FEWEST_TO_LEARN = 3
 LARGEST_MODELLED_DIM = 30
 LARGEST_COVARIANCE = 200
-"""Beyond this many variables, CMA-ES is slow to learn and expensive to run."""
+"""Beyond this many variables, a full covariance is slow to learn and expensive to run."""
+MOST_GENES_DRAWN = 10**10
+"""This keeps the default budget of a million variables to some minutes."""
+ROUGH_RADIUS = 1e-3
+"""With few calls, a trust region spends none on detail below this share of the ranges."""
 
 
 def usual_evaluations(problem: Problem, hosted: bool) -> int:
     """A budget that grows with the space: small where each evaluation is a call into Python."""
+    dim = problem.space.dim
     if problem.goals:
-        return 1000 if hosted else max(25_000, 1000 * min(problem.space.dim, 1000))
+        return 1000 if hosted else max(25_000, 1000 * min(dim, 1000))
     if not hosted:
-        return 10_000 * min(problem.space.dim, 100)
-    return 1000 if problem.constrained else min(max(50 * problem.space.dim, 100), 1000)
+        return min(10_000 * min(dim, 100), MOST_GENES_DRAWN // dim)
+    return 1000 if problem.constrained else min(max(50 * dim, 100), 1000)
 
 
-def usual_algorithm(problem: Problem, budget: Budget, hosted: bool, x0: PyTree = None) -> Algorithm:
+def usual_algorithm(
+    problem: Problem, budget: Budget, hosted: bool, x0: PyTree = None, state: State | None = None
+) -> Algorithm:
     """What measures best on such a problem, with room in its population for the start points."""
-    algorithm = _for_slow(problem, budget) if hosted else _for_quick(problem)
-    if problem.goals:
-        algorithm = SMSEMOA()
-    elif (budget.evaluations or FEWEST_TO_LEARN) < FEWEST_TO_LEARN:
-        algorithm = RandomSearch()
+
+    def fitting(population: int | None) -> Algorithm:
+        evaluations = budget.evaluations or (budget.generations or 0) * (population or 12)
+        if problem.goals:
+            return SMSEMOA(population=population)
+        if evaluations < FEWEST_TO_LEARN:
+            return (RandomSearch if problem.space.bounded else CMAES)(population=population)
+        few = _for_few_calls(problem, evaluations, population) if hosted else None
+        return few or _for_many_calls(problem, evaluations, population)
+
+    if isinstance(state, State):
+        return _going_on(fitting(state.population), state)
+    algorithm = fitting(None)
     starts = 0 if x0 is None else len(problem.space.encode(x0))
     if starts > 1 and starts > algorithm.configure(spec_of(problem, algorithm, budget)).population:
-        return algorithm.replace(population=starts)
+        return fitting(starts)
     return algorithm
 
 
-def algorithm_named(name: str) -> Algorithm | None:
-    """The default algorithm with this class name, to go on from a state that it left."""
-    usual = SurrogateSearch(), CMAES(), GA(), PSO.adaptive(), Restarts(algorithm=DE()), SMSEMOA()
-    return next((algorithm for algorithm in usual if type(algorithm).__name__ == name), None)
+def _going_on(usual: Algorithm, state: State) -> Algorithm:
+    """The default that left a state. Under another budget, that may not be the usual one."""
+    if type(usual).__name__ == state.algorithm:
+        return usual
+    staged = Stages([(usual, 1.0)], population=state.population)
+    others = SurrogateSearch(), TrustRegion(), CMAES(), ES(), GA(), RandomSearch(), staged
+    return next((other for other in others if type(other).__name__ == state.algorithm), usual)
 
 
-def _for_quick(problem: Problem) -> Algorithm:
-    space = problem.space
-    is_hard = problem.constrained or (space.kind == "real" and (problem.noisy or space.dim > 10))
-    if is_hard and _suits_covariance(space):
-        return CMAES()
-    if space.kind != "real":
-        return GA()
-    return PSO.adaptive() if problem.constrained else Restarts(algorithm=DE())
+def _for_few_calls(problem: Problem, evaluations: int, population: int | None) -> Algorithm | None:
+    """A search by models, if the budget is small. They take milliseconds a generation."""
+    space, dim = problem.space, problem.space.dim
+    if dim > LARGEST_MODELLED_DIM or space.kind == "permutation":
+        return None
+    if space.kind == "real" and not (problem.constrained or problem.noisy):
+        return _smooth_first(space, evaluations, population) if evaluations <= 300 * dim else None
+    modelled = 2000
+    if problem.constrained and not space.unordered.any():
+        modelled = 200
+    elif space.kind == "real":
+        modelled = min(150 * dim, modelled)
+    is_modelled = space.bounded and evaluations <= modelled
+    return SurrogateSearch(population=population) if is_modelled else None
 
 
-def _for_slow(problem: Problem, budget: Budget) -> Algorithm:
-    """Surrogate search on small budgets: it finds a good region quickly, but refines slowly."""
-    space, modelled = problem.space, 2000
-    overtaken = _suits_covariance(space) and (problem.constrained or space.kind == "real")
-    if overtaken:
-        modelled = 200 if problem.constrained else min(150 * space.dim, modelled)
-    evaluations = budget.evaluations or (budget.generations or 0) * SurrogateSearch.usual_population
-    if (
-        evaluations <= modelled
-        and space.dim <= LARGEST_MODELLED_DIM
-        and space.kind != "permutation"
-    ):
-        return SurrogateSearch()
-    return CMAES() if overtaken else _for_quick(problem)
+def _smooth_first(space: Domain, evaluations: int, population: int | None) -> Algorithm:
+    """A trust region solves a smooth function. If it ends early, a global search gets the rest."""
+    size = population or min(max(4, space.dim // 2), evaluations)
+    local = TrustRegion(population=size, tolerance=ROUGH_RADIUS)
+    # Restarts find a trend once they have dim + 2 minima, and take some 30 calls a variable each.
+    if evaluations >= 30 * space.dim * (space.dim + 2) or not space.bounded:
+        return local
+    explore, polish = SurrogateSearch(population=size), local.replace(step=0.02)
+    stages = (local.replace(restarts=False), 0.85), (explore, 0.05), (polish, 0.1)
+    return Stages(stages, population=size)
 
 
-def _suits_covariance(space: Domain) -> bool:
-    return space.dim <= LARGEST_COVARIANCE and not space.unordered.any()
+def _for_many_calls(problem: Problem, evaluations: int, population: int | None) -> Algorithm:
+    space, dim = problem.space, problem.space.dim
+    if space.unordered.any() or (space.discrete.any() and not problem.constrained):
+        return GA(population=population)
+    if dim > LARGEST_COVARIANCE:
+        if evaluations < 50 * dim:
+            return ES(population=population)
+        return CMAES(diagonal=True, population=population or 64)
+    if problem.noisy:
+        return CMAES(population=population)
+    if not problem.constrained:
+        return _explore_converge_polish(space, evaluations, population)
+    if dim > 20 or evaluations < 2000 * dim or not space.bounded:
+        return CMAES(population=population)
+    # A large population keeps several feasible regions in play while equalities tighten.
+    size = population or min(max(evaluations // 5000, 8), 25)
+    stages = (DE(population=4 * size), 0.8), (CMAES(population=size, step=0.001), 0.2)
+    return Stages(stages, population=size)
+
+
+def _explore_converge_polish(space: Domain, evaluations: int, population: int | None) -> Algorithm:
+    dim = space.dim
+    size = population or min(max(4 + int(3 * math.log(dim)), 8), evaluations)
+    if dim <= LARGEST_MODELLED_DIM and evaluations <= 100 * dim:
+        return TrustRegion(population=size)
+    # A large population sees through local minima, where the budget lets it converge.
+    large = min(evaluations / (3.3 * dim**2), 0.6 * dim**2, 6 * dim)
+    converge = CMAES(population=size * max(round(large / size), 1), step=0.22)
+    # A trust region follows curved valleys best, but its cost grows fast with the dimension.
+    affordable = max(16_000 * min(25 / dim**2, 1), 100 * dim)
+    polish = min(affordable / evaluations, 0.5, max(2 / dim, 100 * dim / evaluations))
+    polish *= dim <= LARGEST_MODELLED_DIM
+    explore = min(400 * dim / evaluations, 0.35 * (1 - polish)) * (space.bounded and size > 2)
+    stages = [
+        (CoordinateSearch(population=max(size, 3)), explore),
+        (converge, 1 - explore - polish),
+        (TrustRegion(population=size), polish),
+    ]
+    return Stages([(own, round(share, 6)) for own, share in stages if share], population=size)

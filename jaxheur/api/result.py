@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import jax
 import numpy as np
 
-from jaxheur.api.advice import advice
+from jaxheur.api.message import message
 from jaxheur.api.front import Front
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.checks import is_key, is_traced
@@ -102,9 +102,9 @@ class Result(Struct):
         return str(self.value.dtype)
 
     @property
-    def advice(self) -> str:
-        """Why the run ended, and what to try."""
-        return advice(
+    def message(self) -> str:
+        """Why the run ended, whether it had converged or was still improving, and what to try."""
+        return message(
             Status(int(self.code)), self.history, int(self.evaluations), float(self.standard_error)
         )
 
@@ -145,7 +145,7 @@ class Result(Struct):
             outputs = [printable(f"{name}={output!s}") for name, output in self.info.items()]
             lines |= {"failures": self.failures} if self.failures else {}
             lines |= {"info": ", ".join(outputs)} if outputs else {}
-            lines |= {**self.counts, "status": f"{self.status}. {self.advice}"}
+            lines |= {**self.counts, "status": f"{self.status}. {self.message}"}
             return "\n".join(f"{name:>12}: {shown!s}" for name, shown in lines.items())
 
 

@@ -99,7 +99,7 @@ def _solve(
     precision, [objective] = trace_all([problem], precision)
     problem = objective.describing(problem) if objective else problem
     if is_default:
-        algorithm = algorithm or defaults.usual_algorithm(problem, budget, problem.hosted, x0)
+        algorithm = defaults.usual_algorithm(problem, budget, problem.hosted, x0, state)
     algorithm = with_archive(checked_algorithm(algorithm), archive)
     if isinstance(state, State) and algorithm.population is None:
         algorithm = algorithm.replace(population=state.population)
@@ -191,11 +191,10 @@ def minimize(
 ) -> Result:
     """Minimise `objective` within `bounds`: SciPy's (lower, upper) pairs, or a space.
 
-    The default algorithm suits the problem, as docs/choosing.md sets out: mostly `DE()` with
-    restarts on a small box, `CMAES()` on a larger one or under noise or constraints, `GA()` on
-    other spaces, and `SurrogateSearch()` for few calls of a `PythonObjective`. The default budget
-    is 10,000 evaluations a variable, up to a million; for a `PythonObjective`, 100 to 1,000. For
-    several objectives it is `SMSEMOA()`, with 1,000 evaluations a variable, and at least 25,000.
+    The default algorithm suits the problem and the budget, as docs/choosing.md sets out. On real
+    variables it is `Stages` that explore, converge and polish; `result.algorithm` shows them. The
+    default budget is 10,000 evaluations a variable, up to a million; for a `PythonObjective`, 100
+    to 1,000; for several objectives, 1,000 a variable, and at least 25,000.
 
     Args:
         objective: Takes one candidate and returns a number for each objective, or an `Evaluation`.
@@ -230,8 +229,6 @@ def minimize(
     hosted, is_default = problem.hosted, algorithm is None
     if options.get("generations") is None and options.get("evaluations") is None:
         options["evaluations"] = defaults.usual_evaluations(problem, hosted)
-    if algorithm is None and isinstance(options.get("state"), State):
-        algorithm = defaults.algorithm_named(options["state"].algorithm)
     return _solve(problem, algorithm, key, is_default=is_default, **options)
 
 

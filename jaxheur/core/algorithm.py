@@ -40,7 +40,7 @@ class Context(Struct):
     hints: dict[str, PyTree]
     """The problem's `hints`."""
     goes_stale: bool = static(False)
-    """Whether `rescore` may be called during the run, as it is under equality constraints."""
+    """Whether costs go stale in this run, as under equalities. False in the first generation."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -222,7 +222,7 @@ def test_a_constraint_that_only_some_calls_return_is_refused():
 def test_a_sparse_history_does_not_claim_that_a_settled_run_was_improving(counts):
     options = {"key": 0, "evaluations": 5000, "history": counts}
     result = jh.solve(jh.Problem(bowl, BOX), jh.PSO(population=10), **options)
-    assert result.advice == jh.Status.BUDGET.advice
+    assert result.message == jh.Status.BUDGET.advice
 
 
 def test_outputs_with_awkward_names_keep_a_column_each(tmp_path):

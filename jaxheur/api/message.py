@@ -6,8 +6,10 @@ from jaxheur.core.status import Status
 from jaxheur.engine.history import History
 
 
-def advice(status: Status, history: History | None, evaluations: int, standard_error: float) -> str:
+def message(status: Status, history: History | None, evaluations: int, standard_error: float) -> str:
     """The status's own advice, and for a spent budget, whether a larger one would help."""
+    if status == Status.BUDGET and history is None:
+        return f"{status.advice} Keep a history to learn whether the run converged."
     if status != Status.BUDGET or history is None or history.evaluations[-1] < evaluations:
         return status.advice
     known = np.isfinite(history.value)
@@ -21,8 +23,8 @@ def advice(status: Status, history: History | None, evaluations: int, standard_e
     if abs(earlier[-1] - values[-1]) > np.fmax(rounding, 3 * standard_error):
         if spent[len(earlier) - 1] < evaluations / 2:  # Too few records to tell when it gained.
             return status.advice
-        return "The budget ran out while the value was still improving. Raise it."
+        return "The budget ran out while the value was still improving. Raise evaluations."
     return (
-        "The value had settled before the last tenth of the budget. If it is not good enough, "
-        f"try {'restarts, ' * (history.fronts is None)}a larger population or another algorithm."
+        "The run seems to have converged: the value stood still in the last tenth of the budget. "
+        "If it is not good enough, try another key, a larger population or another algorithm."
     )
