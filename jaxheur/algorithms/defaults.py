@@ -285,6 +285,9 @@ def cmaes_patience(dim: int, population: int) -> float:
 
 # Evolution strategies
 
+SNES_ESCAPE = 1.5
+"""The factor by which the steps grow when most of a generation ties for the best cost."""
+
 
 class Strategy(NamedTuple):
     """A row of defaults, under the names of ES's fields."""

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxheur.algorithms import defaults
 from jaxheur.algorithms.search_gradients import (
@@ -69,11 +70,12 @@ class ES(SearchGradients[ESState]):
         return ESState(mean=mean, optimizer=self.optimizer.init(params))
 
     def ask(self, key: Key, state: ESState, context: Context) -> tuple[jax.Array, ESState]:
-        pairs, spare = divmod(self.population, 2)
-        z = materialize(draws.coarse_normal(key, (pairs, context.space.dim)))
-        steps = self.sigma * first_step(context.space) * z
-        x = [state.mean[None][:spare], state.mean + steps, state.mean - steps]
-        return jnp.concatenate(x), state
+        spare, dim = self.population % 2, context.space.dim
+        z = materialize(draws.coarse_normal(key, (self.population // 2 + spare, dim)))
+        # In an odd population the first pair is the mean twice over, and one of it is dropped.
+        signs = np.outer(np.arange(len(z)) >= spare, [1, -1]).astype(z.dtype)
+        steps = signs[:, :, None] * (self.sigma * first_step(context.space) * z)[:, None]
+        return state.mean + steps.reshape(-1, dim)[spare:], state
 
     def tell(
         self, key: Key, state: ESState, x: jax.Array, cost: jax.Array, context: Context
@@ -91,6 +93,9 @@ class ES(SearchGradients[ESState]):
         self, key: Key, state: ESState, x: jax.Array, cost: jax.Array, context: Context
     ) -> ESState:
         return state
+
+    def _is_spoilt(self, state: ESState) -> jax.Array:
+        return jnp.isnan(state.mean.sum())
 
 
 def centred_ranks(cost: jax.Array) -> jax.Array:

@@ -20,6 +20,8 @@ LONGEST_DRAW = 6.0
 class SearchGradients(Algorithm[State], Generic[State]):
     """It follows the gradient of the expected rank, which it estimates from samples."""
 
+    _stays_finite = True
+
     @property
     def needs_bounds(self) -> bool:
         return False

@@ -14,6 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxheur.algorithms import defaults
 from jaxheur.algorithms.cmaes_bounds import widest_step
 from jaxheur.algorithms.search_gradients import (
     SearchGradients,
@@ -53,8 +54,6 @@ class SNES(SearchGradients[SNESState]):
     sigma_rate: Coefficient = number(None, low=0)
     """That of the standard deviations; by default (3 + ln(dim)) / (5 sqrt(dim))."""
 
-    _stays_finite = True
-
     def configure(self, spec: RunSpec) -> Self:
         dim = spec.space.dim
         usual = min(4 + int(3 * math.log(dim)), max(spec.evaluations or math.inf, 2))
@@ -79,6 +78,8 @@ class SNES(SearchGradients[SNESState]):
         mean = state.mean + self.mean_rate * state.sigma * weighted_sum(u, x, z)
         widening = weighted_sum(u, x, lambda x: z(x) ** 2 - 1)
         sigma = state.sigma * jnp.exp(self.sigma_rate / 2 * widening)
+        if space.bounded:  # Equal costs show no way, as on the plateaus of a discrete space.
+            sigma *= jnp.where(jnp.mean(cost == cost.min()) > 0.5, defaults.SNES_ESCAPE, 1)
         return SNESState(
             mean=space.repair(mean), sigma=jnp.minimum(sigma, widest_step(space) * space.unit)
         )

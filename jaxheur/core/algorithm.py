@@ -111,6 +111,10 @@ class Algorithm(Named, Generic[State]):
     def _usual_population(self, spec: RunSpec) -> int:
         return self.usual_population
 
+    def _is_spoilt(self, state: State) -> jax.Array | bool:
+        """Whether one that `_stays_finite` has been given NaN by the user's code."""
+        return False
+
     def start(self, key: Key, context: Context) -> jax.Array:
         """The first population: uniform, and a Latin hypercube if it is small.
 

@@ -14,6 +14,7 @@ from jax import lax
 from jaxheur.core import draws
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.batching import choose
+from jaxheur.core.checks import is_key
 from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.fitness import Fitness
 from jaxheur.core.layout import laid_out, materialize
@@ -123,7 +124,8 @@ def propose(setup: Setup, run: RunState, generation: jax.Array) -> tuple[Proposa
     def ask_with(unscheduled: Algorithm) -> tuple[Proposal, PyTree]:
         algorithm, context = setup.replace(algorithm=unscheduled).at(generation)
         x, search = algorithm.ask(_key(run.key, generation, _ASK), run.search, context)
-        return _repaired(setup, algorithm, x), _like(run.search, search)
+        proposal = _repaired(setup, algorithm, x, algorithm._is_spoilt(search))
+        return proposal, _like(run.search, search)
 
     def ask() -> tuple[Proposal, PyTree]:
         shared = setup.algorithms
@@ -216,7 +218,7 @@ def _evaluate(
     return outcome._replace(value=jnp.where(lost, jnp.nan, outcome.value))
 
 
-def _repaired(setup: Setup, algorithm: Algorithm, x: jax.Array) -> Proposal:
+def _repaired(setup: Setup, algorithm: Algorithm, x: jax.Array, spoilt: jax.Array | bool = False) -> Proposal:
     wanted = (algorithm.population, setup.space.dim)
     if jnp.shape(x) != wanted:
         raise ValueError(
@@ -225,7 +227,8 @@ def _repaired(setup: Setup, algorithm: Algorithm, x: jax.Array) -> Proposal:
         )
     # Some built-in algorithms repair their own genomes, which would hide a setting of NaN.
     settings = jax.tree.leaves(algorithm) if all_built_in(algorithm) else []
-    spoilt = jnp.isnan(sum((jnp.abs(setting).sum() for setting in settings), 0.0))
+    sizes = (jnp.abs(setting).sum() for setting in settings if not is_key(setting))
+    spoilt = jnp.isnan(sum(sizes, 0.0)) | spoilt
     if settings and algorithm._stays_finite:
         # Searching the genomes would take up to a fifth of a generation.
         return Proposal(materialize(setup.space.repair(x)), spoilt)

@@ -112,8 +112,8 @@ def spec_of(problem: Problem, algorithm: Algorithm, budget: Budget) -> RunSpec:
         )
     if algorithm.needs_bounds and not problem.space.bounded:
         raise ValueError(
-            f"{type(algorithm).__name__} needs bounds, and the space is Unbounded. Give it a jh.Box, "
-            "or use jh.CMAES(), jh.SNES(), jh.ES(), jh.NelderMead() or jh.TrustRegion()."
+            f"{type(algorithm).__name__} needs bounds, and the space is Unbounded. Give it a "
+            "jh.Box, or use jh.CMAES(), jh.SNES(), jh.ES(), jh.NelderMead() or jh.TrustRegion()."
         )
     return RunSpec(
         space=algorithm.encoding(problem.space.working()),
