@@ -95,7 +95,8 @@ class CMAES(Algorithm[CMAESState]):
 
     def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> CMAESState:
         mean = unfolded(take(x, ordering.argmin(cost)), context.space)
-        gaussian, blank = self._round(mean, 1, context.space), jnp.zeros_like(x)
+        family = DiagonalGaussian if self.diagonal else Gaussian
+        gaussian, blank = family.round(mean, self._first_step(context.space)), jnp.zeros_like(x)
         return CMAESState(gaussian=gaussian, z=blank, steps=blank, regime=Regime.first())
 
     def ask(self, key: Key, state: CMAESState, context: Context) -> tuple[jax.Array, CMAESState]:
@@ -108,7 +109,7 @@ class CMAES(Algorithm[CMAESState]):
         self, key: Key, state: CMAESState, x: jax.Array, cost: jax.Array, context: Context
     ) -> CMAESState:
         space, ranks, span = context.space, ordering.ranks(cost), state.regime.span(context)
-        gaussian = self._adapted(state, ranks, self._rates(space.dim, span), space)
+        gaussian = self._adapted(state, ranks, self._rates(state.gaussian, span), space)
         if not self.restarts:
             return state.replace(gaussian=gaussian)
         regime = state.regime.after(cost, ranks, self.local_share, space.dim)
@@ -116,20 +117,15 @@ class CMAES(Algorithm[CMAESState]):
         def anew() -> tuple[Gaussian, Regime]:
             place_key, step_key = draws.split(key)
             following, share = regime.following(step_key, self.growth)
-            return self._round(space.sample(place_key, 1)[0], share, space), following
+            mean, step = space.sample(place_key, 1)[0], share * self._first_step(space)
+            return state.gaussian.round(mean, step), following
 
         spent = regime.is_spent(span, self.population, space.dim)
         gaussian, regime = when(spent, anew, (gaussian, regime))
         return state.replace(gaussian=gaussian, regime=regime)
 
-    @property
-    def _family(self) -> type[Gaussian]:
-        return DiagonalGaussian if self.diagonal else Gaussian
-
-    def _round(self, mean: jax.Array, share: jax.Array | float, space: Domain) -> Gaussian:
-        """The distribution with which an attempt starts, at this share of the first step."""
-        step = self.step if space.bounded else self.step / defaults.CMAES_STEP
-        return self._family.round(mean, share * step)
+    def _first_step(self, space: Domain) -> jax.Array:
+        return self.step if space.bounded else self.step / defaults.CMAES_STEP
 
     def _adapted(
         self, state: CMAESState, ranks: jax.Array, rates: Rates, space: Domain
@@ -169,15 +165,15 @@ class CMAES(Algorithm[CMAESState]):
         places = ranks + penalty * jnp.sum(behind**2, axis=1)
         return take(jnp.asarray(rank_weights(self.population), real()), ordering.ranks(places))
 
-    def _rates(self, dim: int, span: jax.Array) -> Rates:
-        mu = _parents(self.population) * span
+    def _rates(self, gaussian: Gaussian, span: jax.Array) -> Rates:
+        dim, mu = len(gaussian.mean), _parents(self.population) * span
         step_path = (mu + 2) / (dim + mu + 5)
         damping = 1 + step_path + 2 * jnp.maximum(jnp.sqrt((mu - 1) / (dim + 1)) - 1, 0)
         return Rates(
             mean=1 / span,
             step_path=step_path / span,
             step=step_path / damping / span,
-            covariance=self._family.rates(dim, mu, span, self.learning_rate),
+            covariance=gaussian.rates(dim, mu, span, self.learning_rate),
         )
 
     def adopt(
@@ -204,6 +200,11 @@ class CMAES(Algorithm[CMAESState]):
     def rescore(
         self, key: Key, state: CMAESState, x: jax.Array, cost: jax.Array, context: Context
     ) -> CMAESState:
+        # A warm start keeps its kind of covariance, so `minimize` can go on from either.
+        if self.diagonal not in (None, isinstance(state.gaussian, DiagonalGaussian)):
+            raise ValueError(
+                f"state does not come from CMAES(diagonal={self.diagonal}). Pass x0=result.x."
+            )
         return state.replace(regime=state.regime.rescored(context))
 
     def counts(self, state: CMAESState) -> dict[str, jax.Array]:

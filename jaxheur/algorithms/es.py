@@ -92,7 +92,9 @@ class ES(SearchGradients[ESState]):
     def rescore(
         self, key: Key, state: ESState, x: jax.Array, cost: jax.Array, context: Context
     ) -> ESState:
-        return state
+        # A warm start may come from another optimiser, whose state this one cannot read.
+        fresh = self.init(key, x, cost, context).replace(mean=state.mean)
+        return state if jax.tree.structure(state) == jax.tree.structure(fresh) else fresh
 
     def _is_spoilt(self, state: ESState) -> jax.Array:
         return jnp.isnan(state.mean.sum())

@@ -17,7 +17,7 @@ from jaxheur.engine.objective import Objective, trace_all
 from jaxheur.engine.problem import Problem
 from jaxheur.host.rechecking import outcome_of
 from jaxheur.host.workers import Workers
-from jaxheur.spaces import Box
+from jaxheur.spaces import Box, Unbounded
 
 MOST_POINTS = 1000
 Marks = dict[str, np.ndarray]
@@ -26,6 +26,11 @@ Marks = dict[str, np.ndarray]
 
 def grid_lines(problem: Problem, resolution: int) -> list[np.ndarray]:
     space = getattr(problem, "space", None)
+    if isinstance(space, Unbounded):
+        raise ValueError(
+            "A landscape needs bounds, and the space is Unbounded. Choose what to draw, as in "
+            "problem.replace(space=jh.Box(-5, 5, dim=2))."
+        )
     if not isinstance(space, Box) or space.dim != 2 or not space.width.all():
         raise ValueError(f"problem must be a Problem of two free variables in a Box: {problem!r}.")
     count = whole("resolution", resolution, least=2, most=4001)

@@ -66,3 +66,9 @@ def test_streams_of_seeds_generations_and_operators_do_not_overlap():
     values = values.reshape(8, 2000, 3, 5, 2) - 0.5
     for axis in range(5):
         assert abs(12 * (values * np.roll(values, 1, axis)).mean()) < 5 / np.sqrt(values.size / 2)
+
+
+def test_coarse_normals_are_the_quantiles_of_their_bits():
+    exact = stats.norm.ppf((drawn(draws.bits, (9, 50_000), 16) + 0.5) / 2**16)
+    assert np.abs(exact).max() > 4.3
+    np.testing.assert_allclose(drawn(draws.coarse_normal, (9, 50_000)), exact, atol=3.1e-4)

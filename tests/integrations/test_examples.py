@@ -1,4 +1,4 @@
-"""The tuning examples, in a quick form."""
+"""The examples, in a quick form."""
 
 import runpy
 from pathlib import Path
@@ -23,3 +23,8 @@ def test_selected_features_score_better_than_all():
 
 def test_the_tuned_network_beats_guessing():
     assert main_of("tune_network")(16, jh.RandomSearch(population=16)).value < 0.6
+
+
+def test_trained_policies_hold_the_pendulum_up():
+    runs = main_of("train_policy")(seeds=4, generations=50)
+    assert runs.table["final_height"].median() > 0.9

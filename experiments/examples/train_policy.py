@@ -1,0 +1,60 @@
+"""Train a network to swing a pendulum up and hold it there. All seeds train in one call."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+import jaxheur as jh
+
+STEPS, SECONDS_A_STEP = 100, 0.08
+GRAVITY, MOST_TORQUE = 10.0, 5.0  # Too weak to lift the pendulum without a swing.
+START_ANGLES = np.pi + np.array([-0.6, -0.2, 0.2, 0.6])  # 0 is upright.
+
+
+def first_weights(sizes=(3, 16, 1)):
+    """A list of (weights, biases), one pair for each layer."""
+    random = np.random.default_rng(0)
+    return [
+        (random.normal(size=(outputs, inputs)) / np.sqrt(inputs), np.zeros(outputs))
+        for inputs, outputs in zip(sizes, sizes[1:], strict=False)
+    ]
+
+
+def torque(layers, angle, speed):
+    signal = jnp.stack([jnp.cos(angle), jnp.sin(angle), speed / 4])
+    for weights, biases in layers:
+        signal = jnp.tanh(weights @ signal + biases)
+    return MOST_TORQUE * signal[0]
+
+
+def heights(layers, angle):
+    """The height of the tip at each step of one episode: -1 hanging, and 1 upright."""
+
+    def step(state, _):
+        angle, speed = state
+        speed += SECONDS_A_STEP * (GRAVITY * jnp.sin(angle) + torque(layers, angle, speed))
+        angle += SECONDS_A_STEP * speed
+        return (angle, speed), jnp.cos(angle)
+
+    return jax.lax.scan(step, (angle, 0 * angle), length=STEPS)[1]
+
+
+def reward(layers):
+    """Plain JAX, written for one network. Nothing differentiates it."""
+    episodes = jax.vmap(heights, (None, 0))(layers, START_ANGLES)
+    return jh.Evaluation(episodes.mean(), info={"final_height": episodes[:, -1].min()})
+
+
+PROBLEM = jh.Problem(reward, jh.Unbounded(first_weights(), scale=0.5), maximize=True)
+
+
+def main(seeds=16, generations=100):
+    algorithm = jh.ES(population=33, optimizer=optax.adam(0.1))
+    runs = jh.sweep(PROBLEM, algorithm, seeds=seeds, generations=generations, precision="float32")
+    print(runs.table[["seed", "value", "final_height"]])
+    return runs
+
+
+if __name__ == "__main__":
+    main()
