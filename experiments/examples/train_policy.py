@@ -7,9 +7,9 @@ import optax
 
 import jaxheur as jh
 
-STEPS, SECONDS_A_STEP = 100, 0.08
+STEPS, SECONDS_A_STEP = 80, 0.08
 GRAVITY, MOST_TORQUE = 10.0, 5.0  # Too weak to lift the pendulum without a swing.
-START_ANGLES = np.pi + np.array([-0.6, -0.2, 0.2, 0.6])  # 0 is upright.
+START_ANGLES = np.array([-3.0, -1.5, -0.2, 0.2, 1.5, 3.0])  # 0 is upright.
 
 
 def first_weights(sizes=(3, 16, 1)):
@@ -28,22 +28,23 @@ def torque(layers, angle, speed):
     return MOST_TORQUE * signal[0]
 
 
-def heights(layers, angle):
-    """The height of the tip at each step of one episode: -1 hanging, and 1 upright."""
+def episode(layers, angle):
+    """The speed at each step, and the height of the tip: -1 hanging, and 1 upright."""
 
     def step(state, _):
         angle, speed = state
         speed += SECONDS_A_STEP * (GRAVITY * jnp.sin(angle) + torque(layers, angle, speed))
         angle += SECONDS_A_STEP * speed
-        return (angle, speed), jnp.cos(angle)
+        return (angle, speed), (speed, jnp.cos(angle))
 
     return jax.lax.scan(step, (angle, 0 * angle), length=STEPS)[1]
 
 
 def reward(layers):
     """Plain JAX, written for one network. Nothing differentiates it."""
-    episodes = jax.vmap(heights, (None, 0))(layers, START_ANGLES)
-    return jh.Evaluation(episodes.mean(), info={"final_height": episodes[:, -1].min()})
+    speed, height = jax.vmap(episode, (None, 0))(layers, START_ANGLES)
+    score = jnp.mean(height - 0.03 * speed**2)  # Or spinning round would pay.
+    return jh.Evaluation(score, info={"final_height": height[:, -1].min()})
 
 
 PROBLEM = jh.Problem(reward, jh.Unbounded(first_weights(), scale=0.5), maximize=True)

@@ -85,6 +85,10 @@ class CMAES(Algorithm[CMAESState]):
     def needs_bounds(self) -> bool:
         return False
 
+    @property
+    def _starts_in_the_middle(self) -> bool:
+        return bool(self.diagonal)
+
     def encoding(self, space: Domain) -> Domain:
         return space.relaxed()
 

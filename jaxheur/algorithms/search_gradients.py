@@ -29,10 +29,9 @@ class SearchGradients(Algorithm[State], Generic[State]):
     def encoding(self, space: Domain) -> Domain:
         return space.relaxed()
 
-    def start(self, key: Key, context: Context) -> jax.Array:
-        """The middle of the space comes first, except at a restart. `x0` takes its place."""
-        x = super().start(key, context)
-        return x.at[0].set(jnp.where(context.generation == 0, context.space.centre, x[0]))
+    @property
+    def _starts_in_the_middle(self) -> bool:
+        return True
 
 
 def first_mean(x: jax.Array, cost: jax.Array) -> jax.Array:

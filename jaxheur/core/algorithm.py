@@ -6,6 +6,7 @@ import math
 from typing import ClassVar, Generic, Self
 
 import jax
+import jax.numpy as jnp
 from typing_extensions import TypeVar
 
 from jaxheur.core import draws, ordering
@@ -111,6 +112,11 @@ class Algorithm(Named, Generic[State]):
     def _usual_population(self, spec: RunSpec) -> int:
         return self.usual_population
 
+    @property
+    def _starts_in_the_middle(self) -> bool:
+        """Whether its first point is the middle of a box. In many dimensions all others are far."""
+        return False
+
     def _is_spoilt(self, state: State) -> jax.Array | bool:
         """Whether one that `_stays_finite` has been given NaN by the user's code."""
         return False
@@ -120,11 +126,16 @@ class Algorithm(Named, Generic[State]):
 
         With no bounds it is the space's `x0`, and normal draws around that.
         """
-        if not context.space.bounded:
-            return context.space.sample(key, self.population).at[0].set(context.space.centre)
-        if 1 < self.population <= LARGEST_STRATIFIED and context.space.kind != "permutation":
-            return latin_hypercube(key, context.space, self.population)
-        return context.space.sample(key, self.population)
+        space = context.space
+        if not space.bounded:
+            return space.sample(key, self.population).at[0].set(space.centre)
+        if 1 < self.population <= LARGEST_STRATIFIED and space.kind != "permutation":
+            x = latin_hypercube(key, space, self.population)
+        else:
+            x = space.sample(key, self.population)
+        if self._starts_in_the_middle:  # But not at a restart, which should look elsewhere.
+            return x.at[0].set(jnp.where(context.generation == 0, space.centre, x[0]))
+        return x
 
     def remembered(self, key: Key, state: State, context: Context) -> jax.Array:
         """One population of the points whose costs the state relies on.

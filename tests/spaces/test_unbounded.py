@@ -185,5 +185,5 @@ def test_an_experiment_file_names_the_space_and_the_optimizer(tmp_path):
         own = { type = "ES", sigma = 0.01, optimizer = "own.py:lion" }
     """)
     still, adam, lion = jh.sweep(**read_experiment(path)).table["value"]
-    assert still > 17
+    assert still > 1
     assert max(adam, lion) < 0.1

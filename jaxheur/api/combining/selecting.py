@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from jaxheur.analysis.text import shown
+from jaxheur.core import optimizers
 from jaxheur.core.checks import plain, unknown
 from jaxheur.core.struct import Struct
 from jaxheur.store import codec
@@ -63,6 +64,7 @@ def _matches(column: pd.Series, wanted: object) -> np.ndarray:
     """Which cells hold a wanted value. Raises if one of these is in no cell."""
     if isinstance(wanted, np.ndarray | jax.Array):
         wanted = wanted.tolist()
+    wanted = optimizers.wrapped(wanted)  # An optax optimiser is a tuple, and not a list of values.
     is_list = isinstance(wanted, Iterable) and not isinstance(wanted, str | Mapping)
     values = list(wanted) if is_list and isinstance(wanted, Iterable) else [wanted]
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
