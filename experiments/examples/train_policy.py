@@ -8,7 +8,7 @@ import optax
 import jaxheur as jh
 
 STEPS, SECONDS_A_STEP = 80, 0.08
-GRAVITY, MOST_TORQUE = 10.0, 5.0  # Too weak to lift the pendulum without a swing.
+GRAVITY, MOST_TORQUE = 10.0, 6.0  # Too weak to lift the pendulum without a swing.
 START_ANGLES = np.array([-3.0, -1.5, -0.2, 0.2, 1.5, 3.0])  # 0 is upright.
 
 
@@ -43,7 +43,7 @@ def episode(layers, angle):
 def reward(layers):
     """Plain JAX, written for one network. Nothing differentiates it."""
     speed, height = jax.vmap(episode, (None, 0))(layers, START_ANGLES)
-    score = jnp.mean(height - 0.03 * speed**2)  # Or spinning round would pay.
+    score = jnp.mean((1 + height) ** 2 / (4 + speed**2))  # High and slow, so spinning earns little.
     return jh.Evaluation(score, info={"final_height": height[:, -1].min()})
 
 

@@ -285,8 +285,9 @@ def cmaes_patience(dim: int, population: int) -> float:
 
 # Evolution strategies
 
-SNES_ESCAPE = 1.5
-"""The factor by which the steps grow when most of a generation ties for the best cost."""
+ES_POPULATION = 33
+SNES_FLAT, SNES_ESCAPE = 0.25, 4.0
+"""When more than this share of a generation ties for the best cost, steps grow by this factor."""
 
 
 class Strategy(NamedTuple):
@@ -298,8 +299,13 @@ class Strategy(NamedTuple):
 
 
 def es(spec: RunSpec) -> Strategy:
-    population = max(min(33, math.isqrt(spec.evaluations or 10**6) | 1), 2)
-    return Strategy(population, Adam(learning_rate=Exponential(0.3, 0.003), b1=0.5), Exponential(1.0, 0.003))
+    """Steps shrink over the budget, but under noise short ones would measure only the noise."""
+    fitting = math.isqrt(spec.evaluations or ES_POPULATION**2) | 1  # Odd, to evaluate the mean.
+    return Strategy(
+        population=max(min(ES_POPULATION, fitting), 2),
+        optimizer=Adam(learning_rate=Exponential(0.3, 0.003), b1=0.5),
+        sigma=Exponential(1.0, 0.1 if spec.noisy else 0.003),
+    )
 
 
 # Surrogate search

@@ -79,7 +79,8 @@ class SNES(SearchGradients[SNESState]):
         widening = weighted_sum(u, x, lambda x: z(x) ** 2 - 1)
         sigma = state.sigma * jnp.exp(self.sigma_rate / 2 * widening)
         if space.bounded:  # Equal costs show no way, as on the plateaus of a discrete space.
-            sigma *= jnp.where(jnp.mean(cost == cost.min()) > 0.5, defaults.SNES_ESCAPE, 1)
+            is_flat = jnp.sum(cost == cost.min()) > max(defaults.SNES_FLAT * len(cost), 1)
+            sigma *= jnp.where(is_flat, defaults.SNES_ESCAPE, 1)
         return SNESState(
             mean=space.repair(mean), sigma=jnp.minimum(sigma, widest_step(space) * space.unit)
         )
