@@ -71,7 +71,11 @@ def errors(dim, evaluations, seeds):
     ours = {"default": None, "diagonal CMA-ES": jh.CMAES(diagonal=True), "SNES": jh.SNES()}
     for name, algorithm in (ours | {"ES": jh.ES()}).items():
         for space in jh.Box(-5, 5, dim=dim), jh.Unbounded(np.zeros(dim)):
-            row(name, type(space).__name__, own(algorithm, objective, space, evaluations=evaluations))
+            row(
+                name,
+                type(space).__name__,
+                own(algorithm, objective, space, evaluations=evaluations),
+            )
     run = peer(evosax.SNES, objective, dim, population, evaluations // population)
     row("evosax's SNES", "from 0", run)
 

@@ -9,10 +9,10 @@ import jaxheur as jh
 
 STEPS, SECONDS_A_STEP = 80, 0.08
 GRAVITY, MOST_TORQUE = 10.0, 6.0  # Too weak to lift the pendulum without a swing.
-START_ANGLES = np.array([-3.0, -1.5, -0.2, 0.2, 1.5, 3.0])  # 0 is upright.
+START_ANGLES = np.array([-2.8, -2.2, 2.2, 2.8])  # 0 is upright.
 
 
-def first_weights(sizes=(3, 16, 1)):
+def first_weights(sizes=(4, 16, 1)):
     """A list of (weights, biases), one pair for each layer."""
     random = np.random.default_rng(0)
     return [
@@ -22,7 +22,7 @@ def first_weights(sizes=(3, 16, 1)):
 
 
 def torque(layers, angle, speed):
-    signal = jnp.stack([jnp.cos(angle), jnp.sin(angle), speed / 4])
+    signal = jnp.stack([jnp.cos(angle), jnp.sin(angle), speed / 4, speed * jnp.cos(angle)])
     for weights, biases in layers:
         signal = jnp.tanh(weights @ signal + biases)
     return MOST_TORQUE * signal[0]

@@ -8,10 +8,9 @@ import jax.numpy as jnp
 
 from jaxheur.algorithms import defaults
 from jaxheur.core import ordering
-from jaxheur.core.algorithm import Algorithm, Context, State
+from jaxheur.core.algorithm import Algorithm, State
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import materialize, take
-from jaxheur.core.types import Key
 
 LONGEST_DRAW = 6.0
 """No normal draw is as long, so this only limits the pull of points from elsewhere."""

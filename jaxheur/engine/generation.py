@@ -218,7 +218,9 @@ def _evaluate(
     return outcome._replace(value=jnp.where(lost, jnp.nan, outcome.value))
 
 
-def _repaired(setup: Setup, algorithm: Algorithm, x: jax.Array, spoilt: jax.Array | bool = False) -> Proposal:
+def _repaired(
+    setup: Setup, algorithm: Algorithm, x: jax.Array, spoilt: jax.Array | bool = False
+) -> Proposal:
     wanted = (algorithm.population, setup.space.dim)
     if jnp.shape(x) != wanted:
         raise ValueError(

@@ -52,7 +52,10 @@ def test_snes_follows_evosax_on_the_same_samples(count, dim):
     ("given", "same"),
     [
         (optax.chain(optax.clip(0.05), optax.adamw(optax.linear_schedule(0.3, 0.1, 4))),) * 2,
-        ({"type": "adam", "b1": 0.7, "weight_decay": 0.1}, optax.adamw(0.05, 0.7, weight_decay=0.1)),
+        (
+            {"type": "adam", "b1": 0.7, "weight_decay": 0.1},
+            optax.adamw(0.05, 0.7, weight_decay=0.1),
+        ),
         ({"type": "sgd", "momentum": 0.5}, optax.sgd(1.0, 0.5)),
     ],
 )
@@ -105,7 +108,9 @@ def test_diagonal_cmaes_follows_a_plain_reference_given_the_same_draws():
         bad = bad * np.sqrt(n) / np.linalg.norm(bad, axis=1, keepdims=True)
         rank_mu = better @ (good**2 - 1) + (1 + c1 / cmu) * worse @ (bad**2 - 1)
         drift = np.linalg.norm(ps) / np.sqrt(n) / (1 - 1 / (4 * n) + 1 / (21 * n**2)) - 1
-        deviation = deviation * np.exp((c1 * (pc**2 - 1) + cmu * rank_mu) / 2 + cs / (1 + cs) * drift)
+        deviation = deviation * np.exp(
+            (c1 * (pc**2 - 1) + cmu * rank_mu) / 2 + cs / (1 + cs) * drift
+        )
         np.testing.assert_allclose(state.gaussian.mean, mean, atol=1e-10)
         np.testing.assert_allclose(scale * state.gaussian.factor, deviation, atol=1e-10)
 
@@ -130,7 +135,9 @@ BOWL = jh.Problem(bowl, jh.Unbounded(np.zeros(3)))
 
 
 def mean_after(optimizer, **options):
-    result = jh.solve(BOWL, jh.ES(population=8, optimizer=optimizer), key=0, generations=2, **options)
+    result = jh.solve(
+        BOWL, jh.ES(population=8, optimizer=optimizer), key=0, generations=2, **options
+    )
     return result.state.search.mean
 
 
@@ -156,7 +163,9 @@ def test_an_optimizer_that_gives_nan_makes_evaluations_fail():
 
 
 def test_a_warm_start_may_change_the_optimizer():
-    state = jh.solve(BOWL, jh.ES(population=8, optimizer=optax.sgd(0.1)), key=0, generations=2).state
+    state = jh.solve(
+        BOWL, jh.ES(population=8, optimizer=optax.sgd(0.1)), key=0, generations=2
+    ).state
     np.testing.assert_array_equal(mean_after(optax.adam(0.0), state=state), state.search.mean)
 
 
@@ -185,5 +194,7 @@ def test_an_optimizer_with_a_line_search_is_refused():
 
 
 def test_other_algorithms_do_not_import_optax():
-    code = "import sys, jaxheur as jh; jh.SNES(), jh.CMAES(), jh.solve; print('optax' in sys.modules)"
+    code = (
+        "import sys, jaxheur as jh; jh.SNES(), jh.CMAES(), jh.solve; print('optax' in sys.modules)"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -78,7 +78,9 @@ def test_what_needs_bounds_says_so():
 def test_a_search_starts_at_x0_goes_far_in_any_units_and_keeps_fixed_variables(algorithm, distance):
     x0, scale = np.array([1e-6, -3e6, 5]), np.array([1e-6, 1e6, 0])
     optimum = x0 + distance * scale
-    problem = jh.Problem(lambda x: jnp.sum(((x - optimum)[:2] / scale[:2]) ** 2), jh.Unbounded(x0, scale))
+    problem = jh.Problem(
+        lambda x: jnp.sum(((x - optimum)[:2] / scale[:2]) ** 2), jh.Unbounded(x0, scale)
+    )
     algorithm = algorithm.replace(population=41)
     result = jh.solve(problem, algorithm, key=0, generations=500, history="populations")
     seen = result.history.population
