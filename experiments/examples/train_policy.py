@@ -1,5 +1,7 @@
 """Train a network to swing a pendulum up and hold it there. All seeds train in one call."""
 
+import itertools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -17,7 +19,7 @@ def first_weights(sizes=(4, 16, 1)):
     random = np.random.default_rng(0)
     return [
         (random.normal(size=(outputs, inputs)) / np.sqrt(inputs), np.zeros(outputs))
-        for inputs, outputs in zip(sizes, sizes[1:], strict=False)
+        for inputs, outputs in itertools.pairwise(sizes)
     ]
 
 

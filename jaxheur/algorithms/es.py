@@ -94,7 +94,8 @@ class ES(SearchGradients[ESState]):
     ) -> ESState:
         # A warm start may come from another optimiser, whose state this one cannot read.
         fresh = self.init(key, x, cost, context).replace(mean=state.mean)
-        return state if jax.tree.structure(state) == jax.tree.structure(fresh) else fresh
+        is_same = len({jax.tree.structure(state), jax.tree.structure(fresh)}) == 1
+        return state if is_same else fresh
 
     def _is_spoilt(self, state: ESState) -> jax.Array:
         return jnp.isnan(state.mean.sum())

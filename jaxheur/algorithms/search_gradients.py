@@ -5,6 +5,7 @@ from typing import Generic
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxheur.algorithms import defaults
 from jaxheur.core import ordering
@@ -48,5 +49,5 @@ def first_step(space: Domain) -> jax.Array:
 
 def standardizer(mean: jax.Array, sigma: jax.Array) -> Callable[[jax.Array], jax.Array]:
     """From genomes to their draws z. Those are of the repaired genomes, which were ranked."""
-    inverse = materialize(1 / jnp.maximum(sigma, jnp.finfo(mean.dtype).tiny))
+    inverse = materialize(1 / jnp.maximum(sigma, np.finfo(mean.dtype).tiny))
     return lambda x: jnp.clip((x - mean) * inverse, -LONGEST_DRAW, LONGEST_DRAW)

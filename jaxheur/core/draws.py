@@ -188,7 +188,9 @@ def coarse_normal(key: jax.Array, shape: Shape = ()) -> jax.Array:
     """Standard normal at a third of the cost: 16 bits, inverted to 3e-4; the tails end at 4.3."""
     centred = bits(key, shape, 16).astype(jnp.int32).astype(jnp.float32) * 2.0**-15 + (2.0**-16 - 1)
     tail = -jnp.log((1 - centred) * (1 + centred))
-    ratio = functools.reduce(lambda total, term: total * tail + term, _QUANTILE[1:], _QUANTILE[0])
+    ratio = jnp.zeros_like(tail)
+    for term in _QUANTILE:
+        ratio = ratio * tail + term
     return (centred * ratio).astype(real())
 
 

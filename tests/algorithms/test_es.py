@@ -40,10 +40,11 @@ def test_snes_follows_evosax_on_the_same_samples(count, dim):
     ask, tell, state = started(jh.SNES(population=count), jh.Unbounded(x0))
     peer = evosax.SNES(count, x0)
     theirs = peer.init(KEYS[0], x0, params := peer.default_params)
+    peer_tell = jax.jit(peer.tell)
     for key in KEYS:
         x, state = ask(key, state)
         state = tell(state, x, cost_of(x))
-        theirs, _ = peer.tell(key, x, cost_of(x), theirs, params)
+        theirs, _ = peer_tell(key, x, cost_of(x), theirs, params)
         np.testing.assert_allclose(state.mean, theirs.mean, atol=1e-9)
         np.testing.assert_allclose(state.sigma, theirs.std, atol=1e-9)
 
@@ -66,11 +67,12 @@ def test_es_follows_evosax_in_units_of_scale(given, same):
     ask, tell, state = started(algorithm, jh.Unbounded(x0 * scale, scale))
     peer = evosax.Open_ES(8, x0, optimizer=same)
     theirs = peer.init(KEYS[0], x0, params := peer.default_params)
+    peer_tell = jax.jit(peer.tell)
     for key in KEYS:
         x, state = ask(key, state)
         np.testing.assert_allclose((x[::2] + x[1::2]) / 2 / scale, [theirs.mean] * 4, atol=1e-9)
         state = tell(state, x, cost := cost_of(x / scale))
-        theirs, _ = peer.tell(key, x / scale, cost, theirs, params)
+        theirs, _ = peer_tell(key, x / scale, cost, theirs, params)
         np.testing.assert_allclose(state.mean / scale, theirs.mean, atol=1e-9)
 
 
