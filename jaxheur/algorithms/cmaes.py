@@ -162,12 +162,13 @@ class CMAES(Algorithm[CMAESState]):
         return new.replace(mean=mean).scaled(jnp.where(is_reversed, -scaling, scaling))
 
     def _weights(self, state: CMAESState, ranks: jax.Array, space: Domain) -> jax.Array:
-        # Samples that overshoot lose rank. Otherwise a wide distribution would settle on a wall,
-        # half way between an optimum and its mirror image.
-        behind = overshoot(state.gaussian.mean + space.width * state.steps, space)
-        penalty = defaults.CMAES_OVERSHOOT_PENALTY * self.population
-        places = ranks + penalty * jnp.sum(behind**2, axis=1)
-        return take(jnp.asarray(rank_weights(self.population), real()), ordering.ranks(places))
+        if space.bounded:
+            # Samples that overshoot lose rank. Otherwise a wide distribution would settle on a
+            # wall, half way between an optimum and its mirror image.
+            behind = overshoot(state.gaussian.mean + space.width * state.steps, space)
+            penalty = defaults.CMAES_OVERSHOOT_PENALTY * self.population
+            ranks = ordering.ranks(ranks + penalty * jnp.sum(behind**2, axis=1))
+        return take(jnp.asarray(rank_weights(self.population), real()), ranks)
 
     def _rates(self, gaussian: Gaussian, span: jax.Array) -> Rates:
         dim, mu = len(gaussian.mean), _parents(self.population) * span

@@ -50,13 +50,13 @@ def unfolded(x: jax.Array, space: Domain) -> jax.Array:
 
 def overshoot(points: jax.Array, space: Domain) -> jax.Array:
     """How far each gene lies behind a mirror, as a share of its range."""
-    if not space.bounded:
-        return jnp.zeros_like(points)
     return jnp.maximum(jnp.abs(_share(points, space) - 0.5) - _BETWEEN_MIRRORS / 2, 0)
 
 
 def mirrored(points: jax.Array, space: Domain) -> tuple[jax.Array, jax.Array]:
     """The points' images between the mirrors, and which genes that reverses."""
+    if not space.bounded:
+        return points, jnp.zeros(points.shape, bool)
     phase, behind = _phase(points, space), overshoot(points, space) > 0
     image = space.lower + space.width * (jnp.abs(phase) - MARGIN)
     return jnp.where(behind, image, points), behind & (phase < 0)
