@@ -305,6 +305,10 @@ def trust_region_memory(dim: int, population: int) -> int:
 
 # Evolution strategies
 
+ES_POPULATION = 33
+SNES_FLAT, SNES_ESCAPE = 0.25, 4.0
+"""When more than this share of a generation ties for the best cost, steps grow by this factor."""
+
 
 class Strategy(NamedTuple):
     """A row of defaults, under the names of ES's fields."""
@@ -315,9 +319,12 @@ class Strategy(NamedTuple):
 
 
 def es(spec: RunSpec) -> Strategy:
-    population = max(min(33, math.isqrt(spec.evaluations or 10**6) | 1), 2)
+    """Steps shrink over the budget, but under noise short ones would measure only the noise."""
+    fitting = math.isqrt(spec.evaluations or ES_POPULATION**2) | 1  # Odd, to evaluate the mean.
     return Strategy(
-        population, Adam(learning_rate=Exponential(0.3, 0.003), b1=0.5), Exponential(1.0, 0.003)
+        population=max(min(ES_POPULATION, fitting), 2),
+        optimizer=Adam(learning_rate=Exponential(0.3, 0.003), b1=0.5),
+        sigma=Exponential(1.0, 0.1 if spec.noisy else 0.003),
     )
 
 

@@ -5,13 +5,13 @@ from typing import Generic
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxheur.algorithms import defaults
 from jaxheur.core import ordering
-from jaxheur.core.algorithm import Algorithm, Context, State
+from jaxheur.core.algorithm import Algorithm, State
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import materialize, take
-from jaxheur.core.types import Key
 
 LONGEST_DRAW = 6.0
 """No normal draw is as long, so this only limits the pull of points from elsewhere."""
@@ -20,6 +20,8 @@ LONGEST_DRAW = 6.0
 class SearchGradients(Algorithm[State], Generic[State]):
     """It follows the gradient of the expected rank, which it estimates from samples."""
 
+    _stays_finite = True
+
     @property
     def needs_bounds(self) -> bool:
         return False
@@ -27,10 +29,9 @@ class SearchGradients(Algorithm[State], Generic[State]):
     def encoding(self, space: Domain) -> Domain:
         return space.relaxed()
 
-    def start(self, key: Key, context: Context) -> jax.Array:
-        """The middle of the space comes first, except at a restart. `x0` takes its place."""
-        x = super().start(key, context)
-        return x.at[0].set(jnp.where(context.generation == 0, context.space.centre, x[0]))
+    @property
+    def _starts_in_the_middle(self) -> bool:
+        return True
 
 
 def first_mean(x: jax.Array, cost: jax.Array) -> jax.Array:
@@ -48,5 +49,5 @@ def first_step(space: Domain) -> jax.Array:
 
 def standardizer(mean: jax.Array, sigma: jax.Array) -> Callable[[jax.Array], jax.Array]:
     """From genomes to their draws z. Those are of the repaired genomes, which were ranked."""
-    inverse = materialize(1 / jnp.maximum(sigma, jnp.finfo(mean.dtype).tiny))
+    inverse = materialize(1 / jnp.maximum(sigma, np.finfo(mean.dtype).tiny))
     return lambda x: jnp.clip((x - mean) * inverse, -LONGEST_DRAW, LONGEST_DRAW)

@@ -168,7 +168,9 @@ class TrustRegion(Algorithm[TrustRegionState]):
 
         def anew() -> TrustRegionState:
             found = told.least < jnp.inf
-            basins = choose(found, told.basins.including(told.centre, told.least, space), told.basins)
+            basins = choose(
+                found, told.basins.including(told.centre, told.least, space), told.basins
+            )
             trials, step = basins.starts(key, space, self.step, len(x))
             if not self.restarts:
                 trials = trials.at[0].set(basins.best)

@@ -6,7 +6,9 @@ from jaxheur.core.status import Status
 from jaxheur.engine.history import History
 
 
-def message(status: Status, history: History | None, evaluations: int, standard_error: float) -> str:
+def message(
+    status: Status, history: History | None, evaluations: int, standard_error: float
+) -> str:
     """The status's own advice, and for a spent budget, whether a larger one would help."""
     if status == Status.BUDGET and history is None:
         return f"{status.advice} Keep a history to learn whether the run converged."

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import jax
 import numpy as np
 
-from jaxheur.api.message import message
 from jaxheur.api.front import Front
+from jaxheur.api.message import message
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.checks import is_key, is_traced
 from jaxheur.core.domain import Domain
