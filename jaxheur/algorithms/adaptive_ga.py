@@ -27,6 +27,7 @@ from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, part, size
 from jaxheur.core.types import Key
 from jaxheur.operators.base import NUMERIC
+from jaxheur.operators.by_part import pieces
 from jaxheur.operators.survival import Population
 
 
@@ -126,6 +127,8 @@ class AdaptiveGA(Restarts):
         given = self.algorithm.settings().keys() - {"population"}
         is_usual = type(self.algorithm) is MultiParentGA and not given
         learnable = (
-            space.kind in NUMERIC and space.relaxed().dim <= defaults.MULTI_PARENT_MOST_GENES
+            space.kind in NUMERIC
+            and not pieces(space)
+            and space.relaxed().dim <= defaults.MULTI_PARENT_MOST_GENES
         )
         return GA(population=self.population) if is_usual and not learnable else self.algorithm

@@ -1,5 +1,6 @@
 """The genetic algorithm (Holland 1975): select, cross, mutate, survive."""
 
+import dataclasses
 from typing import ClassVar, Self
 
 import jax
@@ -15,6 +16,7 @@ from jaxheur.core.domain import Domain
 from jaxheur.core.layout import take
 from jaxheur.core.struct import part
 from jaxheur.core.types import Key
+from jaxheur.operators.by_part import suited
 from jaxheur.operators.crossover import Crossover
 from jaxheur.operators.local_search import LocalSearch, tally
 from jaxheur.operators.mutation import Mutation
@@ -67,11 +69,15 @@ class GA(Algorithm[GAState]):
         return super().configure(spec)._with_operators(spec, default)
 
     def _with_operators(self, spec: RunSpec, default_population: int) -> Self:
-        usual, space = defaults.ga(spec, self.population, default_population), spec.space
+        def usual_on(space: Domain) -> defaults.Operators:
+            own = dataclasses.replace(spec, space=space)
+            return defaults.ga(own, self.population, default_population)
+
+        usual, space = usual_on(spec.space), spec.space
         ga = self.replace(
             selection=Selection.fitted(self.selection or usual.selection, space),
-            crossover=Crossover.fitted(self.crossover or usual.crossover, space),
-            mutation=Mutation.fitted(self.mutation or usual.mutation, space),
+            crossover=suited(self.crossover, lambda s: usual_on(s).crossover, space),
+            mutation=suited(self.mutation, lambda s: usual_on(s).mutation, space),
             survival=Survival.fitted(self.survival or usual.survival, space),
             local_search=self.local_search and self.local_search.fitted_to(spec),
         )

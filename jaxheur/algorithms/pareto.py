@@ -1,6 +1,7 @@
 """What the algorithms for several objectives share: the protocol, the archive and breeding."""
 
 import abc
+import dataclasses
 from typing import ClassVar, Generic, Self
 
 import jax
@@ -10,11 +11,13 @@ from typing_extensions import TypeVar
 from jaxheur.algorithms import defaults
 from jaxheur.core import draws, ordering, pareto
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
+from jaxheur.core.domain import Domain
 from jaxheur.core.layout import materialize, take
 from jaxheur.core.pareto import FINAL_VIOLATION, Members
 from jaxheur.core.struct import Struct, part, size
 from jaxheur.core.types import Key, PyTree
 from jaxheur.operators import spacing
+from jaxheur.operators.by_part import suited
 from jaxheur.operators.crossover import Crossover
 from jaxheur.operators.mutation import Mutation
 from jaxheur.operators.selection import Selection, Tournament
@@ -115,13 +118,15 @@ class Breeding(ParetoAlgorithm[State]):
     """Changes the children at random."""
 
     def configure(self, spec: RunSpec) -> Self:
-        crossover, mutation = defaults.variation(spec, self.type_name())
+        def usual(space: Domain) -> tuple[Crossover, Mutation]:
+            return defaults.variation(dataclasses.replace(spec, space=space), self.type_name())
+
         return (
             super()
             .configure(spec)
             .replace(
-                crossover=Crossover.fitted(self.crossover or crossover, spec.space),
-                mutation=Mutation.fitted(self.mutation or mutation, spec.space),
+                crossover=suited(self.crossover, lambda s: usual(s)[0], spec.space),
+                mutation=suited(self.mutation, lambda s: usual(s)[1], spec.space),
             )
         )
 

@@ -26,6 +26,7 @@ from jaxheur.core.struct import Struct, number, part, size
 from jaxheur.core.types import Key
 from jaxheur.operators import Mutation
 from jaxheur.operators.base import NUMERIC
+from jaxheur.operators.by_part import pieces, suited
 
 SMALLEST_STEP = 1e-30
 
@@ -83,7 +84,8 @@ class SA(Algorithm[SAState]):
     def configure(self, spec: RunSpec) -> Self:
         if self.start_temperature is not None and self.start_acceptance is not None:
             raise ValueError("SA takes start_temperature or start_acceptance; drop one of them.")
-        move, acceptance, cooling = defaults.SA[spec.space.kind]
+        first = next((alike.space for alike in pieces(spec.space)), spec.space)
+        _, acceptance, cooling = defaults.SA[first.kind]
         population = self.population or self.chains * super().configure(spec).population
         if population % self.chains:
             raise ValueError(
@@ -92,7 +94,7 @@ class SA(Algorithm[SAState]):
         unset = self.start_temperature is None and self.start_acceptance is None
         return self.replace(
             population=population,
-            mutation=Mutation.fitted(self.mutation or move, spec.space),
+            mutation=suited(self.mutation, lambda s: defaults.SA[s.kind].mutation, spec.space),
             cooling=cooling if self.cooling is None else self.cooling,
             start_acceptance=acceptance if unset else self.start_acceptance,
         )

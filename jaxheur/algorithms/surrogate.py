@@ -8,7 +8,7 @@ that a generation spreads out (Desautels et al. 2014).
 
 import math
 from collections.abc import Callable
-from typing import ClassVar, Self
+from typing import ClassVar, Self, TypeGuard
 
 import jax
 import jax.numpy as jnp
@@ -28,6 +28,7 @@ from jaxheur.spaces import Space
 
 LEAST_NOISE = 1e-3
 """Keeps the covariance invertible where points coincide."""
+SPARE_DRAWS = 128
 
 _Picking = tuple[jax.Array, jax.Array, jax.Array]
 
@@ -65,6 +66,10 @@ class SurrogateSearch(Algorithm[Archive]):
         fitting = defaults.surrogate_population(spec.evaluations)
         return self.replace(population=min(self.usual_population, fitting))
 
+    def start(self, key: Key, context: Context) -> jax.Array:
+        x = super().start(key, context)
+        return _without_repeats(key, x, x[:0], context.space)
+
     def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> Archive:
         empty = Archive(
             x=jnp.broadcast_to(x[0], (self.memory, x.shape[1])),
@@ -95,6 +100,7 @@ class SurrogateSearch(Algorithm[Archive]):
         )
         early = (context.progress < self.warmup) & (state.count < self.warmup * self.memory)
         blind = latin_hypercube(spread_key, space, self.population)
+        blind = _without_repeats(spread_key, blind, state.x, space)
         return jnp.where(early, blind, pool[picks]), state.replace(model=model)
 
     def _picks(
@@ -154,6 +160,21 @@ def _offspring(key: Key, state: Archive, space: Domain, count: int) -> jax.Array
     return space.repair(jnp.where(redrawn, space.sample(sample_key, count), moved))
 
 
+def _is_conditional(space: Domain) -> TypeGuard[Space]:
+    return isinstance(space, Space) and space.genome.conditions is not None
+
+
+def _without_repeats(key: Key, x: jax.Array, seen: jax.Array, space: Domain) -> jax.Array:
+    """`x` with fresh draws for its repeats. An option with few parameters gets many of them."""
+    if not _is_conditional(space):
+        return x
+    drawn = jnp.concatenate([x, space.sample(draws.fold(key, 2), SPARE_DRAWS)])
+    values = space.values(drawn)
+    repeats = jnp.tril(_equal(values, values), -1).any(axis=1)
+    repeats |= _equal(values, space.values(seen)).any(axis=1)
+    return drawn[ordering.order(repeats.astype(jnp.int32), len(x))]
+
+
 def _equal(a: jax.Array, b: jax.Array) -> jax.Array:
     """Whether each row of `a` equals each row of `b`."""
     return (a.T[:, :, None] == b.T[:, None, :]).all(axis=0)
@@ -163,13 +184,20 @@ def _features(
     archive: jax.Array, known: jax.Array, space: Domain
 ) -> Callable[[jax.Array], jax.Array]:
     """A function from genomes to (dim, count) coordinates, in units of the archive's spread."""
-    unit = space.unit
+
+    def settled(x: jax.Array) -> jax.Array:
+        """An inactive gene goes to the middle, which is nearest to all that it could be."""
+        if _is_conditional(space):
+            return jnp.where(space.genome.active(space.levels(x)), x, space.centre)
+        return x
+
+    unit, archive = space.unit, settled(archive)
     spread = unit * jnp.maximum(((archive - archive[0]) / unit).std(0, where=known[:, None]), 1e-6)
 
     def features(x: jax.Array) -> jax.Array:
         if isinstance(space, Space):  # All genes that stand for one whole number are one point.
-            x = jnp.where(space.discrete, space.genes(space.values(x)), x)
-        return ((x - archive[0]) / spread).T
+            x = jnp.where(space.discrete, space.genes_at(space.levels(x)), x)
+        return ((settled(x) - archive[0]) / spread).T
 
     return features
 

@@ -21,6 +21,7 @@ LEAST_PER_SETTING = 8
 """The configurations that are needed for each setting, unless they form a full grid."""
 MOST_CORRELATION = 0.9
 MOST_SCATTERED = 8192
+LEAST_CHANCE = 0.001
 
 
 def importance(study: Study, algorithm: str | None, of: str) -> pd.DataFrame:
@@ -166,6 +167,12 @@ def _require_separable(algorithm: str, factors: list[Factor]) -> None:
             f"{algorithm!r} has too few configurations: its {len(factors)} settings need a full "
             f"grid or a sample of at least {needed}, and these {count} are neither."
         )
+    for child, parent in itertools.permutations(factors, 2):
+        if _is_conditional(child, parent):
+            raise ValueError(
+                f"{child.name!r} is set only for some values of {parent.name!r}, so their effects "
+                "cannot be told apart. Take one of those at a time, with runs.where."
+            )
     for one, other in itertools.combinations(factors, 2):
         if one.ordered.all() and other.ordered.all():
             joined = abs(np.corrcoef(one.level, other.level)[0, 1]) > MOST_CORRELATION
@@ -177,6 +184,16 @@ def _require_separable(algorithm: str, factors: list[Factor]) -> None:
                 f"{one.name!r} and {other.name!r} change together in this grid, so their effects "
                 "cannot be told apart. Vary them independently."
             )
+
+
+def _is_conditional(child: Factor, parent: Factor) -> bool:
+    """Whether some of the parent's values leave the child unset, too often for it to be chance."""
+    unset = np.asarray(child.values.isna())[child.level]
+    if not unset.any():
+        return False
+    counts = np.bincount(parent.level)
+    never = counts[np.bincount(parent.level, unset) == counts]
+    return bool(len(counts) * unset.mean() ** never.max(initial=0) < LEAST_CHANCE)
 
 
 def _scores(

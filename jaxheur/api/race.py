@@ -179,7 +179,11 @@ def _verdict(tested: Runs) -> tuple[bool, str]:
 
 def _outcome(verdict: str, table: pd.DataFrame) -> Outcome:
     def cell(value: object) -> object:
-        return None if value != value else codec.label(codec.settings_data(value))
+        return (
+            None
+            if isinstance(value, float) and value != value
+            else codec.label(codec.settings_data(value))
+        )
 
     records = table.to_dict("records")
     candidates = [{name: cell(value) for name, value in row.items()} for row in records]

@@ -84,7 +84,7 @@ class Racing:
             }
             for entry in self._standings
         ]
-        columns = dict.fromkeys(["candidate", *self._entries[-1].candidate.settings, *records[0]])
+        columns = dict.fromkeys(["candidate", *self._proposer.names, *records[0]])
         return pd.DataFrame(records, columns=list(columns))
 
     @property

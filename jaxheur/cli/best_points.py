@@ -10,6 +10,7 @@ from jaxheur.api.runs import Runs
 from jaxheur.core.status import Status
 from jaxheur.core.text import printable
 from jaxheur.core.types import PyTree
+from jaxheur.spaces import Box, Space
 
 MOST_POINTS = 10
 MOST_PARAMETERS = 30
@@ -35,13 +36,23 @@ def best_points(runs: Runs) -> Iterator[str]:
         else:
             yield f"{verdict} on {where}: {shown(run['value'], 7)} ({label}, row {row})"
         space = study.problems[run["problem"]].space
-        parameters = runs.x[row] if space.kind == "mixed" else _leaves(runs.x[row])
+        point = runs.x[row]
+        parameters = _parts(space, point) if isinstance(space, Space) else _leaves(point)
         for name, value in list(parameters.items())[:MOST_PARAMETERS]:
             yield f"  {printable(name)} = {printable(_text(value, runs.table['value'].dtype))}"
         if len(parameters) > MOST_PARAMETERS:
             yield f"  and {len(parameters) - MOST_PARAMETERS:,} more parameters"
     if len(best) > MOST_POINTS:
         yield f"Those are the first {MOST_POINTS} of {len(best):,} best points."
+
+
+def _parts(space: Space, point: PyTree) -> dict[str, object]:
+    """The active parts by their dotted names. An option stays whole, even if it is a dict."""
+    boxes = {part.name for part in space.genome.parts if part.kind is Box}
+    parts: dict[str, object] = {}
+    for name, entry in space.genome.flattened(point).items():
+        parts |= _leaves({name: entry}) if name in boxes else {name: entry}
+    return parts
 
 
 def _leaves(point: PyTree) -> dict[str, object]:

@@ -4,9 +4,9 @@ import contextlib
 import itertools
 import math
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pydantic
 
@@ -18,11 +18,10 @@ from jaxheur.core.domain import Domain
 from jaxheur.engine.problem import Problem, as_space
 from jaxheur.engine.stopping import rules_of
 from jaxheur.problems import catalogue
-from jaxheur.spaces import Binary, Box, Choice, Int, Permutation, Real, Unbounded
+from jaxheur.spaces import Binary, Box, Choice, Int, Permutation, Real, Space, Unbounded
+from jaxheur.spaces.parameters import Parameter
 from jaxheur.sweeps.request import Algorithms
 from jaxheur.sweeps.sampling import sample
-
-T = TypeVar("T")
 
 LARGEST_FILE = 10_000_000
 MOST_PROBLEMS = 100_000
@@ -207,23 +206,42 @@ def _within(problem: Problem, space: Domain) -> Problem:
 
 
 def _space(given: object) -> Domain:
-    def built(table: object, *kinds: Callable[..., T]) -> T:
-        named = {kind.__name__.lower(): kind for kind in kinds}
-        settings = _lowered(table) if isinstance(table, dict) else {}
-        if (kind := str(settings.pop("type", None)).lower()) not in named:
-            raise unknown("type", kind, named)
-        return called_with(named[kind], settings)
-
     with _at("space"):
         if not isinstance(given, dict):
             return as_space(given)
-        if not all(isinstance(value, dict) for value in given.values()):
-            return built(given, Box, Unbounded, Binary, Permutation)
-        parameters = {}
-        for name, table in given.items():
-            with _at(name):
-                parameters[name] = built(table, Real, Int, Choice)
-        return as_space(parameters)
+        if _has_parts(given):
+            return _named(given)
+        return as_space(_built(given, Box, Unbounded, Binary, Permutation, Space))
+
+
+def _has_parts(table: Mapping[str, object]) -> bool:
+    return all(isinstance(value, dict | Parameter | Domain) for value in table.values())
+
+
+def _named(tables: Mapping[str, object], when: Any = None) -> Space:
+    """A table of tables is a `Space`, at any depth. A nested one may have a `when`."""
+    parts: dict[str, Any] = dict(tables)
+    for name, table in tables.items():
+        with _at(name):
+            if isinstance(table, dict) and _has_parts(table):
+                inner = {key: part for key, part in table.items() if key.lower() != "when"}
+                own = next((table[key] for key in table if key not in inner), None)
+                parts[name] = _named(inner, _grid(own))
+            elif not isinstance(table, Parameter | Domain):
+                parts[name] = _built(table, Real, Int, Choice, Box, Binary, Permutation, Space)
+    return Space(parts, when=when)
+
+
+def _built(table: object, *kinds: type) -> object:
+    named = {kind.__name__.lower(): kind for kind in kinds}
+    settings: dict[str, Any] = _lowered(table) if isinstance(table, dict) else {}
+    if (kind := str(settings.pop("type", None)).strip().lower()) not in named:
+        raise unknown("type", kind, named)
+    if "when" in settings:
+        settings["when"] = _grid(settings["when"])
+    if kind == "space" and isinstance(settings.get("parameters"), dict):
+        settings["parameters"] = _named(settings["parameters"]).parameters
+    return called_with(named[kind], settings)
 
 
 def _algorithms(given: object) -> Algorithms:

@@ -156,6 +156,8 @@ class Problem:
 
     def __call__(self, x: PyTree, **key: Key) -> PyTree:
         """The objective at `x`, with this problem's `args`, in the precision of a run."""
+        if isinstance(space := self.space, Space) and space.genome.conditions and not self.hosted:
+            x = space.filled(x)
         inputs = (x,) if self.args is None else (x, self.args)
         function = functools.partial(self.objective, **key) if key else self.objective
         if self.hosted:
@@ -189,5 +191,7 @@ def _as_one_argument(
 def as_space(space: object) -> Domain:
     """A space, from itself, a dict of parameters or SciPy's form of bounds."""
     if isinstance(space, Domain):
+        if when := getattr(space, "when", None):
+            raise ValueError(f"when={when} is for a part of a jh.Space, not for a whole space.")
         return space
     return Space(space) if isinstance(space, Mapping) else Box.from_pairs(space)

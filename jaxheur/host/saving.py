@@ -19,7 +19,7 @@ from jaxheur.engine.stopping import Stops
 from jaxheur.host.ask_tell_state import AskTellState, told_problem
 from jaxheur.host.search import Search, hosting, prepare_hosted
 from jaxheur.host.trials import Trials
-from jaxheur.spaces import Choice, Space
+from jaxheur.spaces import Box, Choice, Space
 from jaxheur.store import codec
 from jaxheur.store.archives import Groups, Header, as_damage, read_archive, refilled, write_archive
 
@@ -176,4 +176,6 @@ def _outline(space: Domain) -> object:
     """The containers in a space's candidates, which JSON may change, as it does a dict's keys."""
     if not isinstance(space, Space):
         return jax.tree.structure(space.candidate(np.zeros(space.dim)))
-    return jax.tree.structure([kind.options for kind in space.types if isinstance(kind, Choice)])
+    forms = [part.form for part in space.genome.parts]
+    boxes = [p.read(np.zeros(p.size), 0) for p in space.genome.parts if p.kind is Box]
+    return jax.tree.structure([*(f.options for f in forms if isinstance(f, Choice)), *boxes])

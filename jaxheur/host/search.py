@@ -6,7 +6,7 @@ happen outside those settings, so an objective that uses JAX keeps its own preci
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any, Self, TypeVar
 
 import jax
@@ -35,7 +35,7 @@ from jaxheur.engine.stopping import Stops
 from jaxheur.host import halves
 from jaxheur.host.halves import Pending
 from jaxheur.host.trials import Trials, stacked_info
-from jaxheur.spaces import Real, Space
+from jaxheur.spaces import Space
 from jaxheur.spaces.random_keys import RandomKeys
 
 T = TypeVar("T")
@@ -296,9 +296,7 @@ def _starts(space: Domain, x0: PyTree) -> np.ndarray:
     """A log gene decodes to a neighbour of what was typed, such as 0.09999999999999999."""
     if x0 is None or not isinstance(space, Space):
         return np.zeros((2, 0, space.dim))
-    decoded = space.values(space.encode(x0))
-    typed = decoded.copy()
-    for row, point in zip(typed, [x0] if isinstance(x0, Mapping) else x0, strict=True):
-        for index in np.flatnonzero([kind is Real for kind in space.types]):
-            row[index] = point[space.names[index]]
-    return np.stack([decoded, typed.clip(space.least, space.most)])
+    decoded, genome = space.values(space.encode(x0)), space.genome
+    is_typed = ~space.discrete & genome.active(genome.levels(decoded))
+    typed = np.clip(space.typed(x0)[0], space.least, space.most)
+    return np.stack([decoded, np.where(is_typed, typed, decoded)])

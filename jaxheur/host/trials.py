@@ -152,14 +152,18 @@ def point_columns(space: Domain, points: list[PyTree], taken: Container[str]) ->
     """A table's columns for some points: the parameters of a `Space`, or else `x`."""
     if not isinstance(space, Space):
         return {"x": points}
-    return {
-        f"x.{name}" if name in taken else name: _series([point[name] for point in points])
-        for name in space.names
-    }
+    rows = [space.genome.flattened(point) for point in points]
+    names = [part.name for part, _ in space.genome.leaves]
+    return {f"x.{name}" if name in taken else name: _series(rows, name) for name in names}
 
 
-def _series(options: list[object]) -> "pd.Series":
-    """Left to itself, pandas would turn the options None and 3 into NaN and 3.0."""
+def _series(rows: list[dict[str, object]], name: str) -> "pd.Series":
+    """Missing where it is inactive. Left to itself, pandas would make None and 3 NaN and 3.0."""
     import pandas as pd
 
-    return pd.Series(options, dtype=object if len(set(map(type, options))) > 1 else None)
+    given = {index: row[name] for index, row in enumerate(rows) if name in row}
+    is_mixed = len(set(map(type, given.values()))) != 1
+    series = pd.Series(list(given.values()), list(given), dtype=object if is_mixed else None)
+    if len(given) < len(rows) and series.dtype.kind == "i":
+        series = series.astype("Int64")
+    return series.reindex(range(len(rows)))

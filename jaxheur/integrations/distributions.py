@@ -1,5 +1,6 @@
 """scikit-learn's dicts of lists and SciPy distributions, as a space."""
 
+import dataclasses
 import itertools
 import math
 import numbers
@@ -9,89 +10,129 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
+from jaxheur.core.domain import Domain
 from jaxheur.spaces import Choice, Int, Real, Space
+from jaxheur.spaces.genome import Genome
 from jaxheur.spaces.parameters import Parameter
+from jaxheur.spaces.parts import DEEPEST, Part, Path
 
 BRANCH = "branch"
 TAIL = 1e-4
 """The probability that is cut off each end of a distribution that may have no bounds."""
 DRAWS = 4096
 
-Pick = tuple[int, tuple[float, ...]]
-"""A candidate: the number of its dict, and a value on each of that one's axes."""
+Pick = tuple[float, ...]
+"""A candidate, as its settled values in the space."""
 
 
 class _Axis(NamedTuple):
     """What is searched for one parameter, and how its value follows from that."""
 
-    parameter: Parameter
+    parameter: Parameter | Domain
     decode: Callable[[Any], object] = lambda value: value
-    settle: Callable[[float], float] = lambda value: value
+    settle: Callable[[float], float] | None = None
     """Comes before `decode`, and maps points that give the same value to the same number."""
+    is_sorted: bool = False
+    """Whether it is a list of numbers, in which near options are alike."""
 
 
 class Distributions:
-    """One dict of parameters, or several, of which each candidate uses one."""
+    """One dict of parameters, or several, each of which exists under one option of a choice."""
 
     def __init__(self, given: object, random: np.random.RandomState) -> None:
         given = given.parameters if isinstance(given, Space) else given
         branches: Any = [given] if isinstance(given, Mapping) else given
         is_list = isinstance(branches, list | tuple) and len(branches) > 0
-        if not is_list or not all(isinstance(branch, Mapping) for branch in branches):
+        if not is_list or not all(isinstance(branch, Mapping | Space) for branch in branches):
             raise ValueError(
                 "space must be a jh.Space, a dict of lists and distributions, or a list of such "
                 f"dicts; got {given!r}."
             )
-        self._branches = [{name: _axis(name, d, random) for name, d in b.items()} for b in branches]
-        parameters = {
-            f"{name} ({number})": axis.parameter
-            for number, branch in enumerate(self._branches)
-            for name, axis in branch.items()
-        }
-        if len(branches) > 1 or not parameters:
-            parameters[BRANCH] = Choice(range(len(branches)))
-        self.space = Space(parameters)
+        self._random, self._axes = random, dict[Path, _Axis]()
+        members: dict[str, Parameter | Domain] = {}
+        is_one = len(branches) == 1 and bool(branches[0])
+        for number, branch in enumerate(branches):
+            if branch:
+                when = None if is_one else {BRANCH: number}
+                members[str(number)] = Space(
+                    self._nested(branch, (str(number),)).parameters, when=when
+                )
+        self._named = Space(members | ({} if is_one else {BRANCH: Choice(range(len(branches)))}))
+        # The search sees positions. Options may be estimators, which no program should be keyed on.
+        parts = [self._by_position(part) for part in self._named.genome.parts]
+        self.space = self._named.replace(genome=Genome(parts))
+
+    def _nested(self, given: Mapping[str, object] | Space, above: Path) -> Space:
+        if isinstance(given, Space):
+            return given
+        members = {}
+        for name, entry in given.items():
+            if isinstance(entry, Mapping) and entry and len(above) < DEEPEST:
+                axis = _Axis(self._nested(entry, (*above, name)))
+            else:
+                axis = self._axes[*above, name] = _axis(name, entry, self._random)
+            members[name] = axis.parameter
+        return Space(members)
+
+    def _by_position(self, part: Part) -> Part:
+        form, axis = part.form, self._axes.get(part.path)
+        if isinstance(form, Choice) and axis and axis.is_sorted:
+            form = Int(0, form.upper)
+        elif isinstance(form, Choice):
+            form = Choice(range(len(form.options)), shape=form.shape)
+        kind = type(form) if isinstance(form, Parameter) else part.kind
+        return dataclasses.replace(part, form=form, kind=kind, when=None)
 
     def every_pick(self, most: int) -> list[Pick] | None:
         """All candidates, if there are at most so many."""
-        parameters = [[axis.parameter for axis in branch.values()] for branch in self._branches]
-        if any(isinstance(p, Real) for branch in parameters for p in branch):
+        space, genome = self.space, self.space.genome
+        if not space.discrete.all() or genome.orders or not (branches := genome.branches(most)):
             return None
-        ranges = [[range(int(p.lower), int(p.upper) + 1) for p in branch] for branch in parameters]
-        if sum(math.prod(map(len, branch)) for branch in ranges) > most:
-            return None
-        return [(n, v) for n, branch in enumerate(ranges) for v in itertools.product(*branch)]
+        picks: list[Pick] = []
+        for levels, active in zip(*branches, strict=True):
+            least, greatest = space.least.copy(), np.where(active, space.most, space.least)
+            parents = list(genome.parents)
+            least[parents] = greatest[parents] = levels[parents]
+            ranges = [range(int(a), int(b) + 1) for a, b in zip(least, greatest, strict=True)]
+            if len(picks) + math.prod(map(len, ranges)) > most:
+                return None
+            rows = np.array(list(itertools.product(*ranges)), float)
+            picks += map(tuple, genome.values(rows).tolist())
+        return picks
 
-    def pick(self, point: Mapping[str, float]) -> Pick:
-        """The part of a point of the space that matters."""
-        number = int(point.get(BRANCH, 0))
-        axes = self._branches[number].items()
-        return number, tuple(axis.settle(point[f"{name} ({number})"]) for name, axis in axes)
+    def pick(self, point: Mapping[str, object]) -> Pick:
+        """The values of a point of the space, equal for points that give the same settings."""
+        values = self.space.typed(point)[0][0].tolist()
+        for part, start in self.space.genome.leaves:
+            if (axis := self._axes.get(part.path)) and axis.settle:
+                values[start] = axis.settle(values[start])
+        return tuple(values)
 
     def settings(self, pick: Pick) -> dict[str, object]:
-        """The estimator's parameters."""
-        number, values = pick
-        axes = zip(self._branches[number].items(), values, strict=True)
-        return {name: axis.decode(value) for (name, axis), value in axes}
+        """The estimator's parameters. Nested names are joined as in a pipeline."""
+        genome = self._named.genome
+        entries, settings = genome.flattened(self._named.candidate(np.array(pick, float))), {}
+        for part, _ in genome.leaves:
+            if part.name in entries and part.path != (BRANCH,):
+                axis, entry = self._axes.get(part.path), entries[part.name]
+                settings["__".join(part.path[1:])] = axis.decode(entry) if axis else entry
+        return settings
 
 
 def _axis(name: str, given: object, random: np.random.RandomState) -> _Axis:
-    if isinstance(given, Real | Int):
+    if isinstance(given, Parameter | Domain):
         return _Axis(given)
     if hasattr(given, "ppf") or hasattr(given, "icdf"):
         return _distribution(name, given)
     if hasattr(given, "rvs"):
         return _sampled(given, random)
-    options = given.options if isinstance(given, Choice) else given
-    if not isinstance(options, list | tuple | range | np.ndarray) or not len(options):
+    if not isinstance(given, list | tuple | range | np.ndarray) or not len(given):
         raise ValueError(
-            f"space[{name!r}] must be a list of options, a SciPy distribution, or a jh.Real, "
-            f"jh.Int or jh.Choice; got {given!r}."
+            f"space[{name!r}] must be a list of options, a SciPy distribution, or a part of a "
+            f"jh.Space; got {given!r}."
         )
-    are_numbers = all(isinstance(option, numbers.Real) for option in options)
-    if are_numbers and not isinstance(given, Choice):  # Sorted, so that near options are alike.
-        return _Axis(Int(0, len(options) - 1), sorted(options).__getitem__)
-    return _Axis(Choice(range(len(options))), options.__getitem__)
+    are_numbers = all(isinstance(option, numbers.Real) for option in given)
+    return _Axis(Choice(sorted(given) if are_numbers else list(given)), is_sorted=are_numbers)
 
 
 def _distribution(name: str, given: Any) -> _Axis:
@@ -123,7 +164,7 @@ def _distribution(name: str, given: Any) -> _Axis:
         and math.isclose(middle / lower, upper / middle)
     ):
         return _Axis(Real(lower, upper, log=True))
-    return _Axis(Real(TAIL, 1 - TAIL), settle=lambda share: cast(quantile(share)))
+    return _Axis(Real(TAIL, 1 - TAIL), cast, lambda share: cast(quantile(share)))
 
 
 def _sampled(given: Any, random: np.random.RandomState) -> _Axis:
@@ -135,4 +176,8 @@ def _sampled(given: Any, random: np.random.RandomState) -> _Axis:
     first: dict[str | int, int] = {}
     keys = (repr(d) if isinstance(d, numbers.Real | str | tuple) else id(d) for d in draws)
     places = sorted(first.setdefault(key, place) for place, key in enumerate(keys))
-    return _Axis(Real(0, 1), draws.__getitem__, lambda share: places[round(share * (DRAWS - 1))])
+    return _Axis(
+        Real(0, 1),
+        lambda place: draws[int(place)],
+        lambda share: places[round(share * (DRAWS - 1))],
+    )

@@ -1,6 +1,7 @@
 """The parts that algorithms are made of, under their textbook names."""
 
 from jaxheur.operators.boundary import Boundary, Clip, Invisible, Reflect, Resample, Wrap
+from jaxheur.operators.by_part import CrossoverByPart, MutationByPart
 from jaxheur.operators.colonies import Colony, Continuous
 from jaxheur.operators.crossover import (
     Blend,
@@ -39,6 +40,7 @@ __all__ = [
     "Comma",
     "Continuous",
     "Crossover",
+    "CrossoverByPart",
     "Gaussian",
     "Generational",
     "Global",
@@ -49,6 +51,7 @@ __all__ = [
     "LocalSearch",
     "MaxMin",
     "Mutation",
+    "MutationByPart",
     "NoCrossover",
     "OddEven",
     "OnePoint",

@@ -141,12 +141,12 @@ def nudge(
     moved = x + step * space.width
     if not isinstance(space, Space):
         return moved
-    values = space.values(x)
+    levels = space.levels(x)
     if (space.discrete & ~space.unordered).any():
-        stuck = space.discrete & rounds_up & (space.values(moved) == values)
-        neighbour = jnp.clip(values + jnp.sign(step), space.least, space.most)
-        moved = jnp.where(stuck, space.genes(neighbour), moved)
+        stuck = space.discrete & rounds_up & (space.levels(moved) == levels)
+        neighbour = jnp.clip(levels + jnp.sign(step), space.least, space.most)
+        moved = jnp.where(stuck, space.genes_at(neighbour), moved)
     if space.unordered.any():
         other = jnp.floor(draws.uniform(key, x.shape) * space.most)
-        moved = jnp.where(space.unordered, other + (other >= values), moved)
+        moved = jnp.where(space.unordered, other + (other >= levels), moved)
     return moved

@@ -20,6 +20,7 @@ class Library(Protocol):
     broadcast_to: Callable[..., Array]
     clip: Callable[..., Array]
     concatenate: Callable[..., Array]
+    cumsum: Callable[..., Array]
     exp: Callable[..., Array]
     floor: Callable[..., Array]
     log: Callable[..., Array]

@@ -20,6 +20,7 @@ from jaxheur.spaces.bounds import (
     library,
     start_points,
 )
+from jaxheur.spaces.when import When, WhenLike, keywords
 
 
 class Box(Domain):
@@ -38,6 +39,7 @@ class Box(Domain):
     structure: jax.tree_util.PyTreeDef = static()
     shapes: tuple[Shape, ...] = static()
     start: tuple[Array, Array] | None = None
+    when: When | None = static(None)
 
     def __init__(
         self,
@@ -46,7 +48,9 @@ class Box(Domain):
         dim: int | None = None,
         *,
         start: Sequence[object] | None = None,
+        when: WhenLike = None,
     ) -> None:
+        self._set(when=When.of("Box", when))
         if trees := [bound for bound in (lower, upper) if isinstance(bound, Mapping)]:
             self._fill(trees[0], lower, upper, start)
             return
@@ -74,13 +78,14 @@ class Box(Domain):
         return cls(bounds[:, 0], bounds[:, 1])
 
     @classmethod
-    def like(cls, template: object, lower: object, upper: object) -> Self:
+    def like(cls, template: object, lower: object, upper: object, *, when: WhenLike = None) -> Self:
         """A box whose points are pytrees shaped like `template`, such as a network's weights.
 
         Each bound is one number, or a pytree like the template.
         """
         box = object.__new__(cls)
         box._fill(template, lower, upper)
+        box._set(when=When.of("Box", when))
         return box
 
     def _fill(
@@ -153,7 +158,7 @@ class Box(Domain):
         lower, upper, *start = (f"{b.min():g}" if is_cube else str(b) for b in bounds)
         more = [f"dim={self.dim}"] if is_cube else []
         more += [f"start=({', '.join(start)})"] if start else []
-        return f"Box({', '.join([lower, upper, *more])})"
+        return f"Box({', '.join([lower, upper, *more])}{keywords(when=self.when)})"
 
 
 def flattened(name: str, numbers: object, template: object) -> Array:

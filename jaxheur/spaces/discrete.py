@@ -13,6 +13,7 @@ from jaxheur.core.precision import real
 from jaxheur.core.types import Array, Key
 from jaxheur.spaces.bounds import library, start_points
 from jaxheur.spaces.random_keys import Keyed, RandomKeys
+from jaxheur.spaces.when import When, WhenLike, keywords
 
 
 class _Finite(Keyed):
@@ -28,7 +29,7 @@ class _Finite(Keyed):
         return RandomKeys(lower=np.zeros(self.dim), upper=np.ones(self.dim), base=self)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.dim})"
+        return f"{type(self).__name__}({self.dim}{keywords(when=self.when)})"
 
 
 class Binary(_Finite):
@@ -36,9 +37,9 @@ class Binary(_Finite):
 
     kind: ClassVar[str] = "binary"
 
-    def __init__(self, n: int) -> None:
+    def __init__(self, n: int, *, when: WhenLike = None) -> None:
         n = whole("Binary: n", n, most=MOST_GENES)
-        self._set(lower=np.zeros(n), upper=np.ones(n))
+        self._set(lower=np.zeros(n), upper=np.ones(n), when=When.of("Binary", when))
 
     def sample(self, key: Key, count: int) -> jax.Array:
         return draws.coin(key, (count, self.dim)).astype(real())
@@ -67,9 +68,9 @@ class Permutation(_Finite):
 
     kind: ClassVar[str] = "permutation"
 
-    def __init__(self, n: int) -> None:
+    def __init__(self, n: int, *, when: WhenLike = None) -> None:
         n = whole("Permutation: n", n, most=MOST_GENES)
-        self._set(lower=np.zeros(n), upper=np.full(n, n - 1.0))
+        self._set(lower=np.zeros(n), upper=np.full(n, n - 1.0), when=When.of("Permutation", when))
 
     def sample(self, key: Key, count: int) -> jax.Array:
         return self.from_keys(draws.bits(key, (count, self.dim)))

@@ -1,148 +1,173 @@
-"""Named parameters of mixed types."""
+"""Named parts of mixed types, in one flat genome."""
 
 from collections.abc import Mapping
-from typing import ClassVar, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxheur.core import ordering
-from jaxheur.core.checks import is_traced
-from jaxheur.core.domain import Domain, SameArray
+from jaxheur.core.checks import is_traced, whole
+from jaxheur.core.domain import MOST_GENES, Domain, SameArray
 from jaxheur.core.precision import real
 from jaxheur.core.struct import static
 from jaxheur.core.types import Array, PyTree
-from jaxheur.spaces.bounds import check_inside, check_resolved, floats, inward, library
-from jaxheur.spaces.parameters import Choice, Int, Parameter, Real
+from jaxheur.spaces import start_points
+from jaxheur.spaces.bounds import check_resolved, inward, library
+from jaxheur.spaces.genome import Genome
+from jaxheur.spaces.parameters import Choice, Int, Parameter
+from jaxheur.spaces.parts import Member, Path, parts_of
 from jaxheur.spaces.random_keys import Keyed, RandomKeys
+from jaxheur.spaces.when import When, WhenLike, keywords
 
 
 class Space(Keyed):
-    """Named parameters, each a `Real`, `Int` or `Choice`. Candidates are dicts.
+    """Named parts, each a `Real`, `Int`, `Choice`, `Box`, `Binary`, `Permutation` or `Space`.
 
-    Every gene is a real number. A whole number or a choice owns the unit interval around it, so
-    that all are equally likely, and a log parameter's gene is log(value / upper).
+    Candidates are dicts. A part with `when=` exists only under those options of the parts beside
+    it. Otherwise Python objectives and results lack it, and a traced objective gets it fixed.
 
-    >>> Space({"C": Real(1e-3, 1e3, log=True), "depth": Int(1, 12)}).names
-    ('C', 'depth')
+    Every gene is a real number. A whole number, a step or a choice owns the unit interval around
+    its level, so that all are equally likely, and a log parameter's gene is log(value / upper).
+
+    >>> degree = Int(2, 5, when={"kernel": "poly"})
+    >>> Space({"kernel": Choice(["rbf", "poly"]), "degree": degree}).names
+    ('kernel', 'degree')
     """
 
     kind: ClassVar[str] = "mixed"
 
     least: Array
     most: Array
-    names: tuple[str, ...] = static()
-    types: tuple[type[Real] | type[Int] | Choice, ...] = static()
-    logarithmic: tuple[bool, ...] = static()
+    genome: Genome = static()
 
-    def __init__(self, parameters: Mapping[str, Parameter]) -> None:
-        if not isinstance(parameters, Mapping) or not parameters:
-            raise ValueError('Space takes a dict of parameters, as in {"C": jh.Real(0, 1)}.')
-        for name, parameter in parameters.items():
-            if not isinstance(name, str) or not isinstance(parameter, Parameter):
-                raise ValueError(
-                    f"Space: {name!r} must be a name with a jh.Real, jh.Int or jh.Choice, got "
-                    f"{parameter!r}."
-                )
-        given = list(parameters.values())
-        self._set(
-            names=tuple(parameters),
-            types=tuple(p if isinstance(p, Choice) else type(p) for p in given),
-            logarithmic=tuple(bool(p.log) for p in given),
-            least=np.array([p.lower for p in given], float),
-            most=np.array([p.upper for p in given], float),
-        )
-        margin = np.array([0.0 if kind is Real else 0.5 for kind in self.types])
-        self._set(lower=self.genes(self.least - margin), upper=self.genes(self.most + margin))
+    def __init__(self, parameters: Mapping[str, Member], *, when: WhenLike = None) -> None:
+        parts, least, most = parts_of(parameters)
+        self._set(genome=Genome(parts), least=least, most=most, when=When.of("Space", when))
+        margin = self.discrete / 2
+        self._set(lower=self.genes_at(least - margin), upper=self.genes_at(most + margin))
 
     @property
-    def parameters(self) -> dict[str, Parameter]:
-        """The parameters, by name."""
+    def names(self) -> tuple[str, ...]:
+        """The keys of a candidate in which all are active."""
+        return tuple(part.path[0] for part in self.genome.parts if len(part.path) == 1)
 
-        def rebuilt(
-            kind: type[Real] | type[Int] | Choice, least: float, most: float, log: bool
-        ) -> Parameter:
-            cast = int if kind is Int else float
-            return kind if isinstance(kind, Choice) else kind(cast(least), cast(most), log)
-
-        rebuilt_all = map(rebuilt, self.types, self.least, self.most, self.logarithmic)
-        return dict(zip(self.names, rebuilt_all, strict=True))
+    @property
+    def parameters(self) -> dict[str, Parameter | Domain]:
+        """The parts, by name."""
+        members: dict[Path, dict[str, Parameter | Domain]] = {}
+        for part, start in zip(self.genome.parts[::-1], self.genome.starts[-2::-1], strict=True):
+            own = slice(start, start + part.size)
+            members.setdefault(part.path[:-1], {})[part.path[-1]] = (
+                part.bounded(self.least[own], self.most[own])
+                if part.size
+                else Space(dict(reversed(members[part.path].items())), when=part.when)
+            )
+        return dict(reversed(members[()].items()))
 
     @property
     def discrete(self) -> np.ndarray:
-        return np.array([kind is not Real for kind in self.types])
+        return self.genome.discrete.copy()
 
     @property
     def unordered(self) -> np.ndarray:
-        return np.array([isinstance(kind, Choice) for kind in self.types])
+        return self.genome.unordered.copy()
+
+    def levels(self, x: SameArray) -> SameArray:
+        """Each gene's number, count of steps or position of an option, whether active or not."""
+        xp, log = library(x), self.genome.logarithmic.copy()
+        levels = xp.where(log, self.most * xp.exp(xp.where(log, x, 0)), x) if log.any() else x
+        if self.discrete.any():
+            levels = xp.where(self.discrete, xp.floor(levels + 0.5), levels)
+        return cast(SameArray, xp.clip(levels, self.least, self.most))
+
+    def genes_at(self, levels: SameArray) -> SameArray:
+        """The inverse of `levels`."""
+        xp, log = library(levels, self.most), self.genome.logarithmic.copy()
+        shares = xp.where(log, levels, 1) / xp.where(log, self.most, 1)
+        return cast(SameArray, xp.where(log, xp.log(shares), levels))
+
+    def values(self, x: SameArray) -> SameArray:
+        """Inactive genes get fixed values, so genomes that differ only in them are one point."""
+        genome, levels = self.genome, cast(Array, self.levels(x))
+        if genome.conditions:
+            fixed = self.least + genome.places.astype(levels.dtype)
+            levels = library(x).where(genome.active(levels), levels, fixed)
+        return cast(SameArray, genome.values(levels))
 
     def genes(self, values: SameArray) -> SameArray:
         """The inverse of `values`."""
-        xp, log = library(values, self.most), np.array(self.logarithmic)
-        shares = xp.where(log, values, 1) / xp.where(log, self.most, 1)
-        return cast(SameArray, xp.where(log, xp.log(shares), values))
+        return cast(SameArray, self.genes_at(self.genome.levels(values)))
 
-    def values(self, x: SameArray) -> SameArray:
-        xp, log = library(x), np.array(self.logarithmic)
-        values = xp.where(log, self.most * xp.exp(xp.where(log, x, 0)), x) if log.any() else x
-        if self.discrete.any():
-            values = xp.where(self.discrete, xp.floor(values + 0.5), values)
-        return cast(SameArray, xp.clip(values, self.least, self.most))
+    def repair(self, x: Array) -> jax.Array:
+        return cast(jax.Array, self.genome.with_orders(super().repair(x), _ranks))
 
     def candidate(self, values: Array) -> dict[str, PyTree]:
-        plain = isinstance(values, np.ndarray) and values.ndim == 1
-        point = {}
-        for index, (name, kind) in enumerate(zip(self.names, self.types, strict=True)):
-            value = values[..., index]
-            if kind is not Real:
-                value = value.astype(int)
-            if isinstance(kind, Choice):
-                point[name] = kind.option(name, value)
-            else:
-                point[name] = value.item() if plain else value
+        """One concrete point lacks its inactive parts. A stack or a traced one has them all."""
+        genome, leaves = self.genome, self.genome.leaves
+        if genome.conditions and values.ndim == 1 and not is_traced(values):
+            active = genome.active(genome.levels(np.asarray(values)))
+            leaves = [(part, start) for part, start in leaves if active[start]]
+        point: dict[str, PyTree] = {}
+        for part, start in leaves:
+            _holder(point, part.path)[part.path[-1]] = part.read(values, start)
+        return point
+
+    def filled(self, candidate: Mapping[str, object]) -> dict[str, PyTree]:
+        """A candidate with its inactive parts as a traced objective gets them."""
+        genome, entries = self.genome, self.genome.flattened(candidate)
+        fixed = genome.values(np.asarray(self.least) + genome.places)
+        point: dict[str, PyTree] = {}
+        for part, start in genome.leaves:
+            if part.name in entries:
+                _holder(point, part.path)[part.path[-1]] = entries[part.name]
+            elif part.clauses:
+                is_index = isinstance(part.form, Choice) and part.form.index
+                entry = np.zeros(part.shape, int) if is_index else part.read(fixed, start)
+                _holder(point, part.path)[part.path[-1]] = entry
         return point
 
     def encode(self, candidate: object) -> Array:
+        values, given = self.typed(candidate)
+        genes = self.genes(values)
+        if given.all():
+            return genes
+        return library(genes, self.lower).where(given, genes, self.centre)
+
+    def typed(self, candidate: object) -> tuple[Array, np.ndarray]:
+        """The values of one candidate or several, unrounded, and which of them are given."""
         points = [candidate] if isinstance(candidate, Mapping) else candidate
         if not isinstance(points, list | tuple) or not points:
             raise ValueError(f"x0 must be a dict with the keys {self.names}, or a list of them.")
-        values = floats("x0", [self._values_of(point) for point in points])
-        return self.genes(values)
-
-    def _values_of(self, point: object) -> list[Array]:
-        if not isinstance(point, Mapping) or point.keys() != set(self.names):
-            raise ValueError(f"x0 must have exactly the keys {self.names}, got {point!r}.")
-        values = []
-        for name, kind, least, most in zip(
-            self.names, self.types, self.least, self.most, strict=True
-        ):
-            given = kind.position(name, point[name]) if isinstance(kind, Choice) else point[name]
-            value = floats(f"x0[{name!r}]", given)
-            if value.ndim:
-                raise ValueError(f"x0[{name!r}] must be one number; list several points as dicts.")
-            check_inside(f"x0[{name!r}]", value[None], least, most)
-            if kind is Int and not is_traced(value) and value % 1:
-                raise ValueError(f"x0[{name!r}] must be a whole number, got {value}.")
-            values.append(value)
-        return values
+        rows = [start_points.values_of(self.genome, p, self.least, self.most) for p in points]
+        values = library(rows).concatenate([values[None] for values, _ in rows])
+        return values, np.stack([given for _, given in rows])
 
     def working(self) -> Self:
         if is_traced(self):
             return self
+        genome, size = self.genome, np.maximum(-self.least, self.most)
+        coarse = genome.logarithmic.copy()
+        if genome.steps:  # Neighbouring steps must differ, and whole numbers must be exact.
+            ends = np.abs(genome.values(np.stack([self.least, self.most]))).max(axis=0)
+            step, is_whole = np.divide(*genome.steps[1:]), genome.of_kind(Int)
+            inward(np.zeros(self.dim), np.where(genome.stepped, np.maximum(ends, step), 1))
+            size = np.maximum(size, ends / np.where(is_whole, 1, step))
+            coarse |= genome.stepped & ~is_whole
         # Half a unit must be exact, and for a log gene, exp() must not skip a whole number.
-        limits = 2.0 ** (np.finfo(real()).nmant - np.where(self.logarithmic, 2, 0))
-        too_wide = self.discrete & (np.maximum(-self.least, self.most) >= limits)
-        for index in np.flatnonzero(too_wide):
+        limits = 2.0 ** (np.finfo(real()).nmant - np.where(coarse, 2, 0))
+        for index in np.flatnonzero(self.discrete & (size >= limits)):
+            skipped = "steps" if genome.stepped[index] and coarse[index] else "whole numbers"
             raise ValueError(
-                f"{self.names[index]!r} is too wide for {real()}, which would skip whole numbers "
+                f"{genome.name_at(index)!r} is too wide for {real()}, which would skip {skipped} "
                 f"beyond {limits[index]:,.0f}. Narrow it, or work in float64."
             )
         reach = float(np.finfo(real()).tiny) * np.maximum(self.most, 1)
-        for index in np.flatnonzero(np.array(self.logarithmic) & (self.least < reach)):
+        for index in np.flatnonzero(genome.logarithmic & (self.least < reach)):
             raise ValueError(
-                f"{self.names[index]!r} is too wide for {real()}, in which its log scale ends at "
-                f"{reach[index]:.2g}. Narrow it, or work in float64."
+                f"{genome.name_at(index)!r} is too wide for {real()}, in which its log scale ends "
+                f"at {reach[index]:.2g}. Narrow it, or work in float64."
             )
         lower, upper = inward(self.lower, self.upper)
         least, most = inward(self.least, self.most)
@@ -151,37 +176,55 @@ class Space(Keyed):
 
     @property
     def _key_counts(self) -> np.ndarray:
-        return np.array([len(k.options) if isinstance(k, Choice) else 1 for k in self.types])
+        return self.genome.table(lambda p: len(p.form.options) if isinstance(p.form, Choice) else 1)
 
     @property
     def _gene_of_key(self) -> np.ndarray:
         return np.repeat(np.arange(self.dim), self._key_counts)
 
     def relaxed(self) -> Domain:
-        """A choice becomes one key for each option, and the option with the lowest key is taken."""
+        """A choice becomes one key for each option, and the option with the lowest key is taken.
+
+        A bit is its key rounded, and a permutation is the order of its keys.
+        """
         if not self.unordered.any():
             return self
-        xp = library(self.lower)
-        lower = xp.where(self.unordered, 0, self.lower)[self._gene_of_key]
-        upper = xp.where(self.unordered, 1, self.upper)[self._gene_of_key]
+        whole("Space: the number of random keys", self._key_counts.sum(), most=MOST_GENES)
+        xp, is_choice = library(self.lower), self.genome.of_kind(Choice)
+        lower = xp.where(is_choice, 0, self.lower)[self._gene_of_key]
+        upper = xp.where(is_choice, 1, self.upper)[self._gene_of_key]
         return RandomKeys(lower=lower, upper=upper, base=self)
 
     def from_keys(self, keys: jax.Array) -> jax.Array:
-        counts = self._key_counts
+        counts, is_choice = self._key_counts, self.genome.of_kind(Choice)
         firsts = np.cumsum(counts) - counts
         columns, source = [keys], firsts.copy()
-        for count in np.unique(counts[self.unordered]):  # All choices of one size at once.
-            alike = np.flatnonzero(self.unordered & (counts == count))
+        for count in np.unique(counts[is_choice]):  # All choices of one size at once.
+            alike = np.flatnonzero(is_choice & (counts == count))
             source[alike] = sum(column.shape[-1] for column in columns) + np.arange(len(alike))
             rivals = keys[..., firsts[alike, None] + np.arange(count)]
             columns.append(ordering.argmin(rivals).astype(keys.dtype))
-        return jnp.concatenate(columns, axis=-1)[..., source]
+        x = jnp.concatenate(columns, axis=-1)[..., source]
+        return cast(jax.Array, self.genome.with_orders(x, lambda k: ordering.order(jnp.asarray(k))))
 
     def to_keys(self, x: Array) -> Array:
         xp, gene = library(x), self._gene_of_key
+        x = self.genome.with_orders(x, xp.argsort)
         option = np.arange(len(gene)) - np.searchsorted(gene, gene)
         chosen = xp.where(x[:, gene] == option, 0.25, 0.75)
-        return xp.where(self.unordered[gene], chosen, x[:, gene])
+        return xp.where(self.genome.of_kind(Choice)[gene], chosen, x[:, gene])
 
     def __repr__(self) -> str:
-        return f"Space({self.names})" if is_traced(self) else f"Space({self.parameters})"
+        is_plain = not is_traced(self) and np.ndim(self.least) == 1
+        return f"Space({self.parameters if is_plain else self.names}{keywords(when=self.when)})"
+
+
+def _ranks(genes: Array) -> Array:
+    return ordering.ranks(jnp.asarray(genes))
+
+
+def _holder(point: dict[str, Any], path: Path) -> dict[str, Any]:
+    """The nested dict in which the part at `path` belongs."""
+    for name in path[:-1]:
+        point = point.setdefault(name, {})
+    return point

@@ -6,11 +6,15 @@ from typing import ClassVar, cast
 import jax
 
 from jaxheur.core.domain import Domain, SameArray
+from jaxheur.core.struct import static
 from jaxheur.core.types import Array, PyTree
+from jaxheur.spaces.when import When
 
 
 class Keyed(Domain, abc.ABC):
     """A space that can be searched through real keys."""
+
+    when: When | None = static(None)
 
     @abc.abstractmethod
     def from_keys(self, keys: jax.Array) -> jax.Array:

@@ -14,6 +14,8 @@ from jaxheur.core.struct import Struct, is_built_in
 from jaxheur.core.tracing import Function, digest, source_digest, without_addresses
 from jaxheur.core.types import Array
 from jaxheur.spaces import Binary, Box, Choice, Int, Permutation, Real, Space, Unbounded
+from jaxheur.spaces.parameters import Parameter
+from jaxheur.spaces.when import Levels, When
 
 LONGEST_ARRAY = 100_000
 
@@ -85,8 +87,7 @@ def label(data: object) -> object:
 def space_data(space: Domain) -> dict[str, object]:
     """A space as data."""
     if isinstance(space, Space):
-        parameters = [_parameter_data(*pair) for pair in space.parameters.items()]
-        return {"type": "Space", "parameters": parameters}
+        return {"type": "Space", "parameters": _parts_data(space)}
     if not isinstance(space, Box):
         return {"type": type(space).__name__, "n": space.dim}
     shapes = space.structure.unflatten([f"{list(shape)}" for shape in space.shapes])
@@ -114,12 +115,25 @@ def _is_plain(tree: object) -> bool:
     return isinstance(tree, str)
 
 
-def _parameter_data(name: str, parameter: Real | Int | Choice) -> dict[str, object]:
-    if isinstance(parameter, Choice):
-        fields = {"options": to_data(list(parameter.options)), "index": parameter.index}
-    else:
-        fields = vars(parameter)
-    return {"name": name, "type": type(parameter).__name__, **fields}
+def _parts_data(space: Space) -> list[dict[str, object]]:
+    """Keys that are not in use are left out, since this data identifies journals and stores."""
+    own = {part.path: part.own for part in space.genome.parts}
+    listed = []
+    for name, part in space.parameters.items():
+        data: dict[str, object] = {"name": name, "type": type(part).__name__}
+        if isinstance(part, Domain):
+            data |= space_data(part)
+        elif isinstance(part, Choice):
+            data |= {"options": to_data(list(part.options)), "index": part.index}
+        else:
+            data |= to_data({"lower": part.lower, "upper": part.upper, "log": bool(part.log)})
+        more = {
+            "step": to_data(getattr(part, "step", None)),
+            "shape": list(getattr(part, "shape", ())),
+            "when": [[parent, list(levels)] for parent, levels in own[name,]],
+        }
+        listed.append(data | {key: value for key, value in more.items() if value})
+    return listed
 
 
 def space_from_data(data: Mapping[str, object]) -> Domain:
@@ -130,10 +144,18 @@ def space_from_data(data: Mapping[str, object]) -> Domain:
         raise ValueError(f"The stored space is malformed ({error!r}).") from None
 
 
+def _part(data: dict[str, Any]) -> Parameter | Domain:
+    when = {name: Levels(map(int, levels)) for name, levels in data.pop("when", ())}
+    kinds = {kind.__name__: kind for kind in (Real, Int, Choice)}
+    if data["type"] in kinds:
+        parameter: Parameter = kinds[data.pop("type")](**data, when=when)
+        return parameter
+    return _space(data).replace(when=When.of("Space", when))
+
+
 def _space(data: dict[str, Any]) -> Domain:
     if data["type"] == "Space":
-        kinds = {kind.__name__: kind for kind in (Real, Int, Choice)}
-        return Space({p.pop("name"): kinds[p.pop("type")](**p) for p in data["parameters"]})
+        return Space({part.pop("name"): _part(part) for part in data["parameters"]})
     if data["type"] not in ("Box", "Unbounded"):
         return {"Binary": Binary, "Permutation": Permutation}[data["type"]](data["n"])
     template = jax.tree.map(lambda shape: np.broadcast_to(0.0, json.loads(shape)), data["shapes"])

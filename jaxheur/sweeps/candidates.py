@@ -9,7 +9,8 @@ import numpy as np
 
 from jaxheur.core.algorithm import Algorithm, RunSpec
 from jaxheur.engine.budget import Budget
-from jaxheur.spaces import Choice, Int, Space
+from jaxheur.spaces import Choice, Int, Real, Space
+from jaxheur.spaces.parts import Part
 from jaxheur.sweeps.grid import assigned
 from jaxheur.sweeps.sampling import sobol, values_at
 
@@ -39,9 +40,12 @@ class Proposer:
     ) -> None:
         self._space, self._specs, self._rng = space, specs, rng
         self._usual = start.configure(specs[0])
-        self.base = functools.reduce(self._with_owner, space.names, start)
+        self.names = [part.name for part, _ in space.genome.leaves]
+        """The grid keys of the settings."""
+        self.base = functools.reduce(self._with_owner, self.names, start)
         """The start, with a default named wherever a setting of that default is raced."""
-        self.start = Candidate({}, start, np.array([self._place(name) for name in space.names]))
+        places = [np.full(part.size, self._place(part, at)) for part, at in space.genome.leaves]
+        self.start = Candidate({}, start, np.concatenate(places))
         self._tried: set[bytes] = set()
         self._refusal: ValueError | None = None
 
@@ -69,22 +73,23 @@ class Proposer:
     def _levels(self) -> np.ndarray:
         """How many values each number takes."""
         space = self._space
-        counts = np.minimum(space.most - space.least + 1, MOST_SIZES)
-        return np.where([kind is Int for kind in space.types], counts, np.inf)
+        most = np.where(space.genome.of_kind(Int), MOST_SIZES, np.inf)
+        counts = np.minimum(space.most - space.least + 1, most)
+        return np.where(space.discrete & ~space.unordered, counts, np.inf)
 
     def _values(self, unit: np.ndarray) -> np.ndarray:
-        is_coarse = (self._levels == MOST_SIZES) & (
-            self._space.most - self._space.least >= MOST_SIZES
-        )
+        space = self._space
+        is_coarse = space.genome.of_kind(Int) & (space.most - space.least >= MOST_SIZES)
+        is_coarse[list(space.genome.parents)] = False  # A condition may name any of their values.
         rungs = np.minimum(np.floor(unit * MOST_SIZES) / (MOST_SIZES - 1), 1)
-        return values_at(self._space, np.where(is_coarse, rungs, unit))
+        return values_at(space, np.where(is_coarse, rungs, unit))
 
     def _fresh(self, units: np.ndarray, count: int) -> list[Candidate]:
         def fitting() -> Iterator[Candidate]:
             for unit, values in zip(units, self._values(units), strict=True):
                 if values.tobytes() not in self._tried:
                     self._tried.add(values.tobytes())
-                    settings = self._space.candidate(values)
+                    settings = self._space.genome.flattened(self._space.candidate(values))
                     try:
                         yield Candidate(settings, self._built(settings), unit)
                     except ValueError as refusal:
@@ -108,19 +113,21 @@ class Proposer:
                 algorithm = assigned(algorithm, path[:depth], usual, name)
         return algorithm
 
-    def _place(self, name: str) -> float:
+    def _place(self, part: Part, gene: int) -> float:
         """Where the start's own setting lies on an axis."""
-        path, parameter = tuple(name.split(".")), self._space.parameters[name]
-        own = _setting(self._usual, path)
+        name, parameter, space = part.name, part.form, self._space
+        own = _setting(self._usual, path := tuple(name.split(".")))
         if isinstance(parameter, Choice):
             for position, option in enumerate(parameter.options):
                 with contextlib.suppress(ValueError):
                     if repr(_setting(assigned(self._usual, path, option, name), path)) == repr(own):
                         return (position + 0.5) / len(parameter.options)
-        elif isinstance(own, int | float) and parameter.lower < parameter.upper:
-            axis = Space({name: parameter})
-            gene = axis.genes(np.clip([own], parameter.lower, parameter.upper))
-            return float(((gene - axis.lower) / axis.width)[0])
+        elif isinstance(own, int | float) and isinstance(parameter, Real | Int):
+            least, most = space.least[gene], space.most[gene]
+            level = parameter.steps.levels(np.array(own)) if parameter.steps else own
+            if least < most:
+                genes = space.genes_at(np.clip(level, space.least, space.most))
+                return float((genes - space.lower)[gene] / space.width[gene])
         return np.nan
 
 

@@ -69,7 +69,10 @@ class Grid:
     def of(cls, grid: GridLike, name: str, names: Iterable[str]) -> Self:
         """The part of a `grid=` argument that applies to the algorithm called `name`."""
         if isinstance(grid, pd.DataFrame):
-            grid = [{k: v for k, v in row.items() if v == v} for row in grid.to_dict("records")]
+            grid = [
+                {k: v for k, v in row.items() if isinstance(v, np.ndarray) or v == v}
+                for row in grid.to_dict("records")
+            ]
         if grid is None or isinstance(grid, Mapping):
             axes = list(_axes({k: _listed(k, v) for k, v in (grid or {}).items()}, name, names))
             sizes = [len(axis.values) for axis in axes]

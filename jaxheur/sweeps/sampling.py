@@ -8,10 +8,10 @@ import pandas as pd
 from jaxheur.core.checks import whole
 from jaxheur.engine.keys import KeyLike, key_words
 from jaxheur.spaces import Space
-from jaxheur.spaces.parameters import Parameter
+from jaxheur.spaces.parts import Member, Part
 from jaxheur.sweeps.grid import MOST_CONFIGURATIONS
 
-Settings = Space | Mapping[str, Parameter]
+Settings = Space | Mapping[str, Member]
 """The range of each of some settings, by its grid key."""
 
 
@@ -19,7 +19,8 @@ def sample(space: Settings, count: int, *, key: KeyLike = 0) -> pd.DataFrame:
     """Configurations that fill a space evenly, as a `grid=` for `sweep`: scrambled Sobol points.
 
     Args:
-        space: A `Real`, `Int` or `Choice` for each grid key.
+        space: A `Real`, `Int` or `Choice` for each grid key. Where a `when=` makes one
+            inactive it is NaN, which leaves the setting as it is.
         count: How many; a power of two is most even. Repeats are dropped, so a small space of
             whole numbers and choices gives fewer.
         key: A JAX key or a seed, for the scrambling.
@@ -32,9 +33,22 @@ def sample(space: Settings, count: int, *, key: KeyLike = 0) -> pd.DataFrame:
     count = whole("count", count, most=MOST_CONFIGURATIONS)
     values = values_at(space, sobol(space.dim, count, generator(key)))
     distinct = values[np.sort(np.unique(values, axis=0, return_index=True)[1])]
-    # As objects, or pandas would turn an option of None into NaN, which leaves a setting unset.
-    columns = space.candidate(distinct).items()
-    return pd.DataFrame({name: pd.Series(column, dtype=column.dtype) for name, column in columns})
+    active = np.asarray(space.genome.active(space.genome.levels(distinct)))
+    return pd.DataFrame(
+        {
+            part.name: _column(part, distinct[:, start : start + part.size], active[:, start])
+            for part, start in space.genome.leaves
+        }
+    )
+
+
+def _column(part: Part, values: np.ndarray, active: np.ndarray) -> pd.Series:
+    """Objects where pandas would turn 3 into 3.0, or None into NaN, which means unset."""
+    if part.shape:
+        return pd.Series([part.read(row, 0) for row in values], dtype=object).where(active)
+    column = part.read(values, 0)
+    keeps_type = active.all() or column.dtype.kind == "f"
+    return pd.Series(column, dtype=column.dtype if keeps_type else object).where(active)
 
 
 def settings_space(space: Settings) -> Space:
@@ -56,4 +70,5 @@ def sobol(dim: int, count: int, rng: np.random.Generator) -> np.ndarray:
 
 def values_at(space: Space, unit: np.ndarray) -> np.ndarray:
     """The values that points of the unit cube stand for. A choice's is its option's position."""
-    return space.values(np.asarray(space.lower + space.width * unit))
+    x = space.genome.with_orders(space.lower + space.width * unit, lambda k: k.argsort(axis=-1))
+    return space.values(np.asarray(x))
