@@ -68,7 +68,7 @@ class SurrogateSearch(Algorithm[Archive]):
 
     def start(self, key: Key, context: Context) -> jax.Array:
         x = super().start(key, context)
-        return _without_repeats(key, x, x[:0], context.space)
+        return _without_repeats(key, x, None, context.space)
 
     def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> Archive:
         empty = Archive(
@@ -164,14 +164,15 @@ def _is_conditional(space: Domain) -> TypeGuard[Space]:
     return isinstance(space, Space) and space.genome.conditions is not None
 
 
-def _without_repeats(key: Key, x: jax.Array, seen: jax.Array, space: Domain) -> jax.Array:
+def _without_repeats(key: Key, x: jax.Array, seen: jax.Array | None, space: Domain) -> jax.Array:
     """`x` with fresh draws for its repeats. An option with few parameters gets many of them."""
     if not _is_conditional(space):
         return x
     drawn = jnp.concatenate([x, space.sample(draws.fold(key, 2), SPARE_DRAWS)])
     values = space.values(drawn)
     repeats = jnp.tril(_equal(values, values), -1).any(axis=1)
-    repeats |= _equal(values, space.values(seen)).any(axis=1)
+    if seen is not None:
+        repeats |= _equal(values, space.values(seen)).any(axis=1)
     return drawn[ordering.order(repeats.astype(jnp.int32), len(x))]
 
 

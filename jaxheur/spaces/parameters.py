@@ -54,9 +54,12 @@ class _Range:
             step = self._number(f"{name}: step", step)
             if step <= 0:
                 raise ValueError(f"{name}: step must be positive, got {step}.")
-            if max(abs(lower), abs(upper)) >= 2**50 * step and not isinstance(self, Int):
+            if isinstance(self, Int):
+                step = None if step == 1 else step
+            elif max(abs(lower), abs(upper)) >= 2**50 * step:
                 raise ValueError(f"{name}: step={step} is lost in rounding. Leave it out.")
-            step = None if step == 1 and isinstance(self, Int) else step
+            else:
+                lower, upper, step = float(lower), float(upper), float(step)
         if log and step:
             raise ValueError(f"{name} takes log=True or step=, not both. List values as a Choice.")
         vars(self).update(lower=lower, upper=upper, log=log, step=step)

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Iterator, Mapping, Set
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import jax
 import numpy as np
@@ -18,6 +18,9 @@ from jaxheur.spaces.conditions import Clauses
 from jaxheur.spaces.discrete import Binary, Permutation
 from jaxheur.spaces.parameters import Choice, Int, Parameter, Real
 from jaxheur.spaces.when import Levels, When
+
+if TYPE_CHECKING:
+    from jaxheur.spaces.mixed import Space
 
 Member: TypeAlias = "Parameter | Domain | Mapping[str, Member]"
 """What a `Space` holds under a name."""
@@ -96,9 +99,11 @@ def parts_of(members: Mapping[str, Member]) -> tuple[list[Part], np.ndarray, np.
     """The parts in the order given, and the least and the most level of each gene."""
     parts, ranges, genes = [], [np.zeros((2, 0))], 0
     for part, levels in _walked(members, ()):
+        if len(part.path) > DEEPEST:
+            raise ValueError(f"Space: {part.path[0]!r} nests more than {DEEPEST} deep.")
         genes = whole("Space: the number of variables", genes + part.size, 0, MOST_GENES)
         parts.append(part)
-        ranges.append(np.broadcast_to(np.array(levels, float).reshape(2, -1), (2, part.size)))
+        ranges.append(np.broadcast_to(np.array(levels, float).T, (part.size, 2)).T)
     parts = _with_conditions(parts)
     # Spaces that differ only in bounds share their programs. A parent's count for its conditions.
     parents = {parent for part in parts for parent, _ in part.clauses}
@@ -116,8 +121,6 @@ def _walked(members: object, above: Path) -> Iterator[tuple[Part, object]]:
         raise ValueError(
             f'Space takes a dict of parameters, as in {{"C": jh.Real(0, 1)}}.{lacking}'
         )
-    if len(above) >= DEEPEST:
-        raise ValueError(f"Space: {above[0]!r} nests more than {DEEPEST} deep.")
     for name, member in members.items():
         path, when = (*above, name), getattr(member, "when", None)
         is_nested = isinstance(member, Domain) and member.kind == "mixed"
@@ -129,13 +132,21 @@ def _walked(members: object, above: Path) -> Iterator[tuple[Part, object]]:
             )
         if is_nested or isinstance(member, Mapping):
             yield Part(path, None, None, 0, when), (0, 0)
-            yield from _walked(member.parameters if is_nested else member, path)
+            yield from _adopted(member, path) if is_nested else _walked(member, path)
         elif isinstance(member, Parameter):
             yield Part(path, type(member), member, math.prod(member.shape), when), member.levels
         else:
             _check_vector(".".join(path), member)
             part = Part(path, type(member), jax.tree.structure(member), member.dim, when)
             yield part, (member.lower, member.upper)
+
+
+def _adopted(space: "Space", above: Path) -> Iterator[tuple[Part, object]]:
+    """The parts of a space that is already built."""
+    for part, start in zip(space.genome.parts, space.genome.starts, strict=False):
+        levels = space.least[start : start + part.size], space.most[start : start + part.size]
+        form = part.bounded(*levels) if isinstance(part.form, Parameter) else part.form
+        yield Part(above + part.path, part.kind, form, part.size, part.when), levels
 
 
 def _check_vector(name: str, vector: Domain) -> None:
@@ -187,7 +198,7 @@ def _levels(part: Part, parent: Part, wanted: Any) -> tuple[int, ...]:
     if isinstance(wanted, Levels):
         return tuple(wanted)
     itself = form.levels_of(wanted)
-    is_several = isinstance(wanted, list | tuple | range | Set) or getattr(wanted, "ndim", 0)
+    is_several = isinstance(wanted, list | tuple | range | Set) or getattr(wanted, "ndim", 0) > 0
     if itself or not is_several:  # An option may be a list itself.
         options, found = [wanted], [itself]
     else:

@@ -229,3 +229,27 @@ def test_a_file_records_metrics_at_counts_from_the_users_code():
     Path("e.toml").write_text(HEAD + lines)
     assert command("run", "e.toml").exit_code == 0
     assert jh.load("results/e").metrics["spread"].shape == (1, 2)
+
+
+def test_a_file_nests_spaces_and_prints_the_active_parts():
+    Path("model.py").write_text(
+        "import jaxheur as jh\n"
+        "loss = jh.PythonObjective(lambda p: p['sgd']['rate'] if 'sgd' in p else 9)"
+    )
+    Path("e.toml").write_text(
+        'algorithms = "random_search"\nevaluations = 60\n'
+        '[problems]\nobjective = "model.py:loss"\n'
+        '[problems.space]\nkind = { type = "choice", options = ["sgd", "none"] }\n'
+        'order = { type = "permutation", n = 2, when = { sgd.rate = [0.6, 0.9] } }\n'
+        '[problems.space.sgd]\nwhen = { kind = "sgd" }\n'
+        'rate = { type = "real", lower = 0.3, upper = 0.9, step = 0.3 }\n'
+        'sizes = { type = "int", lower = 4, upper = 4, shape = [1, 2] }\n'
+    )
+    order = jh.Permutation(2, when={"sgd.rate": [0.6, 0.9]})
+    sgd = {"rate": jh.Real(0.3, 0.9, step=0.3), "sizes": jh.Int(4, 4, shape=(1, 2))}
+    parts = {"kind": jh.Choice(["sgd", "none"]), "order": order}
+    wanted = jh.Space(parts | {"sgd": jh.Space(sgd, when={"kind": "sgd"})})
+    [problem] = read_experiment(Path("e.toml"))["problems"]
+    assert codec.space_data(problem.space) == codec.space_data(wanted)
+    lines = "  kind = 'sgd'\n  sgd.rate = 0.3\n  sgd.sizes = [4, 4] in shape (1, 2)\n"
+    assert lines in command("run", "e.toml", "--out", "out").output

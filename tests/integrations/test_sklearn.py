@@ -233,3 +233,25 @@ def test_an_estimators_edit_of_a_parameter_reaches_no_other_candidate(form):
     assert {b.count("edited") for _, b in FITS} == {1}
     assert options == [[8], [8, 8]]
     assert all(settings["b"] in options for settings in search.cv_results_["params"])
+
+
+def test_a_conditional_pipeline_fits_each_distinct_candidate_once():
+    pipeline = Pipeline([("scale", StandardScaler()), ("model", Peak())])
+    scaler = StandardScaler()
+    space = {
+        "scale": [scaler, "passthrough"],
+        "scale__with_mean": jh.Choice([True, False], when={"scale": scaler}),
+        "model": {"a": [3, 1], "b": jh.Int(10, 30, step=20, when={"a": 3})},
+    }
+    models = [{"model__a": [1]}, {"model__a": [3], "model__b": [10, 30]}]
+    scales = [{"scale": ["passthrough"]}, {"scale": [scaler], "scale__with_mean": [True, False]}]
+    grid = GridSearchCV(pipeline, [a | b for a in models for b in scales], cv=2).fit(X, Y)
+
+    def settings(search):
+        return sorted(str(sorted(each.items())) for each in search.cv_results_["params"])
+
+    assert settings(searched(pipeline, space, algorithm=None, n_iter=9)) == settings(grid)
+    FITS.clear()
+    drawn = settings(searched(pipeline, space, n_iter=24, refit=False))
+    assert set(drawn) <= set(settings(grid))
+    assert len(FITS) == 2 * len(set(drawn))

@@ -169,3 +169,17 @@ def test_mistakes_in_a_file_are_named(tmp_path, text, cause):
     (file := tmp_path / "e.toml").write_text(HEAD + text)
     with pytest.raises(ValueError, match=cause):
         read_experiment(file)
+
+
+def test_a_race_sets_only_active_settings_and_joins_nested_names():
+    space = {
+        "max_velocity": jh.Real(0.1, 0.5, step=0.1),
+        "cognitive": jh.Real(0, 2, when={"max_velocity": [0.1, 0.3]}),
+        "boundary": {"velocity": jh.Real(-1, 0)},
+    }
+    raced = jh.race(TRAINING, POOR, space, **OPTIONS | {"runs": 150})
+    tried = raced.table.query("candidate > 0")
+    assert set(tried["max_velocity"]) <= {0.1, 0.2, 0.3, 0.4, 0.5}
+    assert tried["cognitive"].notna().tolist() == tried["max_velocity"].isin([0.1, 0.3]).tolist()
+    assert tried["cognitive"].hasnans and tried["cognitive"].count()
+    assert tried["boundary.velocity"].between(-1, 0).all()

@@ -32,3 +32,23 @@ def test_a_small_space_gives_each_configuration_once():
 def test_bad_arguments_are_refused(space, count, cause):
     with pytest.raises(ValueError, match=cause):
         jh.sample(space, count)
+
+
+def test_a_sample_leaves_inactive_settings_unset_and_importance_names_the_cause():
+    space = {
+        "constriction": jh.Choice([False, True]),
+        "inertia": jh.Real(0, 1, when={"constriction": False}),
+        "boundary": {"velocity": jh.Int(-1, 0)},
+        "subswarm": jh.Int(1, 1, when={"constriction": False}),
+    }
+    grid = jh.sample(space, 64)
+    assert list(grid) == ["constriction", "inertia", "boundary.velocity", "subswarm"]
+    assert grid["inertia"].isna().tolist() == grid["constriction"].tolist()
+    assert len(grid) == 32 + 2
+    assert {type(n) for n in grid["subswarm"].dropna()} == {int}
+
+    grid = jh.sample(space | {"max_velocity": jh.Real(0.1, 1)}, 64).drop(columns="subswarm")
+    runs = jh.sweep(jh.problems.sphere(dim=2), jh.PSO(), grid=grid, seeds=2, generations=3)
+    with pytest.raises(ValueError, match="'inertia' is set only for some values of 'constriction'"):
+        runs.importance()
+    assert "inertia" in runs.where(constriction="False").importance().index
