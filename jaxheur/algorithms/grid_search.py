@@ -18,6 +18,7 @@ from jaxheur.core.precision import real
 from jaxheur.core.struct import static
 from jaxheur.core.types import Array, Key
 from jaxheur.spaces import Permutation, Space
+from jaxheur.spaces.mixed import is_conditional
 
 
 class GridSearch(BlindSearch):
@@ -84,7 +85,7 @@ class GridSearch(BlindSearch):
 
 
 def _branches(space: Domain) -> Branches | None:
-    return Branches(space.genome) if isinstance(space, Space) and space.genome.conditions else None
+    return Branches(space.genome) if is_conditional(space) else None
 
 
 def _checked_count(count: object) -> int:

@@ -8,7 +8,7 @@ that a generation spreads out (Desautels et al. 2014).
 
 import math
 from collections.abc import Callable
-from typing import ClassVar, Self, TypeGuard
+from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -25,6 +25,7 @@ from jaxheur.core.struct import number, size
 from jaxheur.core.types import Key
 from jaxheur.operators.survival import Population
 from jaxheur.spaces import Space
+from jaxheur.spaces.mixed import is_conditional
 
 LEAST_NOISE = 1e-3
 """Keeps the covariance invertible where points coincide."""
@@ -160,13 +161,9 @@ def _offspring(key: Key, state: Archive, space: Domain, count: int) -> jax.Array
     return space.repair(jnp.where(redrawn, space.sample(sample_key, count), moved))
 
 
-def _is_conditional(space: Domain) -> TypeGuard[Space]:
-    return isinstance(space, Space) and space.genome.conditions is not None
-
-
 def _without_repeats(key: Key, x: jax.Array, seen: jax.Array | None, space: Domain) -> jax.Array:
     """`x` with fresh draws for its repeats. An option with few parameters gets many of them."""
-    if not _is_conditional(space):
+    if not is_conditional(space):
         return x
     drawn = jnp.concatenate([x, space.sample(draws.fold(key, 2), SPARE_DRAWS)])
     values = space.values(drawn)
@@ -188,8 +185,8 @@ def _features(
 
     def settled(x: jax.Array) -> jax.Array:
         """An inactive gene goes to the middle, which is nearest to all that it could be."""
-        if _is_conditional(space):
-            return jnp.where(space.genome.active(space.levels(x)), x, space.centre)
+        if is_conditional(space):
+            return jnp.where(space.active(x), x, space.centre)
         return x
 
     unit, archive = space.unit, settled(archive)

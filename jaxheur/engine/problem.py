@@ -16,6 +16,7 @@ from jaxheur.core.goals import Goals
 from jaxheur.core.types import Key, Numbers, PyTree
 from jaxheur.engine import direct_call
 from jaxheur.spaces import Box, Choice, Int, Real, Space
+from jaxheur.spaces.mixed import is_conditional
 
 ROLES = ("objective", *CONSTRAINTS)
 SpaceLike: TypeAlias = Domain | Mapping[str, Real | Int | Choice] | Numbers
@@ -156,7 +157,7 @@ class Problem:
 
     def __call__(self, x: PyTree, **key: Key) -> PyTree:
         """The objective at `x`, with this problem's `args`, in the precision of a run."""
-        if isinstance(space := self.space, Space) and space.genome.conditions and not self.hosted:
+        if is_conditional(space := self.space) and not self.hosted:
             x = space.filled(x)
         inputs = (x,) if self.args is None else (x, self.args)
         function = functools.partial(self.objective, **key) if key else self.objective

@@ -97,7 +97,7 @@ class MutationByPart(Mutation):
     def __call__(self, key: Key, x: jax.Array, space: Domain) -> jax.Array:
         assert isinstance(space, Space)
         choose_key, move_key = draws.split(key)
-        active = space.genome.active(space.levels(x))
+        active = space.active(x)
         lengths: list[Array] = []
         changes, piece_of_gene = [], np.zeros(space.dim, np.int32)
         for number, alike in enumerate(pieces(space)):

@@ -12,8 +12,9 @@ from jaxheur.core.layout import materialize
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
 from jaxheur.core.types import Key
-from jaxheur.operators.base import NUMERIC, Operator, power
+from jaxheur.operators.base import NUMERIC, Operator, power, running_sum
 from jaxheur.spaces import Space
+from jaxheur.spaces.mixed import is_conditional
 
 
 class Mutation(Operator):
@@ -122,6 +123,10 @@ class Breeder(Mutation):
         # One draw decides both whether and where: past the last gene, nothing changes.
         chance = draws.uniform(choose_key, (len(x),))
         gene = jnp.where(chance < self.rate, chance / self.rate * space.dim, -1).astype(jnp.int32)
+        if is_conditional(space):  # A move of an inactive gene would waste an evaluation.
+            counts = running_sum(jnp.asarray(space.active(x), jnp.int32))
+            earlier = counts <= (chance / self.rate * counts[:, -1])[:, None]
+            gene = jnp.where(gene < 0, -1, earlier.sum(axis=1, dtype=jnp.int32))
         signed = 2 * draws.coefficient(step_key, (len(x),)) - 1
         step = jnp.copysign(self.scale * jnp.exp2(-self.octaves * jnp.abs(signed)), signed)
         moved = nudge(redraw_key, x, materialize(step)[:, None], space)

@@ -113,9 +113,11 @@ class Genome:
         return replaced(x, [(genes, change(x[..., genes])) for genes in self.orders])
 
     def only(self, *kinds: type) -> "Genome":
-        """The parts of these kinds, without their conditions."""
-        kept = (part for part in self.parts if issubclass(part.kind or object, kinds))
-        return Genome([dataclasses.replace(part, clauses=()) for part in kept])
+        """The genes of these kinds of part, which must include all parents."""
+        sizes = (part.size * issubclass(part.kind or object, kinds) for part in self.parts)
+        return Genome(
+            [dataclasses.replace(p, size=n) for p, n in zip(self.parts, sizes, strict=True)]
+        )
 
     def flattened(self, candidate: Mapping[str, object]) -> dict[str, object]:
         """The entries that a candidate has, under their parts' dotted names."""

@@ -1,7 +1,7 @@
 """Named parts of mixed types, in one flat genome."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self, TypeGuard, cast
 
 import jax
 import jax.numpy as jnp
@@ -88,6 +88,10 @@ class Space(Keyed):
         shares = xp.where(log, levels, 1) / xp.where(log, self.most, 1)
         return cast(SameArray, xp.where(log, xp.log(shares), levels))
 
+    def active(self, x: Array) -> Array:
+        """Which genes of these genomes are active."""
+        return self.genome.active(self.levels(x))
+
     def values(self, x: SameArray) -> SameArray:
         """Inactive genes get fixed values, so genomes that differ only in them are one point."""
         genome, levels = self.genome, cast(Array, self.levels(x))
@@ -151,7 +155,10 @@ class Space(Keyed):
         coarse = genome.logarithmic.copy()
         if genome.steps:  # Neighbouring steps must differ, and whole numbers must be exact.
             ends = np.abs(genome.values(np.stack([self.least, self.most]))).max(axis=0)
-            step, is_whole = np.divide(*genome.steps[1:]), genome.of_kind(Int)
+            step, is_whole = (
+                np.divide(genome.steps.stride, genome.steps.divisor),
+                genome.of_kind(Int),
+            )
             inward(np.zeros(self.dim), np.where(genome.stepped, np.maximum(ends, step), 1))
             size = np.maximum(size, ends / np.where(is_whole, 1, step))
             coarse |= genome.stepped & ~is_whole
@@ -217,6 +224,11 @@ class Space(Keyed):
     def __repr__(self) -> str:
         is_plain = not is_traced(self) and np.ndim(self.least) == 1
         return f"Space({self.parameters if is_plain else self.names}{keywords(when=self.when)})"
+
+
+def is_conditional(space: object) -> TypeGuard[Space]:
+    """Whether it is a `Space` in which some part has a `when`."""
+    return isinstance(space, Space) and space.genome.conditions is not None
 
 
 def _ranks(genes: Array) -> Array:

@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import functools
 import math
 import numbers
 from collections.abc import Iterable, Mapping, MutableMapping, MutableSequence, MutableSet, Set
@@ -30,6 +29,10 @@ class _Range:
     step: float | None
     shape: Shape
     when: When | None
+    steps: Steps | None = dataclasses.field(init=False)
+    """How its levels become values, if it has a `step`."""
+    levels: tuple[float, float] = dataclasses.field(init=False)
+    """The range that is searched: its bounds, or with a `step` the counts of steps."""
 
     def __init__(
         self,
@@ -58,30 +61,22 @@ class _Range:
                 step = None if step == 1 else step
             elif max(abs(lower), abs(upper)) >= 2**50 * step:
                 raise ValueError(f"{name}: step={step} is lost in rounding. Leave it out.")
-            else:
-                lower, upper, step = float(lower), float(upper), float(step)
+            else:  # Through text, so that a float32's 0.1 stays 0.1.
+                lower, upper, step = (float(str(n)) for n in (lower, upper, step))
         if log and step:
             raise ValueError(f"{name} takes log=True or step=, not both. List values as a Choice.")
         vars(self).update(lower=lower, upper=upper, log=log, step=step)
         vars(self).update(shape=_shape(name, shape), when=When.of(name, when))
+        vars(self).update(
+            steps=Steps.of(lower, upper, step) if step else None,
+            levels=(0, last_level(lower, upper, step)) if step else (lower, upper),
+        )
 
     def _number(self, label: str, number: float) -> float:
         within(label, number)
         if np.ndim(number):
             raise ValueError(f"{label} must be one number, got {number!r}. A vector is a Box.")
         return plain(number)
-
-    @functools.cached_property
-    def steps(self) -> Steps | None:
-        """How its levels become values, if it has a `step`."""
-        return Steps.of(self.lower, self.upper, self.step) if self.step else None
-
-    @functools.cached_property
-    def levels(self) -> tuple[float, float]:
-        """The range that is searched: its bounds, or with a `step` the counts of steps."""
-        if self.step:
-            return 0, last_level(self.lower, self.upper, self.step)
-        return self.lower, self.upper
 
     def levels_of(self, value: object) -> list[int]:
         """The level of a whole number or a step, in a list that is empty if it has none."""

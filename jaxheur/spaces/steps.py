@@ -16,31 +16,34 @@ from jaxheur.spaces.bounds import library
 class Steps(NamedTuple):
     """Level k stands for (first + k · stride) / divisor. Each is one number, or one a gene.
 
-    All three are whole where possible, so only the division rounds: 3 / 10 is 0.3, and 3 · 0.1 is
+    The three are whole where possible, so only the division rounds: 3 / 10 is 0.3, and 3 · 0.1 is
     not.
     """
 
     first: float | np.ndarray = 0.0
     stride: float | np.ndarray = 1.0
     divisor: float | np.ndarray = 1.0
+    upper: float | np.ndarray = math.inf
+    """What no rounding may exceed."""
 
     @classmethod
     def of(cls, lower: float, upper: float, step: float) -> Self:
         first, stride = _as_typed(lower), _as_typed(step)
         divisor = math.lcm(first.denominator, stride.denominator)
-        if divisor >= 2**53 or max(abs(lower), abs(upper), step) * divisor >= 2**53:
+        is_exact = divisor < 2**100 and float(divisor) == divisor
+        if not is_exact or max(abs(lower), abs(upper), step) * divisor >= 2**53:
             divisor = 1
-        return cls(float(first * divisor), float(stride * divisor), float(divisor))
+        return cls(float(first * divisor), float(stride * divisor), float(divisor), float(upper))
 
     def values(self, levels: Array) -> Array:
-        first, stride, divisor = self._like(levels)
+        first, stride, divisor, upper = self._like(levels)
         if isinstance(levels, jax.Array):  # XLA would multiply by a constant's rounded reciprocal.
             divisor = lax.optimization_barrier(library(levels).broadcast_to(divisor, levels.shape))
-        return (first + levels * stride) / divisor
+        return library(levels).clip((first + levels * stride) / divisor, None, upper)
 
     def levels(self, values: Array) -> Array:
         """The inverse of `values`, unrounded."""
-        first, stride, divisor = self._like(values)
+        first, stride, divisor, _ = self._like(values)
         return (values * divisor - first) / stride
 
     def _like(self, array: Array) -> list[Array]:

@@ -103,6 +103,14 @@ def test_each_piece_gets_its_own_operator_and_a_mutant_changes_in_one():
         assert 0.2 < (child != a)[:, own].any(axis=1).mean() <= 0.4
 
 
+def test_the_default_mutation_moves_each_active_gene_alike_and_no_other():
+    space = jh.Space({"a": jh.Real(0, 1, shape=2, when={"on": 1}), "on": jh.Choice([0, 1])})
+    x = np.repeat(np.float32([[0.5, 0.5, 0], [0.5, 0.5, 1]]), 2000, axis=0)
+    moved = jax.jit(lambda: op.Breeder(rate=0.6)(jax.random.key(0), x, space.working()))()
+    shares = (np.asarray(moved) != x).reshape(2, 2000, 3).mean(axis=1)
+    np.testing.assert_allclose(shares, [[0, 0, 0.6], [0.2, 0.2, 0.2]], rtol=0.15)
+
+
 def test_an_operator_that_fits_no_part_is_refused():
     with pytest.raises(ValueError, match="Swap does not fit"):
         jh.GA(mutation="swap").configure(

@@ -63,6 +63,12 @@ def test_steps_are_exact_where_the_space_is_a_constant_of_the_program():
     assert values[:4, 1].tolist() == [0, 1 / 3, 2 / 3, 1]
 
 
+def test_the_last_step_reaches_a_bound_that_is_rounded_and_stays_inside_it():
+    given = [jh.Real(0, 0.7 - 0.4, step=0.1), jh.Real(0, 1, step=np.float32(0.1))]
+    space = jh.Space(dict(zip("ab", given, strict=True)))
+    assert space.values(space.upper).tolist() == [0.7 - 0.4, 1]
+
+
 def test_random_conditions_in_any_order_agree_with_a_recursive_rule():
     chooser = random.Random(0)
     refused = 0
