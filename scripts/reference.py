@@ -228,7 +228,7 @@ def facts(cls: type) -> str:
     names = (cls.type_name(), *vars(cls).get("aliases", ()))
     kinds = getattr(cls, "kinds", ANY_SPACE)
     said = [f"Extends `{family[0]}`."] if family else []
-    said += [f"Spaces: {', '.join(kinds)}."] if kinds != ANY_SPACE else []
+    said += [f"Spaces: {', '.join(kinds)}."] if kinds not in (ANY_SPACE, ()) else []
     return " ".join([*said, "By name: " + ", ".join(f'`"{name}"`' for name in names) + "."])
 
 

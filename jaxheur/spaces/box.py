@@ -40,6 +40,7 @@ class Box(Domain):
     shapes: tuple[Shape, ...] = static()
     start: tuple[Array, Array] | None = None
     when: When | None = static(None)
+    """As a part of a `Space`, the options of other parts under which it exists."""
 
     def __init__(
         self,

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Iterator, Mapping, Set
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import jax
 import numpy as np
@@ -18,9 +18,6 @@ from jaxheur.spaces.conditions import Clauses
 from jaxheur.spaces.discrete import Binary, Permutation
 from jaxheur.spaces.parameters import Choice, Int, Parameter, Real
 from jaxheur.spaces.when import Levels, When
-
-if TYPE_CHECKING:
-    from jaxheur.spaces.mixed import Space
 
 Member: TypeAlias = "Parameter | Domain | Mapping[str, Member]"
 """What a `Space` holds under a name."""
@@ -141,8 +138,8 @@ def _walked(members: object, above: Path) -> Iterator[tuple[Part, object]]:
             yield part, (member.lower, member.upper)
 
 
-def _adopted(space: "Space", above: Path) -> Iterator[tuple[Part, object]]:
-    """The parts of a space that is already built."""
+def _adopted(space: Any, above: Path) -> Iterator[tuple[Part, object]]:
+    """The parts of a `Space` that is already built. That class imports this module."""
     for part, start in zip(space.genome.parts, space.genome.starts, strict=False):
         levels = space.least[start : start + part.size], space.most[start : start + part.size]
         form = part.bounded(*levels) if isinstance(part.form, Parameter) else part.form

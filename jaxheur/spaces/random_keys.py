@@ -15,6 +15,7 @@ class Keyed(Domain, abc.ABC):
     """A space that can be searched through real keys."""
 
     when: When | None = static(None)
+    """As a part of a `Space`, the options of other parts under which it exists."""
 
     @abc.abstractmethod
     def from_keys(self, keys: jax.Array) -> jax.Array:
