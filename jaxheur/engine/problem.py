@@ -16,6 +16,7 @@ from jaxheur.core.goals import Goals
 from jaxheur.core.types import Key, Numbers, PyTree
 from jaxheur.engine import direct_call
 from jaxheur.spaces import Box, Choice, Int, Real, Space
+from jaxheur.spaces.mixed import is_conditional
 
 ROLES = ("objective", *CONSTRAINTS)
 SpaceLike: TypeAlias = Domain | Mapping[str, Real | Int | Choice] | Numbers
@@ -156,6 +157,8 @@ class Problem:
 
     def __call__(self, x: PyTree, **key: Key) -> PyTree:
         """The objective at `x`, with this problem's `args`, in the precision of a run."""
+        if is_conditional(space := self.space) and not self.hosted:
+            x = space.filled(x)
         inputs = (x,) if self.args is None else (x, self.args)
         function = functools.partial(self.objective, **key) if key else self.objective
         if self.hosted:
@@ -189,5 +192,7 @@ def _as_one_argument(
 def as_space(space: object) -> Domain:
     """A space, from itself, a dict of parameters or SciPy's form of bounds."""
     if isinstance(space, Domain):
+        if when := getattr(space, "when", None):
+            raise ValueError(f"when={when} is for a part of a jh.Space, not for a whole space.")
         return space
     return Space(space) if isinstance(space, Mapping) else Box.from_pairs(space)

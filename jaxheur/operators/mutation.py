@@ -12,8 +12,9 @@ from jaxheur.core.layout import materialize
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number
 from jaxheur.core.types import Key
-from jaxheur.operators.base import NUMERIC, Operator, power
+from jaxheur.operators.base import NUMERIC, Operator, power, running_sum
 from jaxheur.spaces import Space
+from jaxheur.spaces.mixed import is_conditional
 
 
 class Mutation(Operator):
@@ -122,6 +123,10 @@ class Breeder(Mutation):
         # One draw decides both whether and where: past the last gene, nothing changes.
         chance = draws.uniform(choose_key, (len(x),))
         gene = jnp.where(chance < self.rate, chance / self.rate * space.dim, -1).astype(jnp.int32)
+        if is_conditional(space):  # A move of an inactive gene would waste an evaluation.
+            counts = running_sum(jnp.asarray(space.active(x), jnp.int32))
+            earlier = counts <= (chance / self.rate * counts[:, -1])[:, None]
+            gene = jnp.where(gene < 0, -1, earlier.sum(axis=1, dtype=jnp.int32))
         signed = 2 * draws.coefficient(step_key, (len(x),)) - 1
         step = jnp.copysign(self.scale * jnp.exp2(-self.octaves * jnp.abs(signed)), signed)
         moved = nudge(redraw_key, x, materialize(step)[:, None], space)
@@ -141,12 +146,12 @@ def nudge(
     moved = x + step * space.width
     if not isinstance(space, Space):
         return moved
-    values = space.values(x)
+    levels = space.levels(x)
     if (space.discrete & ~space.unordered).any():
-        stuck = space.discrete & rounds_up & (space.values(moved) == values)
-        neighbour = jnp.clip(values + jnp.sign(step), space.least, space.most)
-        moved = jnp.where(stuck, space.genes(neighbour), moved)
+        stuck = space.discrete & rounds_up & (space.levels(moved) == levels)
+        neighbour = jnp.clip(levels + jnp.sign(step), space.least, space.most)
+        moved = jnp.where(stuck, space.genes_at(neighbour), moved)
     if space.unordered.any():
         other = jnp.floor(draws.uniform(key, x.shape) * space.most)
-        moved = jnp.where(space.unordered, other + (other >= values), moved)
+        moved = jnp.where(space.unordered, other + (other >= levels), moved)
     return moved

@@ -6,11 +6,16 @@ from typing import ClassVar, cast
 import jax
 
 from jaxheur.core.domain import Domain, SameArray
+from jaxheur.core.struct import static
 from jaxheur.core.types import Array, PyTree
+from jaxheur.spaces.when import When
 
 
 class Keyed(Domain, abc.ABC):
     """A space that can be searched through real keys."""
+
+    when: When | None = static(None)
+    """As a part of a `Space`, the options of other parts under which it exists."""
 
     @abc.abstractmethod
     def from_keys(self, keys: jax.Array) -> jax.Array:
