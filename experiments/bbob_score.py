@@ -9,21 +9,30 @@ import numpy as np
 from benchmarks.timing import print_header, print_row
 
 import jaxheur as jh
+from jaxheur.api.defaults import usual_algorithm
+from jaxheur.engine.budget import Budget
 from jaxheur.problems.bbob_suite import TARGETS
 
 FUNCTIONS = range(1, 25)
 INSTANCES = (1, 2, 3)
 EVALUATIONS = 20_000
+
+
+def default_algorithm(dim):
+    return usual_algorithm(jh.problems.bbob(1, dim), Budget(evaluations=EVALUATIONS), hosted=False)
+
+
 ALGORITHMS = {
-    "GA()": lambda: jh.GA(),
-    "GA.adaptive()": lambda: jh.GA.adaptive(),
-    "PSO()": lambda: jh.PSO(),
-    "PSO.adaptive()": lambda: jh.PSO.adaptive(),
-    "SA()": lambda: jh.SA(),
-    "ACO()": lambda: jh.ACO(),
-    "DE()": lambda: jh.DE(),
-    "CMAES()": lambda: jh.CMAES(),
-    "RandomSearch()": lambda: jh.RandomSearch(),
+    "minimize": default_algorithm,
+    "GA()": lambda dim: jh.GA(),
+    "GA.adaptive()": lambda dim: jh.GA.adaptive(),
+    "PSO()": lambda dim: jh.PSO(),
+    "PSO.adaptive()": lambda dim: jh.PSO.adaptive(),
+    "SA()": lambda dim: jh.SA(),
+    "ACO()": lambda dim: jh.ACO(),
+    "DE()": lambda dim: jh.DE(),
+    "CMAES()": lambda dim: jh.CMAES(),
+    "RandomSearch()": lambda dim: jh.RandomSearch(),
 }
 
 
@@ -62,7 +71,7 @@ def main():
     print_header("Algorithm", *(f"{dim}-D" for dim in options.dims))
     for name, make in ALGORITHMS.items():
         if name.startswith(wanted):
-            scores = (score(make(), dim=dim, seeds=options.seeds).item() for dim in options.dims)
+            scores = (score(make(dim), dim=dim, seeds=options.seeds).item() for dim in options.dims)
             print_row(f"`{name}`", *(f"{value:.3f}" for value in scores))
     if options.peers:
         from bbob_peers import PEERS

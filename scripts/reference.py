@@ -53,6 +53,11 @@ SECTIONS = [
     ("Particle swarms", "[PSO](pso.md)", "PSO CLPSO AdaptivePSO"),
     ("Annealing and ant colonies", "[SA and ACO](sa-aco.md)", "SA ACO"),
     ("DE, CMA-ES and restarts", "[DE and CMA-ES](de-cmaes.md)", "DE CMAES Restarts"),
+    (
+        "Stages and local searches",
+        "[Stages and local searches](stages.md)",
+        "Stages NelderMead TrustRegion CoordinateSearch",
+    ),
     ("Many variables", "[Evolution strategies](es.md)", "ES SNES"),
     (
         "Algorithms for small budgets",

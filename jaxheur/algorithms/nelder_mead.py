@@ -116,7 +116,8 @@ class NelderMead(Algorithm[NelderMeadState]):
         )
 
     def remembered(self, key: Key, state: NelderMeadState, context: Context) -> jax.Array:
-        return jax.vmap(lambda own: own.x[own.cost.argmin()])(state.simplices)
+        simplices = state.simplices
+        return simplices.x[np.arange(self.population), simplices.cost.argmin(axis=1)]
 
     def converged(self, state: NelderMeadState) -> jax.Array | bool:
         return False if self.restarts else (state.simplices.collapses > 0).all()

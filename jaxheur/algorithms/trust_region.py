@@ -85,8 +85,9 @@ class TrustRegion(Algorithm[TrustRegionState]):
             raise ValueError(f"TrustRegion.memory must exceed its population of {population}.")
         return self.replace(population=population, memory=memory)
 
-    def start(self, key: Key, context: Context) -> jax.Array:
-        return super().start(key, context).at[0].set(context.space.centre)
+    @property
+    def _starts_in_the_middle(self) -> bool:
+        return True
 
     def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> TrustRegionState:
         x, best = unfolded(x, context.space), ordering.argmin(cost)

@@ -7,6 +7,7 @@ from jaxheur.algorithms.coordinate_search import CoordinateSearch
 from jaxheur.algorithms.de import DE
 from jaxheur.algorithms.es import ES
 from jaxheur.algorithms.ga import GA
+from jaxheur.algorithms.nelder_mead import NelderMead
 from jaxheur.algorithms.random_search import RandomSearch
 from jaxheur.algorithms.smsemoa import SMSEMOA
 from jaxheur.algorithms.stages import Stages
@@ -48,9 +49,10 @@ def usual_algorithm(
     def fitting(population: int | None) -> Algorithm:
         evaluations = budget.evaluations or (budget.generations or 0) * (population or 12)
         if problem.goals:
-            return SMSEMOA(population=population)
+            return SMSEMOA().replace(population=population)
         if evaluations < FEWEST_TO_LEARN:
-            return (RandomSearch if problem.space.bounded else CMAES)(population=population)
+            blind = RandomSearch() if problem.space.bounded else NelderMead()
+            return blind.replace(population=population)
         few = _for_few_calls(problem, evaluations, population) if hosted else None
         return few or _for_many_calls(problem, evaluations, population)
 
@@ -85,7 +87,7 @@ def _for_few_calls(problem: Problem, evaluations: int, population: int | None) -
     elif space.kind == "real":
         modelled = min(150 * dim, modelled)
     is_modelled = space.bounded and evaluations <= modelled
-    return SurrogateSearch(population=population) if is_modelled else None
+    return SurrogateSearch().replace(population=population) if is_modelled else None
 
 
 def _smooth_first(space: Domain, evaluations: int, population: int | None) -> Algorithm:
@@ -102,21 +104,22 @@ def _smooth_first(space: Domain, evaluations: int, population: int | None) -> Al
 
 def _for_many_calls(problem: Problem, evaluations: int, population: int | None) -> Algorithm:
     space, dim = problem.space, problem.space.dim
-    if space.unordered.any() or (space.discrete.any() and not problem.constrained):
-        return GA(population=population)
+    is_small_design = problem.constrained and dim <= LARGEST_COVARIANCE
+    if space.unordered.any() or (space.discrete.any() and not is_small_design):
+        return GA().replace(population=population)
     if dim > LARGEST_COVARIANCE:
         if evaluations < 50 * dim:
-            return ES(population=population)
+            return ES().replace(population=population)
         return CMAES(diagonal=True, population=population or 64)
     if problem.noisy:
-        return CMAES(population=population)
+        return CMAES().replace(population=population)
     if not problem.constrained:
         return _explore_converge_polish(space, evaluations, population)
-    if dim > 20 or evaluations < 2000 * dim or not space.bounded:
-        return CMAES(population=population)
+    if not (4 < dim <= 20 and evaluations >= 2000 * dim and space.bounded):
+        return CMAES().replace(population=population)
     # A large population keeps several feasible regions in play while equalities tighten.
-    size = population or min(max(evaluations // 5000, 8), 25)
-    stages = (DE(population=4 * size), 0.8), (CMAES(population=size, step=0.001), 0.2)
+    size = population or min(max(evaluations // 1800, 20), 100)
+    stages = (DE(population=size), 0.85), (CMAES(population=size, step=0.001), 0.15)
     return Stages(stages, population=size)
 
 

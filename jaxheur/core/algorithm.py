@@ -118,7 +118,7 @@ class Algorithm(Named, Generic[State]):
 
     @property
     def _starts_in_the_middle(self) -> bool:
-        """Whether its first point is the middle of a box. In many dimensions all others are far."""
+        """Whether its first point is the middle of a box, which lies nearest to all others."""
         return False
 
     def _is_spoilt(self, state: State) -> jax.Array | bool:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import jax
 import numpy as np
@@ -162,6 +162,9 @@ def _search(problem: Problem, setup: Setup, header: SearchHeader, arrays: Groups
 
 def _filled(node: T, stored: object) -> T:
     """An algorithm with the defaults that the search ran with, which may not be today's."""
+    if isinstance(node, tuple) and isinstance(stored, dict):
+        items = stored.get("$tuple", ())
+        return cast(T, tuple(map(_filled, node, items))) if len(items) == len(node) else node
     if not isinstance(node, Struct) or not isinstance(stored, dict):
         return node
     given = node.settings()

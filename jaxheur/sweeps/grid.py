@@ -4,6 +4,7 @@ import dataclasses
 import json
 import math
 import numbers
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Self, TypeAlias, TypeVar, cast
 
@@ -198,7 +199,9 @@ def _axes(values: Mapping[str, list[object]], name: str, names: Iterable[str]) -
     for key, listed in values.items():
         if not isinstance(key, str):
             raise ValueError(f"Grid keys are names of settings, such as 'inertia'; got {key!r}.")
-        owner = max((n for n in names if key.startswith(f"{n}.")), key=len, default=None)
+        # In "stages.0.share", a setting has the name that its algorithm has by default.
+        owners = (n for n in names if re.match(rf"{re.escape(n)}\.(?!\d+(\.|$))", key))
+        owner = max(owners, key=len, default=None)
         if owner not in (None, name):
             continue
         path = tuple(key.removeprefix(f"{owner}." if owner else "").split("."))

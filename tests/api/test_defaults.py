@@ -1,3 +1,6 @@
+import itertools
+from pathlib import Path
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -5,8 +8,13 @@ import pytest
 from scipy import optimize
 
 import jaxheur as jh
+from experiments.benchmarks.nist import Fit
+from jaxheur.api.defaults import usual_algorithm
+from jaxheur.engine.budget import Budget
+from jaxheur.engine.setup import spec_of
 
 SQUARE = [(-5, 5)] * 2
+NIST = Path(__file__).parents[3] / "shared" / "nist"
 
 
 def test_a_python_objective_meets_an_equality_within_its_default_budget():
@@ -79,10 +87,75 @@ def test_under_noise_the_ga_keeps_no_lucky_parent():
 
 def test_a_state_goes_on_under_a_budget_that_has_another_default():
     objective = jh.PythonObjective(lambda x: (x**2).sum())
-    first = jh.minimize(objective, SQUARE, key=0, evaluations=400)
-    second = jh.minimize(objective, SQUARE, key=1, evaluations=60, state=first.state)
-    assert (second.state.algorithm, second.evaluations) == ("CMAES", 60)
+    for budgets, name in [((300, 60), "TrustRegion"), ((60, 300), "Stages")]:
+        first = jh.minimize(objective, SQUARE, key=0, evaluations=budgets[0])
+        second = jh.minimize(objective, SQUARE, key=1, evaluations=budgets[1], state=first.state)
+        assert (second.state.algorithm, second.evaluations) == (name, budgets[1])
+        assert second.value < 1e-10
 
 
 def test_a_budget_below_any_population_is_spent():
     assert jh.minimize(jnp.sum, SQUARE, key=0, evaluations=2).evaluations == 2
+
+
+def test_a_fit_whose_parameters_differ_by_ten_orders_matches_least_squares():
+    t = np.linspace(0, 4e6, 40)
+    y = 3e4 * np.exp(-1.2e-6 * t) + 55 + 20 * np.sin(t)
+
+    def residuals(p, xp=jnp):
+        return p[0] * xp.exp(-p[1] * t) + p[2] - y
+
+    scales = {"x_scale": [1e4, 1e-6, 10], "xtol": 1e-15, "ftol": 1e-15}
+    exact = optimize.least_squares(residuals, [3e4, 1.2e-6, 55], args=(np,), **scales)
+    # The second box hides the scales.
+    for bounds in [(0, 1e5), (0, 1e-4), (-1e3, 1e3)], [(0, 1e5), (0, 1), (-1e5, 1e5)]:
+        for key in range(3):
+            result = jh.minimize(lambda p: jnp.sum(residuals(p) ** 2), bounds, key=key)
+            np.testing.assert_allclose(result.x, exact.x, rtol=1e-5)
+    assert "converged" in result.message
+
+
+@pytest.mark.skipif(not NIST.is_dir(), reason="NIST's data is not in ../shared/nist.")
+@pytest.mark.parametrize("name", ["MGH10", "Lanczos1"])
+def test_nists_hard_fits_reach_their_certified_sums(name):
+    fit = Fit.read(NIST / f"{name}.dat")
+    solved = [fit.is_solved(jh.minimize(fit.squares, fit.bounds, key=key).x) for key in range(5)]
+    assert sum(solved) >= 4
+
+
+def test_few_calls_solve_a_smooth_function_and_still_look_beyond_a_local_minimum():
+    def median(function, evaluations):
+        objective = jh.PythonObjective(lambda x: function(x - [1.7, -0.9]))
+        runs = (jh.minimize(objective, SQUARE, key=k, evaluations=evaluations) for k in range(7))
+        return np.median([run.value for run in runs])
+
+    assert median(lambda y: optimize.rosen(y + 1), 200) < 1e-10
+    assert median(lambda y: np.sum(y**2 + 10 - 10 * np.cos(2 * np.pi * y)), 300) < 1e-3
+
+
+def test_a_thousand_variables_end_below_evosaxs_snes():
+    weights, optimum = np.logspace(0, 3, 1000), np.sin(1.7 * np.arange(1000))
+    box, budget = jh.Box(-5, 5, dim=1000), {"key": 0, "evaluations": 200_000}
+    assert jh.minimize(lambda x: weights @ (x - optimum) ** 2, box, **budget).value < 1.8
+
+
+def test_no_bounds_are_needed():
+    space = jh.Unbounded({"a": 0.0, "b": 0.0})
+    result = jh.minimize(lambda p: (p["a"] - 4000) ** 2 + (p["b"] + p["a"]) ** 2, space, key=0)
+    assert result.x == pytest.approx({"a": 4000, "b": -4000}, abs=1e-6)
+
+
+@pytest.mark.parametrize("hosted", [False, True])
+def test_every_budget_and_space_has_a_default_that_fits(hosted):
+    spaces = [jh.Box(0, 1, dim=dim) for dim in (1, 2, 9, 25, 31, 250)]
+    spaces += [jh.Unbounded(np.zeros(dim)) for dim in (2, 40, 250)]
+    spaces += [jh.Binary(5), jh.Space({"a": jh.Real(0, 1)}), jh.Space({"a": jh.Int(0, 9)})]
+    budgets = [Budget(evaluations=n) for n in (1, 2, 3, 4, 7, 30, 150, 700, 5000, 10**6)]
+    budgets += [Budget(generations=n) for n in (1, 5, 1000)]
+    traits = [{}, {"noisy": True}, {"inequality": jnp.sum}]
+    for space, budget, trait in itertools.product(spaces, budgets, traits):
+        problem = jh.Problem(jnp.sum, space, **trait)
+        x0 = None if space.dim != 9 or budget.given != {"evaluations": 5000} else np.ones((17, 9))
+        algorithm = usual_algorithm(problem, budget, hosted, x0)
+        population = algorithm.configure(spec_of(problem, algorithm, budget)).population
+        assert (1 if x0 is None else 17) <= population <= (budget.evaluations or np.inf)

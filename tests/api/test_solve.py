@@ -305,4 +305,4 @@ def test_a_run_that_still_improves_is_told_from_one_that_has_converged():
     short, long = (jh.solve(problem, swarm, key=0, generations=g) for g in (30, 2000))
     assert short.status == long.status == jh.Status.BUDGET
     assert "still improving" in repr(short)
-    assert "settled" in repr(long)
+    assert "converged" in repr(long)

@@ -36,6 +36,8 @@ def configured(algorithm, run):
 
 def flat(node, path=()):
     """The class of each part and the value of each setting, by path."""
+    if isinstance(node, tuple) and node and isinstance(node[0], Struct):
+        return {k: v for at, item in enumerate(node) for k, v in flat(item, (*path, at)).items()}
     if not isinstance(node, Struct):
         return {path: node}
     found = {path: type(node)}
@@ -77,7 +79,9 @@ def test_the_population_switches_nothing_and_makes_no_number_jump(kind):
             assert before.keys() == after.keys(), (run, large)
             for path in (path for path in before if before[path] != after[path]):
                 assert isinstance(before[path], int | float) or path == ("points",), (run, path)
-                if small >= 24 and large == small + step and path != ("points",):
+                if kind is jh.Stages:  # Its stages take a whole number of its generations.
+                    assert path[-1] == "population" and after[path] % large == 0, (run, path)
+                elif small >= 24 and large == small + step and path != ("points",):
                     # Sizes are rounded to whole numbers, and others follow them.
                     limit = 1.3 if kind.__name__.endswith(("AdaptiveGA", "ParentGA")) else 1.2
                     assert abs(math.log(after[path] / before[path])) < math.log(limit), (run, path)
