@@ -14,7 +14,7 @@ from pathlib import Path
 from timing import print_header, print_row, seconds, start
 
 import jaxheur as jh
-from jaxheur.sweeps.executors import cores
+from jaxheur.sweeps.cores import cores
 
 EXPERIMENT = Path(__file__).parents[1] / "bbob.toml"
 SAMPLES = {"pymoo": (3, 10, 17, 21), "pygmo": range(1, 25)}

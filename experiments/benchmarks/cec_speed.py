@@ -23,7 +23,7 @@ from minionpy import minionpycpp
 from timing import print_header, print_row, seconds, start
 
 import jaxheur as jh
-from jaxheur.sweeps.executors import cores
+from jaxheur.sweeps.cores import cores
 
 EXPERIMENT = Path(__file__).parents[1] / "cec2022.toml"
 

@@ -9,7 +9,7 @@ import numpy as np
 from timing import print_header, print_row, seconds, side_by_side, start
 
 import jaxheur as jh
-from jaxheur.sweeps.executors import cores
+from jaxheur.sweeps.cores import cores
 
 EVALUATIONS, SEEDS = 25_000, 256
 OURS = """

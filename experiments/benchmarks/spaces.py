@@ -25,7 +25,7 @@ from pymoo.optimize import minimize
 from timing import print_header, print_row, side_by_side, start
 
 import jaxheur as jh
-from jaxheur.sweeps.executors import cores
+from jaxheur.sweeps.cores import cores
 
 QUICK = "--quick" in sys.argv
 SEEDS, PEER_SEEDS, EVALUATIONS = (16, 1, 200) if QUICK else (1024, 11, 5000)

@@ -7,9 +7,8 @@ import time
 from pathlib import Path
 
 import jax
-from workloads import precision
 
-from jaxheur.sweeps.executors import cores
+from jaxheur.sweeps.cores import cores
 
 
 def seconds(call):
@@ -29,7 +28,7 @@ def start(float32=False):
     """Put JAX's peers in one precision, by default that of NumPy's, and print the setting."""
     jax.config.update("jax_enable_x64", not float32)
     os.environ["JAXHEUR_CACHE"] = "off"  # Or a first call would find its programs on disk.
-    print(f"{machine()}, {precision()}")
+    print(f"{machine()}, {jax.dtypes.canonicalize_dtype(float)}")
 
 
 def machine():

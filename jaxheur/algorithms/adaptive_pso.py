@@ -20,7 +20,7 @@ from jaxheur.algorithms.restarts import Restarts
 from jaxheur.algorithms.swarm import PSOState
 from jaxheur.core import ordering
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
-from jaxheur.core.batching import when
+from jaxheur.core.batching import one_by_one, when
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import product
 from jaxheur.core.schedules import Coefficient
@@ -108,7 +108,7 @@ class EigenPSO(PSO[EigenPSOState]):
         latest = product(spread.T, spread)
         covariance = axes.covariance + self.learning_rate * (latest - axes.covariance)
         is_due = context.generation % defaults.adaptive_pso_interval(dim) == 0
-        basis = when(is_due, lambda: jnp.linalg.eigh(covariance).eigenvectors, axes.basis)
+        basis = when(is_due, lambda: one_by_one(jnp.linalg.eigh)(covariance)[1], axes.basis)
         return Axes(centre=centre, covariance=covariance, basis=basis)
 
 

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxheur.core import draws
+from jaxheur.core.batching import one_by_one
 from jaxheur.core.domain import Domain
 from jaxheur.core.fitness import Fitness
 from jaxheur.core.struct import Struct
@@ -51,7 +52,7 @@ class Basins(Struct):
     ) -> tuple[jax.Array, jax.Array]:
         """Some candidates for the next start, and the step to take from the best of them."""
         ridge = np.finfo(self.least.dtype).eps ** 0.75 * jnp.eye(len(self.moments))
-        bowl = jnp.linalg.solve(self.moments[:, :-1] + ridge, self.moments[:, -1])
+        bowl = one_by_one(jnp.linalg.solve)(self.moments[:, :-1] + ridge, self.moments[:, -1])
         bottom = space.centre - space.width * bowl[:-2] / (2 * bowl[-1])
         turn = self.count % 3
         is_funnel = (turn == 0) & (self.count >= len(bowl)) & (bowl[-1] > 0)

@@ -21,6 +21,7 @@ from jaxheur.core.struct import Struct, number, size
 from jaxheur.core.types import Key
 
 GOLDEN = (math.sqrt(5) - 1) / 2
+FIRST_REACH = 0.1
 
 
 class CoordinateSearchState(Struct):
@@ -37,12 +38,15 @@ class CoordinateSearchState(Struct):
     """By how much the cost rose with the gene at `probe`; NaN if that is not known."""
     interactions: jax.Array
     """How many repeated moves had another effect."""
+    idle: jax.Array
+    """The generations since the last gain."""
 
 
 class CoordinateSearch(Algorithm[CoordinateSearchState]):
     """Finds the best of many minima in each variable. It starts at its first population's best.
 
-    As one of `Stages`, it hands over as soon as it finds that the variables interact.
+    As one of `Stages`, it hands over as soon as it finds that the variables interact. Alone, it
+    then starts again elsewhere whenever it is stuck.
     """
 
     usual_population: ClassVar[int] = 12
@@ -62,10 +66,11 @@ class CoordinateSearch(Algorithm[CoordinateSearchState]):
             x=take(x, best),
             cost=take(cost, best),
             phase=draws.coefficient(key, shape),
-            reach=jnp.full(shape, 0.1, x.dtype),
+            reach=jnp.full(shape, FIRST_REACH, x.dtype),
             probe=x[-1],
             rise=jnp.full(shape, jnp.nan, cost.dtype),
             interactions=jnp.int32(0),
+            idle=jnp.int32(0),
         )
 
     @property
@@ -98,21 +103,28 @@ class CoordinateSearch(Algorithm[CoordinateSearchState]):
     ) -> CoordinateSearchState:
         space, best = context.space, ordering.argmin(cost)
         is_turn = jnp.arange(space.dim) == context.generation % space.dim
-        gains, least = take(cost, best) < state.cost, jnp.minimum(take(cost, best), state.cost)
-        leader = jnp.where(gains, take(x, best), state.x)
+        # A tie is taken too, so that the search drifts across plateaus.
+        is_taken, least = take(cost, best) <= state.cost, jnp.minimum(take(cost, best), state.cost)
+        leader = jnp.where(is_taken, take(x, best), state.x)
 
         rounding = 1000 * np.finfo(cost.dtype).eps * jnp.abs(state.cost)
         allowed = defaults.INTERACTION_TOLERANCE * jnp.abs(state.rise) + rounding
         differs = jnp.abs(cost[0] - state.cost - state.rise) > allowed
         reach = jnp.maximum(1.5 * jnp.abs(leader - state.x) / space.unit, state.reach / 4)
+        # Where genes interact, no move of one alone may be left that gains.
+        idle = jnp.where(least < state.cost, 0, state.idle + 1)
+        restarts = self.converged(state) & (idle > defaults.COORDINATE_PATIENCE * space.dim)
         return CoordinateSearchState(
-            x=leader,
-            cost=least,
+            x=jnp.where(
+                restarts, space.lower + space.width * draws.coefficient(key, leader.shape), leader
+            ),
+            cost=jnp.where(restarts, jnp.inf, least),
             phase=jnp.where(is_turn, (state.phase + GOLDEN) % 1, state.phase),
-            reach=jnp.where(is_turn, reach, state.reach),
+            reach=jnp.where(restarts, FIRST_REACH, jnp.where(is_turn, reach, state.reach)),
             probe=jnp.where(is_turn, x[1], state.probe),
             rise=jnp.where(is_turn, cost[1] - least, state.rise),
             interactions=state.interactions + (is_turn & differs).any(),
+            idle=idle,
         )
 
     def remembered(self, key: Key, state: CoordinateSearchState, context: Context) -> jax.Array:

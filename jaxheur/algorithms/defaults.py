@@ -287,6 +287,8 @@ def cmaes_patience(dim: int, population: int) -> float:
 
 INTERACTION_TOLERANCE = 1e-4
 """Variables interact if a repeated move changes the cost by this share more or less."""
+COORDINATE_PATIENCE = 2
+"""It is stuck after this many turns of each gene without a gain."""
 TRUST_REGION_ROUGHNESS = (1e-6, 1e-2, 10.0)
 """The lowest, the first and the highest weight of the model's cubic term."""
 TRUST_REGION_SPREAD = 0.4

@@ -11,19 +11,20 @@ If a contraction fails too, the simplex shrinks toward its best vertex by 1 - 1/
 A simplex evaluates one point at a time, so a population is that many simplices side by side.
 """
 
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxheur.core import ordering
-from jaxheur.core.algorithm import Algorithm, Context
+from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import take
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, option
 from jaxheur.core.types import Key
+from jaxheur.spaces.random_keys import RandomKeys
 
 NARROWEST = 1e-6
 """The last simplex of a population starts at this share of the first one's size."""
@@ -60,8 +61,11 @@ class NelderMead(Algorithm[NelderMeadState]):
 
     usual_population: ClassVar[int] = 1
 
-    step: Coefficient = number(0.1, low=1e-15)
-    """The length of the first simplex's edges, as a share of each gene's range."""
+    step: Coefficient = number(None, low=1e-15)
+    """The length of the first simplex's edges, as a share of each gene's range or `scale`.
+
+    By default 0.1, or 0.5 with discrete variables, which a short step would not change.
+    """
     restarts: bool = option(True, False)
     """Whether a simplex that has collapsed at the same point twice starts again at a random one."""
 
@@ -71,6 +75,11 @@ class NelderMead(Algorithm[NelderMeadState]):
 
     def encoding(self, space: Domain) -> Domain:
         return space.relaxed()
+
+    def configure(self, spec: RunSpec) -> Self:
+        is_stepped = isinstance(spec.space, RandomKeys) or spec.space.discrete.any()
+        usual = 0.5 if is_stepped else 0.1
+        return super().configure(spec).replace(step=usual if self.step is None else self.step)
 
     def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> NelderMeadState:
         best = ordering.argmin(cost)

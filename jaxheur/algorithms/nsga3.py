@@ -12,6 +12,7 @@ from jaxheur.algorithms import defaults
 from jaxheur.algorithms.pareto import RankedState, Ranking, survivors
 from jaxheur.core import draws, ordering, pareto
 from jaxheur.core.algorithm import Context, RunSpec
+from jaxheur.core.batching import one_by_one
 from jaxheur.core.layout import materialize, product, take
 from jaxheur.core.pareto import Members
 from jaxheur.core.types import Key
@@ -100,6 +101,6 @@ def _scaling(
     weights = np.where(np.eye(len(ideal)), 1, 1e6).astype(value.dtype)
     achievement = (jnp.where(offsets < 1e-3, 0, offsets) * weights[:, None]).max(axis=2)
     rows = ordering.argmin(achievement)
-    intercepts = 1 / jnp.linalg.solve(take(offsets, rows), jnp.ones_like(ideal))
+    intercepts = 1 / one_by_one(jnp.linalg.solve)(take(offsets, rows), jnp.ones_like(ideal))
     is_sound = (intercepts > 1e-6).all() & jnp.isfinite(intercepts).all()
     return take(rivals, rows), jnp.where(is_sound, jnp.minimum(intercepts * own, whole), own)

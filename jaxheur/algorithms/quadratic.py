@@ -17,6 +17,7 @@ import numpy as np
 from jax import lax
 from jax.scipy.linalg import solve_triangular
 
+from jaxheur.core.batching import one_by_one
 from jaxheur.core.layout import product
 
 SLOPE = 100.0
@@ -78,19 +79,27 @@ def fitted(
         signal = squares * (SLOPE + squares * (1 + roughness * squares))
         own = NOISE * roughness**2 * squares**4 + 500 * np.finfo(y.dtype).eps * signal + ~usable
         kernel = inner * (SLOPE + inner * (1 + roughness * inner)) + jnp.diag(own)
-        factor = lax.linalg.cholesky(kernel, symmetrize_input=False)
-        whitened = solve_triangular(factor, residuals.T, lower=True).T
+        factor, whitened = one_by_one(_whitened)(kernel, residuals)
         misfit = usable.sum() * jnp.log(jnp.sum(whitened**2, axis=1))
         return factor, whitened, misfit + 2 * jnp.log(jnp.diagonal(factor)).sum()
 
     factors, whitened, losses = jax.vmap(fit)(roughnesses)
     best = jnp.where(jnp.isnan(losses), jnp.inf, losses).argmin()
     chosen = whitened.reshape(-1, len(y), 1)[best]
-    weighted = unit * y * solve_triangular(factors[best // 2], chosen, trans=1, lower=True)
+    weighted = unit * y * one_by_one(_weights)(factors[best // 2], chosen)
     hessian = jnp.diag(priors[best % 2]) + 2 * product(weighted.T, y)
-    curvature, axes = jnp.linalg.eigh(_finite(hessian), symmetrize_input=False)
+    curvature, axes = one_by_one(jnp.linalg.eigh)(_finite(hessian))
     gradient = SLOPE * jnp.sum(weighted.sum(axis=0)[:, None] * axes, axis=0)
     return Quadratic(_finite(gradient), curvature, axes), roughnesses[best // 2]
+
+
+def _whitened(kernel: jax.Array, rows: jax.Array) -> tuple[jax.Array, jax.Array]:
+    factor = lax.linalg.cholesky(kernel, symmetrize_input=False)
+    return factor, solve_triangular(factor, rows.T, lower=True).T
+
+
+def _weights(factor: jax.Array, whitened: jax.Array) -> jax.Array:
+    return solve_triangular(factor, whitened, trans=1, lower=True)
 
 
 def _finite(array: jax.Array) -> jax.Array:

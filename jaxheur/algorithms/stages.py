@@ -65,7 +65,7 @@ class Stages(Algorithm[StagesState]):
     """Runs algorithms in turn. Each starts with the best point so far in its first population.
 
     >>> Stages([(jh.DE(), 0.4), (jh.CMAES(step=0.01), 0.5), (jh.NelderMead(), 0.1)]).stages[2]
-    Stage(algorithm=NelderMead(step=0.1, restarts=True), share=0.1)
+    Stage(algorithm=NelderMead(restarts=True), share=0.1)
     """
 
     keeps_time: ClassVar[bool] = True

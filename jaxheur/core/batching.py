@@ -6,6 +6,7 @@ from typing import TypeVar
 import jax
 import jax.numpy as jnp
 
+from jaxheur.core import backend
 from jaxheur.core.layout import laid_out
 from jaxheur.core.types import PyTree
 
@@ -50,6 +51,19 @@ def choose(flag: jax.Array, chosen: T, otherwise: T) -> T:
     """`jnp.where` over pytrees."""
     tree: T = jax.tree.map(lambda a, b: a if a is b else jnp.where(flag, a, b), chosen, otherwise)
     return tree
+
+
+def one_by_one(function: Callable[..., T]) -> Callable[..., T]:
+    """`function`, which calls LAPACK, as a loop under `vmap`.
+
+    jaxlib shares a batch of matrices out to XLA's threads and waits for them. When every thread
+    does so at once, as in a sweep, none is left to work, and the process hangs.
+    """
+    if not backend.on_cpu():
+        return function
+    # The wrapper hides default arguments, which JAX would trace.
+    looped: Callable[..., T] = jax.custom_batching.sequential_vmap(lambda *args: function(*args))
+    return looped
 
 
 def when(flag: jax.Array, compute: Callable[[], T], otherwise: T) -> T:

@@ -95,6 +95,11 @@ class _Loaded:
 
 def options(setup: Setup, is_block: bool) -> Options:
     """The compiler's options for runs of `setup`."""
+    return options_for(setup, users_primitives(setup), is_block)
+
+
+def users_primitives(setup: Setup) -> frozenset[str]:
+    """The names of the operations in the user's functions and classes."""
     graphs = [node.graph for node in structs(setup) if isinstance(node, Function)]
     primitives = [*(g.primitives for g in graphs), *(c.primitives for c in users_code(setup))]
-    return options_for(setup, frozenset().union(*primitives), is_block)
+    return frozenset().union(*primitives)

@@ -32,7 +32,7 @@ from jaxheur.store.manifest import (
     Settings,
 )
 from jaxheur.sweeps.callbacks import version_of
-from jaxheur.sweeps.executors import cores
+from jaxheur.sweeps.cores import cores
 from jaxheur.sweeps.grid import Grid, leaves_by_path
 from jaxheur.sweeps.plan import Group, has_x0_per_case, plan
 from jaxheur.sweeps.request import (

@@ -1,19 +1,16 @@
 """Where work runs: on local threads and devices, or on the workers of a Dask cluster."""
 
 import concurrent.futures
-import contextlib
-import math
-import os
 import queue
 import threading
 from collections.abc import Callable, Collection, Iterable
-from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from jaxheur.core import backend
 from jaxheur.core.checks import whole
 from jaxheur.store.journal import Journal
 from jaxheur.sweeps.block_program import Inputs
+from jaxheur.sweeps.cores import cores
 from jaxheur.sweeps.job import Job
 from jaxheur.sweeps.work import Progress, work
 
@@ -21,7 +18,6 @@ SLICE_SECONDS = 15.0
 """How long a task works before it reports back, which is when it can be checkpointed."""
 THREADS_PER_ACCELERATOR = 3
 """So that the device works on one task while the host prepares or records another."""
-CGROUP = Path("/sys/fs/cgroup")
 
 T = TypeVar("T")
 Future: TypeAlias = Any
@@ -51,20 +47,6 @@ class Executor(Protocol):
 
     def close(self, futures: Collection[Future]) -> None:
         """Abandon what is still running."""
-
-
-def cores() -> int:
-    """How many cores this process may use, given its affinity and its container's CPU limit."""
-    count = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    # joblib.cpu_count reads the same files, but importing it would slow every first sweep.
-    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        with contextlib.suppress(OSError, ValueError):
-            quota, period = map(int, " ".join((CGROUP / n).read_text() for n in names).split())
-            if quota > 0:  # No limit is "max" in version 2, and -1 in version 1.
-                return min(count, math.ceil(quota / period))
-    return count
 
 
 def executor_for(executor: object, jobs: Iterable[Job]) -> Executor:

@@ -26,6 +26,7 @@ from jaxheur.store.journal import Journal
 from jaxheur.sweeps.block_program import BlockProgram, Inputs, Shared
 from jaxheur.sweeps.blocks import seconds_per_generation
 from jaxheur.sweeps.job import Job
+from jaxheur.sweeps.lapack import turn_of
 
 SNAPSHOTS_PER_ROUND = 32
 T = TypeVar("T")
@@ -125,6 +126,7 @@ class _Pool:
         self.summary, self.history = jax.tree.map(
             lambda array: np.require(array, requirements="W"), (start.summary, start.history)
         )
+        self._turn = turn_of(job.setup)
         self._pack(start.state)
 
     @property
@@ -133,6 +135,10 @@ class _Pool:
 
     def advance(self, most: int) -> None:
         """One round, of at most so many generations."""
+        with self._turn:
+            self._advance(most)
+
+    def _advance(self, most: int) -> None:
         job, first, last = (
             self.job,
             self.job.save_at.taken(self.done),
