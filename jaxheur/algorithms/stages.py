@@ -217,7 +217,8 @@ class Stages(Algorithm[StagesState]):
             update = getattr(algorithm, method if purpose == _SEARCH else "rescore")
             return _with(searches, index, update(key, searches[index], *batch, inner))
 
-        turns = self._turns(context)
+        # A first population of one slice has been to the first stage's `init` already.
+        turns = self._turns(context)[self._algorithms[0].population == self.population :]
         branches = [functools.partial(told, *turn) for turn in turns]
         searches = switch(_due(state, turns), branches, state.searches)
         return self._moved_on(state.replace(searches=searches), context)

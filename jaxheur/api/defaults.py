@@ -135,7 +135,9 @@ def _explore_converge_polish(space: Domain, evaluations: int, population: int | 
     affordable = max(16_000 * min(25 / dim**2, 1), 100 * dim)
     polish = min(affordable / evaluations, 0.5, max(2 / dim, 100 * dim / evaluations))
     polish *= dim <= LARGEST_MODELLED_DIM
-    explore = min(400 * dim / evaluations, 0.35 * (1 - polish)) * (space.bounded and size > 2)
+    # Given this budget, restarts explore few variables well enough, and one stage less compiles.
+    explores = space.bounded and size > 2 and (dim > 4 or evaluations < 2000 * dim)
+    explore = min(400 * dim / evaluations, 0.35 * (1 - polish)) * explores
     stages = [
         (CoordinateSearch(population=max(size, 3)), explore),
         (converge, 1 - explore - polish),
