@@ -67,9 +67,13 @@ def minimizing():
         ("DE", pygmo.sade, 40, 10, 100_000),
         ("CMA-ES", pygmo.cmaes, 17, 100, 100_000),
     ):
-        label = "`minimize`, {}-D, {:,} evaluations".format(*size)
+        name = "CMAES()" if size[0] > 10 else "Restarts(algorithm=DE())"
+        algorithm = jh.CMAES() if size[0] > 10 else jh.Restarts(algorithm=jh.DE())
+        label = "`minimize` by `{}`, {}-D, {:,} evaluations".format(name, *size)
         bounds = [(-5, 10)] * size[0]
-        ours = functools.partial(jh.minimize, rosenbrock, bounds, key=0, evaluations=size[1])
+        ours = functools.partial(
+            jh.minimize, rosenbrock, bounds, algorithm=algorithm, key=0, evaluations=size[1]
+        )
         peer = functools.partial(native, kind, population, *size)
         show(label, f"pygmo {name}, objective in C++", ours, peer, repeats=3)
         show(label, "SciPy DE, vectorised", ours, functools.partial(vectorised, *size), repeats=1)
