@@ -77,7 +77,7 @@ class AskTell:
         budget = Budget.of(generations, evaluations)
         recording = recording_of(history, problem)
         if algorithm is None:
-            algorithm = usual_algorithm(problem, budget, hosted=True, x0=x0)
+            algorithm = usual_algorithm(problem, budget, hosted=True, x0=x0, stop=stop)
         algorithm = with_archive(checked_algorithm(algorithm), archive)
         setup = prepare_hosted(problem, algorithm, budget, stop=stop, x0=x0)
         search = Search.start(problem, setup, key_words(key), x0)

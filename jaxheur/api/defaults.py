@@ -9,6 +9,7 @@ from jaxheur.algorithms.es import ES
 from jaxheur.algorithms.ga import GA
 from jaxheur.algorithms.nelder_mead import NelderMead
 from jaxheur.algorithms.random_search import RandomSearch
+from jaxheur.algorithms.restarts import Restarts
 from jaxheur.algorithms.smsemoa import SMSEMOA
 from jaxheur.algorithms.stages import Stages
 from jaxheur.algorithms.surrogate import SurrogateSearch
@@ -20,6 +21,7 @@ from jaxheur.core.types import PyTree
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.setup import spec_of
+from jaxheur.engine.stopping import Stops, rules_of
 
 FEWEST_TO_LEARN = 3
 LARGEST_MODELLED_DIM = 30
@@ -42,9 +44,15 @@ def usual_evaluations(problem: Problem, hosted: bool) -> int:
 
 
 def usual_algorithm(
-    problem: Problem, budget: Budget, hosted: bool, x0: PyTree = None, state: State | None = None
+    problem: Problem,
+    budget: Budget,
+    hosted: bool,
+    x0: PyTree = None,
+    state: State | None = None,
+    stop: Stops = None,
 ) -> Algorithm:
     """What measures best on such a problem, with room in its population for the start points."""
+    is_watched = any(rule.watches_progress for rule in rules_of(stop))
 
     def fitting(population: int | None) -> Algorithm:
         evaluations = budget.evaluations or (budget.generations or 0) * (population or 12)
@@ -54,7 +62,7 @@ def usual_algorithm(
             blind = RandomSearch() if problem.space.bounded else NelderMead()
             return blind.replace(population=population)
         few = _for_few_calls(problem, evaluations, population) if hosted else None
-        return few or _for_many_calls(problem, evaluations, population)
+        return few or _for_many_calls(problem, evaluations, population, is_watched)
 
     if isinstance(state, State):
         return _going_on(fitting(state.population), state)
@@ -70,7 +78,8 @@ def _going_on(usual: Algorithm, state: State) -> Algorithm:
     if type(usual).__name__ == state.algorithm:
         return usual
     staged = Stages([(usual, 1.0)], population=state.population)
-    others = SurrogateSearch(), TrustRegion(), CMAES(), ES(), GA(), RandomSearch(), staged
+    others: list[Algorithm] = [SurrogateSearch(), TrustRegion(), CMAES(), ES(), GA()]
+    others += [RandomSearch(), NelderMead(), Restarts(algorithm=DE()), staged]
     return next((other for other in others if type(other).__name__ == state.algorithm), usual)
 
 
@@ -102,7 +111,9 @@ def _smooth_first(space: Domain, evaluations: int, population: int | None) -> Al
     return Stages(stages, population=size)
 
 
-def _for_many_calls(problem: Problem, evaluations: int, population: int | None) -> Algorithm:
+def _for_many_calls(
+    problem: Problem, evaluations: int, population: int | None, is_watched: bool
+) -> Algorithm:
     space, dim = problem.space, problem.space.dim
     is_small_design = problem.constrained and dim <= LARGEST_COVARIANCE
     if space.unordered.any() or (space.discrete.any() and not is_small_design):
@@ -113,6 +124,10 @@ def _for_many_calls(problem: Problem, evaluations: int, population: int | None) 
         return CMAES(diagonal=True, population=population or 64)
     if problem.noisy:
         return CMAES().replace(population=population)
+    if is_watched and not problem.constrained:
+        # A new stage gains nothing at first, so a rule such as `Stall` would end the run there.
+        steady = Restarts(algorithm=DE()) if dim <= 10 and space.bounded else CMAES()
+        return steady.replace(population=population)
     if not problem.constrained:
         return _explore_converge_polish(space, evaluations, population)
     if not (4 < dim <= 20 and evaluations >= 2000 * dim and space.bounded):

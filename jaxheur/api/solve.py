@@ -99,7 +99,9 @@ def _solve(
     precision, [objective] = trace_all([problem], precision)
     problem = objective.describing(problem) if objective else problem
     if is_default:
-        algorithm = defaults.usual_algorithm(problem, budget, problem.hosted, x0, state)
+        algorithm = defaults.usual_algorithm(
+            problem, budget, problem.hosted, x0, state, options.get("stop")
+        )
     algorithm = with_archive(checked_algorithm(algorithm), archive)
     if isinstance(state, State) and algorithm.population is None:
         algorithm = algorithm.replace(population=state.population)

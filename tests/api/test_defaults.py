@@ -65,6 +65,15 @@ def test_a_stall_rule_does_not_end_a_run_while_its_equality_is_still_loose():
     np.testing.assert_allclose(runs["value"], 2, atol=0.005)
 
 
+def test_a_stall_rule_does_not_end_the_default_between_two_stages():
+    def valley(x):
+        return jnp.sum((jnp.cumsum(x) - 1.3) ** 2)
+
+    result = jh.minimize(valley, [(-5, 5)] * 6, key=0, stop=jh.Stall(20))
+    assert result.status is jh.Status.STALLED
+    assert result.value < 1e-12
+
+
 def test_many_variables_that_interact_are_solved():
     turn = np.linalg.qr(np.random.default_rng(0).normal(size=(24, 24)))[0] * np.logspace(0, 2.5, 24)
     result = jh.minimize(lambda x: jnp.sum(((x - 1.5) @ turn) ** 2), [(-5, 5)] * 24, key=0)
@@ -105,13 +114,13 @@ def test_a_fit_whose_parameters_differ_by_ten_orders_matches_least_squares():
     def residuals(p, xp=jnp):
         return p[0] * xp.exp(-p[1] * t) + p[2] - y
 
-    scales = {"x_scale": [1e4, 1e-6, 10], "xtol": 1e-15, "ftol": 1e-15}
-    exact = optimize.least_squares(residuals, [3e4, 1.2e-6, 55], args=(np,), **scales)
+    guess, tight = np.array([3e4, 1.2e-6, 55]), {"xtol": 1e-15, "ftol": 1e-15, "jac": "3-point"}
+    exact = guess * optimize.least_squares(lambda u: residuals(guess * u, np), [1] * 3, **tight).x
     # The second box hides the scales.
     for bounds in [(0, 1e5), (0, 1e-4), (-1e3, 1e3)], [(0, 1e5), (0, 1), (-1e5, 1e5)]:
         for key in range(3):
             result = jh.minimize(lambda p: jnp.sum(residuals(p) ** 2), bounds, key=key)
-            np.testing.assert_allclose(result.x, exact.x, rtol=1e-5)
+            np.testing.assert_allclose(result.x, exact, rtol=1e-6)
     assert "converged" in result.message
 
 
