@@ -59,6 +59,10 @@ class StagesState(Struct):
     """How many the stage has had."""
     began: jax.Array
     """The run's progress when the stage began."""
+    is_stale: jax.Array
+    """Whether the stage has yet to recall its points at a tighter tolerance."""
+    recalled: jax.Array
+    """Its count of `batches` at the end of its last recall."""
 
 
 class Stages(Algorithm[StagesState]):
@@ -156,6 +160,8 @@ class Stages(Algorithm[StagesState]):
             waiting=jnp.int32(first.population // self.population),
             batches=zero,
             began=context.progress,
+            is_stale=jnp.zeros((), bool),
+            recalled=zero,
         )
         state = _queued(state, x, cost)
         if first.population > self.population:
@@ -235,12 +241,14 @@ class Stages(Algorithm[StagesState]):
             is_spent = context.progress >= self._end(index)
             ends |= (state.stage == index) & (is_spent | algorithm.converged(state.searches[index]))
         ends &= is_complete
-        return state.replace(
+        state = state.replace(
             stage=state.stage + ends,
             purpose=jnp.where(ends, _START, jnp.where(is_complete, _SEARCH, state.purpose)),
             batches=jnp.where(ends, 0, state.batches + is_complete),
             began=jnp.where(ends, context.progress, state.began),
+            recalled=jnp.where(ends, 0, state.recalled),
         )
+        return _recalling(state) if context.goes_stale else state
 
     def _end(self, index: int) -> float:
         """The run's progress at which a stage's share is spent."""
@@ -269,13 +277,12 @@ class Stages(Algorithm[StagesState]):
         if not context.goes_stale:
             return self.init(key, x, cost, context)
         leader = ordering.argmin(cost)[None]
-        # A first population that is under way goes on, and its stale costs are recalled next time.
-        is_starting = state.purpose == _START
-        return state.replace(
-            best=Population(take(x, leader), take(cost, leader)),
-            purpose=jnp.where(is_starting, state.purpose, _RECALL),
-            waiting=jnp.where(is_starting, state.waiting, 0),
-        )
+        best = Population(take(x, leader), take(cost, leader))
+        return _recalling(state.replace(best=best, is_stale=jnp.ones((), bool)))
+
+    def _kept(self, state: StagesState) -> StagesState:
+        queue = Population(*_last(state.queue, self.population))
+        return state.replace(searches=(), queue=queue)
 
     def converged(self, state: StagesState) -> jax.Array | bool:
         is_last = (state.stage == len(self.stages) - 1) & (state.purpose != _START)
@@ -294,6 +301,17 @@ def _due(state: StagesState, turns: list[tuple[int, int]]) -> jax.Array:
     purposes = turns[-1][1] + 1
     place = state.stage * purposes + state.purpose - turns[0][1]
     return jnp.where(state.waiting == 0, place, len(turns))
+
+
+def _recalling(state: StagesState) -> StagesState:
+    """A recall waits for a whole batch of search, or a large population would never get one."""
+    is_free = (state.waiting == 0) & (state.purpose == _SEARCH) & (state.batches > state.recalled)
+    recalls = state.is_stale & is_free
+    return state.replace(
+        purpose=jnp.where(recalls, _RECALL, state.purpose),
+        is_stale=state.is_stale & ~recalls,
+        recalled=jnp.where(recalls, state.batches + 1, state.recalled),
+    )
 
 
 def _with(searches: Searches, index: int, search: PyTree) -> Searches:

@@ -147,10 +147,18 @@ class TrustRegion(Algorithm[TrustRegionState]):
     def tell(
         self, key: Key, state: TrustRegionState, x: jax.Array, cost: jax.Array, context: Context
     ) -> TrustRegionState:
-        space, best = context.space, ordering.argmin(cost)
+        return self._told(key, state, cost, context.space, is_own=True)
+
+    def _told(
+        self, key: Key, state: TrustRegionState, cost: jax.Array, space: Domain, is_own: bool
+    ) -> TrustRegionState:
+        """The state after its `trials`. Only if they are its own do they judge the region."""
+        x, best = state.trials, ordering.argmin(cost)
         leader, least = take(state.trials, best), take(cost, best)
         length = jnp.linalg.norm(_in_radii(state, leader[None], space))
-        factors = self._factors(state, -_rise(least, state.least), length, space)
+        factors = jnp.where(
+            is_own, self._factors(state, -_rise(least, state.least), length, space), 1
+        )
         moved = state.replace(
             centre=jnp.where(least < state.least, leader, state.centre),
             least=jnp.minimum(least, state.least),
@@ -216,10 +224,17 @@ class TrustRegion(Algorithm[TrustRegionState]):
     def adopt(
         self, key: Key, state: TrustRegionState, x: jax.Array, cost: jax.Array, context: Context
     ) -> TrustRegionState:
-        return self.tell(key, state.replace(trials=unfolded(x, context.space)), x, cost, context)
+        adopted = state.replace(trials=unfolded(x, context.space))
+        return self._told(key, adopted, cost, context.space, is_own=False)
 
     def remembered(self, key: Key, state: TrustRegionState, context: Context) -> jax.Array:
         return folded(state.trials.at[0].set(state.centre), context.space)
+
+    def rescore(
+        self, key: Key, state: TrustRegionState, x: jax.Array, cost: jax.Array, context: Context
+    ) -> TrustRegionState:
+        region = {name: getattr(state, name) for name in ("axes", "inverse", "curvature")}
+        return self.init(key, x, cost, context).replace(**region)
 
     def converged(self, state: TrustRegionState) -> jax.Array | bool:
         return False if self.restarts else state.basins.count > 0

@@ -25,6 +25,7 @@ from jaxheur.engine.stopping import Stops, rules_of
 
 FEWEST_TO_LEARN = 3
 LARGEST_MODELLED_DIM = 30
+LARGEST_MODELLED_POPULATION = 200
 LARGEST_COVARIANCE = 200
 """Beyond this many variables, a full covariance is slow to learn and expensive to run."""
 MOST_GENES_DRAWN = 10**10
@@ -65,7 +66,7 @@ def usual_algorithm(
         return few or _for_many_calls(problem, evaluations, population, is_watched)
 
     if isinstance(state, State):
-        return _going_on(fitting(state.population), state)
+        return _going_on(fitting(max(state.population, 2)), state)
     algorithm = fitting(None)
     starts = 0 if x0 is None else len(problem.space.encode(x0))
     if starts > 1 and starts > algorithm.configure(spec_of(problem, algorithm, budget)).population:
@@ -86,7 +87,8 @@ def _going_on(usual: Algorithm, state: State) -> Algorithm:
 def _for_few_calls(problem: Problem, evaluations: int, population: int | None) -> Algorithm | None:
     """A search by models, if the budget is small. They take milliseconds a generation."""
     space, dim = problem.space, problem.space.dim
-    if dim > LARGEST_MODELLED_DIM or space.kind == "permutation":
+    is_large = dim > LARGEST_MODELLED_DIM or (population or 0) > LARGEST_MODELLED_POPULATION
+    if is_large or space.kind == "permutation":
         return None
     if space.kind == "real" and not (problem.constrained or problem.noisy):
         return _smooth_first(space, evaluations, population) if evaluations <= 300 * dim else None
@@ -141,7 +143,8 @@ def _for_many_calls(
 def _explore_converge_polish(space: Domain, evaluations: int, population: int | None) -> Algorithm:
     dim = space.dim
     size = population or min(max(4 + int(3 * math.log(dim)), 8), evaluations)
-    if dim <= LARGEST_MODELLED_DIM and evaluations <= 100 * dim:
+    is_modelled = dim <= LARGEST_MODELLED_DIM and size <= LARGEST_MODELLED_POPULATION
+    if is_modelled and evaluations <= 100 * dim:
         return TrustRegion(population=size)
     # A large population sees through local minima, where the budget lets it converge.
     large = min(evaluations / (3.3 * dim**2), 0.6 * dim**2, 6 * dim)
@@ -149,7 +152,7 @@ def _explore_converge_polish(space: Domain, evaluations: int, population: int | 
     # A trust region follows curved valleys best, but its cost grows fast with the dimension.
     affordable = max(16_000 * min(25 / dim**2, 1), 100 * dim)
     polish = min(affordable / evaluations, 0.5, max(2 / dim, 100 * dim / evaluations))
-    polish *= dim <= LARGEST_MODELLED_DIM
+    polish *= is_modelled
     # Given this budget, restarts explore few variables well enough, and one stage less compiles.
     explores = space.bounded and size > 2 and (dim > 4 or evaluations < 2000 * dim)
     explore = min(400 * dim / evaluations, 0.35 * (1 - polish)) * explores

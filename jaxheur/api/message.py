@@ -21,7 +21,7 @@ def message(
         return status.advice
     # A gain counts if it is more than rounding, and more than the noise of two means.
     eps = np.finfo(values.dtype).eps
-    rounding = max(eps**0.75 * abs(values[-1]), eps * abs(values[0] - values[-1]))
+    rounding = max(eps**0.75 * abs(values[-1]), eps**1.5 * abs(values[0] - values[-1]))
     if abs(earlier[-1] - values[-1]) > np.fmax(rounding, 3 * standard_error):
         if spent[len(earlier) - 1] < evaluations / 2:  # Too few records to tell when it gained.
             return status.advice

@@ -187,7 +187,7 @@ def result_of(
         algorithm=jax.tree.map(_as_typed, setup.algorithm),
         code=fields.pop("status"),
         history=history,
-        state=State.of(setup, search),
+        state=State.of(setup, setup.algorithm._kept(search)),
         space=problem.space,
         **fields,
     )

@@ -161,6 +161,10 @@ class Algorithm(Named, Generic[State]):
         """`tell`, where stored evaluations have taken the place of some proposals."""
         return self.tell(key, state, x, cost, context)
 
+    def _kept(self, state: State) -> State:
+        """What a result keeps for a warm start. Its shapes must not depend on the budget."""
+        return state
+
     def converged(self, state: State) -> jax.Array | bool:
         """Whether more evaluations would gain nothing. `Stages` then goes on to its next stage."""
         return False

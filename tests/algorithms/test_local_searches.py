@@ -91,6 +91,17 @@ def test_a_trust_region_is_not_slowed_by_variables_that_do_nothing():
     assert np.median(values) < 1e-10
 
 
+def test_a_trust_region_converges_over_many_short_calls():
+    problem, search = (
+        jh.Problem(lambda x: jnp.abs(x - SHIFT).sum(), [(-5, 5)] * 3),
+        jh.TrustRegion(),
+    )
+    result = jh.solve(problem, search, key=0, generations=6)
+    for key in range(1, 30):
+        result = jh.solve(problem, search, key=key, generations=6, state=result.state)
+    assert result.value < 1e-6
+
+
 def test_coordinate_search_solves_separate_variables_and_notices_others():
     def rastrigin(x, turn):
         y = turn @ (x - np.linspace(-3, 2, 6))

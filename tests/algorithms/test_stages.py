@@ -80,6 +80,30 @@ def test_runs_of_a_batch_change_stages_each_on_its_own():
     np.testing.assert_allclose(together, [marks(patience) for patience in patiences], atol=1e-6)
 
 
+def test_a_stage_of_many_slices_still_searches_while_an_equality_tightens():
+    stages = jh.Stages([(Marker(population=40, mark=1), 1)], population=4)
+    problem = LINE.replace(equality=lambda x: x[2] - 5)
+    result = jh.solve(problem, stages, key=0, generations=240, metrics={"told": told_so_far})
+    assert result.history.metrics["told"][:150].max() >= 40
+
+
+def told_so_far(now):
+    return now.state.searches[0]["told"]
+
+
+def test_a_state_can_be_carried_through_a_scan_whatever_the_budget():
+    problem, stages = jh.problems.sphere(dim=3), jh.Stages(population=4)
+
+    def shapes(run):
+        return jax.tree.map(np.shape, jax.eval_shape(run))
+
+    first = shapes(lambda: jh.init(problem, stages, key=0))
+    state = jax.tree.map(jnp.zeros_like, jax.eval_shape(lambda: jh.init(problem, stages, key=0)))
+    later = shapes(lambda: jh.solve(problem, stages, key=0, evaluations=900, state=state).state)
+    assert jax.tree.structure(first) == jax.tree.structure(later)
+    assert jax.tree.leaves(first) == jax.tree.leaves(later)
+
+
 def test_a_grid_reaches_a_stages_settings_and_a_store_keeps_them(tmp_path):
     stages = jh.Stages([(jh.RandomSearch(), 0.5), (jh.NelderMead(), 0.5)])
     grid = {"stages.1.algorithm.step": [1e-15, 0.01]}
