@@ -6,7 +6,7 @@ amount than it did before, other genes have a say in this one, and the search ha
 """
 
 import math
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,7 @@ import numpy as np
 
 from jaxheur.algorithms import defaults
 from jaxheur.core import draws, ordering
-from jaxheur.core.algorithm import Algorithm, Context
+from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import take
 from jaxheur.core.struct import Struct, number, size
@@ -29,6 +29,7 @@ class CoordinateSearchState(Struct):
 
     x: jax.Array
     cost: jax.Array
+    """+inf while there is no usable point, and the next candidates are then drawn anywhere."""
     phase: jax.Array
     """Where each gene stands in its low-discrepancy sequence of long steps."""
     reach: jax.Array
@@ -52,11 +53,18 @@ class CoordinateSearch(Algorithm[CoordinateSearchState]):
     usual_population: ClassVar[int] = 12
 
     population: int = size(None, least=3)
-    shortest: float = number(0.003, low=1e-15, high=1)
-    """The shortest of the long steps, as a share of a gene's range."""
+    shortest: float = number(None, low=1e-15, high=1)
+    """The shortest of the long steps, as a share of a gene's range.
+
+    By default 0.003, or 0.1 with discrete variables, which a short step would not change.
+    """
 
     def encoding(self, space: Domain) -> Domain:
         return space.relaxed()
+
+    def configure(self, spec: RunSpec) -> Self:
+        usual = 0.1 if defaults.has_steps(spec) else 0.003
+        return super().configure(spec).replace(shortest=self.shortest or usual)
 
     def init(
         self, key: Key, x: jax.Array, cost: jax.Array, context: Context
@@ -90,8 +98,13 @@ class CoordinateSearch(Algorithm[CoordinateSearchState]):
         longest = jnp.where(is_long, 1, state.reach[gene])
         lengths = longest * jnp.where(is_long, self.shortest, 0.1) ** (places % 1)
         steps = jnp.where(places < 1, lengths, -lengths)[:, None] * space.width
-        moved = jnp.where(slots[:, None] == 0, state.probe, state.x + steps)
-        return space.repair(jnp.where(jnp.arange(space.dim) == gene, moved, state.x)), state
+        # A long step comes back in at the other wall, or many would be the same point on this one.
+        moved = state.x + steps
+        turns = jnp.floor((moved - space.lower) / space.unit) * is_long[:, None]
+        moved = jnp.where(slots[:, None] == 0, state.probe, moved - turns * space.width)
+        x = jnp.where(jnp.arange(space.dim) == gene, moved, state.x)
+        anywhere = space.lower + space.width * draws.coefficient(key, x.shape)
+        return space.repair(jnp.where(state.cost < jnp.inf, x, anywhere)), state
 
     def tell(
         self,
@@ -102,7 +115,7 @@ class CoordinateSearch(Algorithm[CoordinateSearchState]):
         context: Context,
     ) -> CoordinateSearchState:
         space, best = context.space, ordering.argmin(cost)
-        is_turn = jnp.arange(space.dim) == context.generation % space.dim
+        is_turn = (jnp.arange(space.dim) == context.generation % space.dim) & (state.cost < jnp.inf)
         # A tie is taken too, so that the search drifts across plateaus.
         is_taken, least = take(cost, best) <= state.cost, jnp.minimum(take(cost, best), state.cost)
         leader = jnp.where(is_taken, take(x, best), state.x)
@@ -115,9 +128,7 @@ class CoordinateSearch(Algorithm[CoordinateSearchState]):
         idle = jnp.where(least < state.cost, 0, state.idle + 1)
         restarts = self.converged(state) & (idle > defaults.COORDINATE_PATIENCE * space.dim)
         return CoordinateSearchState(
-            x=jnp.where(
-                restarts, space.lower + space.width * draws.coefficient(key, leader.shape), leader
-            ),
+            x=leader,
             cost=jnp.where(restarts, jnp.inf, least),
             phase=jnp.where(is_turn, (state.phase + GOLDEN) % 1, state.phase),
             reach=jnp.where(restarts, FIRST_REACH, jnp.where(is_turn, reach, state.reach)),

@@ -287,7 +287,7 @@ def cmaes_patience(dim: int, population: int) -> float:
 
 INTERACTION_TOLERANCE = 1e-4
 """Variables interact if a repeated move changes the cost by this share more or less."""
-COORDINATE_PATIENCE = 2
+COORDINATE_PATIENCE = 1
 """It is stuck after this many turns of each gene without a gain."""
 TRUST_REGION_ROUGHNESS = (1e-6, 1e-2, 10.0)
 """The lowest, the first and the highest weight of the model's cubic term."""
@@ -297,6 +297,11 @@ TRUST_REGION_RESHAPING = 0.06
 TRUST_REGION_WIDEST = 0.5
 TRUST_REGION_HOPELESS = 0.05
 """An attempt ends once its costs differ by less than this share of its gap to the best one."""
+
+
+def has_steps(spec: RunSpec) -> bool:
+    """Whether some genes stand for discrete values."""
+    return isinstance(spec.space, RandomKeys) or bool(spec.space.discrete.any())
 
 
 def trust_region_memory(dim: int, population: int) -> int:

@@ -17,6 +17,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxheur.algorithms import defaults
 from jaxheur.core import ordering
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.domain import Domain
@@ -24,7 +25,6 @@ from jaxheur.core.layout import take
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import Struct, number, option
 from jaxheur.core.types import Key
-from jaxheur.spaces.random_keys import RandomKeys
 
 NARROWEST = 1e-6
 """The last simplex of a population starts at this share of the first one's size."""
@@ -77,8 +77,7 @@ class NelderMead(Algorithm[NelderMeadState]):
         return space.relaxed()
 
     def configure(self, spec: RunSpec) -> Self:
-        is_stepped = isinstance(spec.space, RandomKeys) or spec.space.discrete.any()
-        usual = 0.5 if is_stepped else 0.1
+        usual = 0.5 if defaults.has_steps(spec) else 0.1
         return super().configure(spec).replace(step=usual if self.step is None else self.step)
 
     def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> NelderMeadState:
