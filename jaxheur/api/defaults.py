@@ -147,7 +147,7 @@ def _explore_converge_polish(space: Domain, evaluations: int, population: int | 
     if is_modelled and evaluations <= 100 * dim:
         return TrustRegion(population=size)
     # A large population sees through local minima, where the budget lets it converge.
-    large = min(evaluations / (3.3 * dim**2), 0.6 * dim**2, 6 * dim)
+    large = min(evaluations / (2.5 * dim**2), 0.6 * dim**2, 6 * dim)
     converge = CMAES(population=size * max(round(large / size), 1), step=0.22)
     # A trust region follows curved valleys best, but its cost grows fast with the dimension.
     affordable = max(16_000 * min(25 / dim**2, 1), 100 * dim)
@@ -155,7 +155,7 @@ def _explore_converge_polish(space: Domain, evaluations: int, population: int | 
     polish *= is_modelled
     # Given this budget, restarts explore few variables well enough, and one stage less compiles.
     explores = space.bounded and size > 2 and (dim > 4 or evaluations < 2000 * dim)
-    explore = min(400 * dim / evaluations, 0.35 * (1 - polish)) * explores
+    explore = min(600 * dim / evaluations, 0.5 * (1 - polish)) * explores
     stages = [
         (CoordinateSearch(population=max(size, 3)), explore),
         (converge, 1 - explore - polish),
