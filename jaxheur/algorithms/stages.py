@@ -4,7 +4,6 @@ The engine evaluates the same number of candidates in every generation, and the 
 differ. So a stage's generation, its *batch*, waits in a queue and is evaluated a slice at a time.
 """
 
-import contextlib
 import dataclasses
 import functools
 import itertools
@@ -15,13 +14,13 @@ from typing import ClassVar, Self, TypeAlias
 import jax
 import jax.numpy as jnp
 
+from jaxheur.algorithms.stage import Stage, StageLike, in_slices, stage_of
 from jaxheur.core import draws, ordering, schedules
 from jaxheur.core.algorithm import Algorithm, Context, RunSpec
 from jaxheur.core.batching import choose, switch
-from jaxheur.core.checks import called_with
 from jaxheur.core.domain import Domain
 from jaxheur.core.layout import take
-from jaxheur.core.struct import Struct, number, part
+from jaxheur.core.struct import Struct
 from jaxheur.core.types import Key, PyTree
 from jaxheur.operators.survival import Population
 
@@ -31,14 +30,6 @@ MOST_STAGES = 16
 _START, _SEARCH, _RECALL = range(3)
 
 
-class Stage(Struct):
-    """An algorithm, and its share of the budget."""
-
-    algorithm: Algorithm = part(Algorithm)
-    share: float = number(low=1e-9)
-
-
-StageLike: TypeAlias = Stage | tuple[object, float] | Mapping[str, object]
 Searches: TypeAlias = tuple[PyTree, ...]
 
 
@@ -85,7 +76,7 @@ class Stages(Algorithm[StagesState]):
     def __post_init__(self) -> None:
         super().__post_init__()
         listed = isinstance(self.stages, Iterable) and not isinstance(self.stages, str | Mapping)
-        stages = tuple(map(_stage, self.stages)) if listed else ()
+        stages = tuple(map(stage_of, self.stages)) if listed else ()
         if not 0 < len(stages) <= MOST_STAGES:
             raise ValueError(
                 f"Stages takes a list of 1 to {MOST_STAGES} (algorithm, share) pairs, as in "
@@ -120,7 +111,7 @@ class Stages(Algorithm[StagesState]):
         size = self.population or self._slice(usual, spec.evaluations)
         budget = spec.evaluations or (spec.generations and spec.generations * size)
         stages = [
-            stage.replace(algorithm=_in_slices(stage.algorithm, own_spec(stage, budget), own, size))
+            stage.replace(algorithm=in_slices(stage.algorithm, own_spec(stage, budget), own, size))
             for stage, own in zip(self.stages, usual, strict=True)
         ]
         return self.replace(stages=stages, population=size)
@@ -332,35 +323,3 @@ def _queued(state: StagesState, x: jax.Array, cost: jax.Array) -> StagesState:
 
 def _last(queue: Population, count: int) -> tuple[jax.Array, jax.Array]:
     return queue.x[-count:], queue.cost[-count:]
-
-
-def _stage(given: object) -> Stage:
-    if isinstance(given, Mapping):
-        given = called_with(Stage, {name: given[name] for name in given if name != "type"})
-    elif isinstance(given, tuple | list) and len(given) == 2:
-        given = Stage(algorithm=given[0], share=given[1])
-    if not isinstance(given, Stage) or given.algorithm is None or given.share is None:
-        raise ValueError(
-            f"Each stage must be an (algorithm, share) pair, as in (jh.DE(), 0.4); got {given!r}."
-        )
-    if callable(given.share):
-        raise ValueError("A stage's share must be a number, and not a schedule.")
-    if given.algorithm.has_front:
-        raise ValueError(f"Stages is for one objective, and {given.algorithm.type_name()} is not.")
-    return given
-
-
-def _in_slices(algorithm: Algorithm, spec: RunSpec, usual: int, size: int) -> Algorithm:
-    """The algorithm, configured with a population that is a whole number of slices."""
-    if algorithm.population:
-        if algorithm.population % size:
-            raise ValueError(
-                f"Stages needs each stage's population to be a multiple of its own, {size}, and "
-                f"that of {type(algorithm).__name__} is {algorithm.population}. Leave one out."
-            )
-        return algorithm.configure(spec)
-    nearest = max(round(usual / size), 1)
-    for slices in range(nearest, nearest + 8):
-        with contextlib.suppress(ValueError):  # Such as a population that islands cannot share.
-            return algorithm.replace(population=slices * size).configure(spec)
-    return algorithm.replace(population=nearest * size).configure(spec)

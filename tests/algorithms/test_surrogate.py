@@ -58,9 +58,9 @@ def test_it_leaves_a_plateau_and_avoids_failures():
     ("space", "options", "expected"),
     [
         (SPACE, {"evaluations": 50}, "SurrogateSearch"),
-        (jh.Box(0, 1, dim=2), {"evaluations": 10**5}, "CMAES"),
+        (jh.Box(0, 1, dim=2), {"evaluations": 10**5}, "Stages"),
         (jh.Binary(200), {"evaluations": 500}, "GA"),
-        (jh.Box(0, 1, dim=1), {"evaluations": 50, "x0": np.zeros((9, 1))}, "SurrogateSearch"),
+        (jh.Box(0, 1, dim=1), {"evaluations": 50, "x0": np.zeros((9, 1))}, "Stages"),
     ],
 )
 def test_it_is_the_default_while_evaluations_and_variables_are_few(space, options, expected):
