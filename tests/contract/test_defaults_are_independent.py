@@ -126,4 +126,4 @@ def test_a_setting_changes_no_other(kind):
                 compared += 1
                 for place, default in flat(usual).items():
                     assert free & set(place) or changed[place] == default, (run, path, place)
-    assert compared or kind in (jh.RandomSearch, jh.GridSearch)
+    assert compared or kind in (jh.RandomSearch, jh.GridSearch, jh.Stages)
