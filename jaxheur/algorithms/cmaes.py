@@ -93,7 +93,7 @@ class CMAES(Algorithm[CMAESState]):
         return space.relaxed()
 
     def configure(self, spec: RunSpec) -> Self:
-        usual = 4 + int(3 * math.log(spec.space.dim))
+        usual = defaults.gaussian_population(spec.space.dim)
         fitting = min(usual, max(spec.evaluations or usual, 2))
         return self.replace(population=self.population or fitting)
 

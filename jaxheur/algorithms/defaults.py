@@ -260,7 +260,7 @@ def restart_stall(dim: int, population: int) -> int:
     return 40 + 20 * dim // population
 
 
-# CMA-ES. Its population and learning rates are Hansen's, and stand in its own file.
+# CMA-ES. Its learning rates are Hansen's, and stand in its own files.
 
 CMAES_STEP = 0.18
 """The first standard deviation of a gene, as a share of its range."""
@@ -276,6 +276,11 @@ CMAES_FLAT_UPDATES = 5
 """An attempt has converged after this many updates whose costs promise no gain."""
 CMAES_UPDATES_PER_GENE = 10
 """About how many updates an attempt needs to converge."""
+
+
+def gaussian_population(dim: int) -> int:
+    """Hansen's, for the strategies that sample one normal distribution."""
+    return 4 + int(3 * math.log(dim))
 
 
 def cmaes_patience(dim: int, population: int) -> float:

@@ -56,7 +56,7 @@ class SNES(SearchGradients[SNESState]):
 
     def configure(self, spec: RunSpec) -> Self:
         dim = spec.space.dim
-        usual = min(4 + int(3 * math.log(dim)), max(spec.evaluations or math.inf, 2))
+        usual = min(defaults.gaussian_population(dim), max(spec.evaluations or math.inf, 2))
         rate = (3 + math.log(dim)) / (5 * math.sqrt(dim))
         return self.replace(
             population=self.population or usual,

@@ -1,10 +1,9 @@
 """The algorithm and the budget for those who name none. docs/choosing.md has them as a table."""
 
-import math
-
 from jaxheur.algorithms.cmaes import CMAES
 from jaxheur.algorithms.coordinate_search import CoordinateSearch
 from jaxheur.algorithms.de import DE
+from jaxheur.algorithms.defaults import gaussian_population
 from jaxheur.algorithms.es import ES
 from jaxheur.algorithms.ga import GA
 from jaxheur.algorithms.nelder_mead import NelderMead
@@ -142,7 +141,7 @@ def _for_many_calls(
 
 def _explore_converge_polish(space: Domain, evaluations: int, population: int | None) -> Algorithm:
     dim = space.dim
-    size = population or min(max(4 + int(3 * math.log(dim)), 8), evaluations)
+    size = population or min(max(gaussian_population(dim), 8), evaluations)
     is_modelled = dim <= LARGEST_MODELLED_DIM and size <= LARGEST_MODELLED_POPULATION
     if is_modelled and evaluations <= 100 * dim:
         return TrustRegion(population=size)
