@@ -2,7 +2,7 @@
 
     python experiments/benchmarks/tuning_quality.py [--quick] [--cache FOLDER]
 
-The whole table takes about a quarter of an hour of one core. With --cache, finished runs are kept.
+The whole table takes about an hour of one core. With --cache, the peers' runs are kept.
 """
 
 import argparse
@@ -20,9 +20,9 @@ from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVC, SVR
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 from timing import print_header, print_row
 
@@ -31,6 +31,17 @@ from jaxheur import Choice, Int, Real
 
 FEATURES, TARGET = datasets.load_diabetes(return_X_y=True)
 CANCER, WINE, DIGITS = datasets.load_breast_cancer(), datasets.load_wine(), datasets.load_digits()
+
+
+def pipeline(prepare, model, components=None, neighbours=1, weights=None, depth=None, **svc):
+    first = {"scale": StandardScaler(), "pca": PCA(components, svd_solver="covariance_eigh")}
+    last = {
+        "svc": SVC(max_iter=5_000, **svc),
+        "neighbours": KNeighborsClassifier(neighbours, weights=weights, algorithm="brute"),
+        "tree": DecisionTreeClassifier(max_depth=depth, random_state=0),
+    }
+    return make_pipeline(first.get(prepare), last[model])
+
 
 # Each task is a model, its data, the score to maximise, and the space.
 TASKS = {
@@ -91,6 +102,23 @@ TASKS = {
             "learning_rate": Choice(["constant", "invscaling", "optimal"]),
         },
     ),
+    "Conditional pipeline, 450 digits, accuracy": (
+        pipeline,
+        (DIGITS.data[-450:], DIGITS.target[-450:]),
+        "accuracy",
+        {
+            "prepare": Choice(["nothing", "scale", "pca"]),
+            "components": Int(2, 50, when={"prepare": "pca"}),
+            "model": Choice(["svc", "neighbours", "tree"]),
+            "kernel": Choice(["rbf", "poly"], when={"model": "svc"}),
+            "C": Real(1e-3, 1e4, log=True, when={"model": "svc"}),
+            "gamma": Real(1e-7, 1, log=True, when={"model": "svc"}),
+            "degree": Int(2, 5, when={"kernel": "poly"}),
+            "neighbours": Int(1, 60, log=True, when={"model": "neighbours"}),
+            "weights": Choice(["uniform", "distance"], when={"model": "neighbours"}),
+            "depth": Int(1, 12, when={"model": "tree"}),
+        },
+    ),
 }
 
 
@@ -98,12 +126,12 @@ TASKS = {
 def cross_validated(task, **settings):
     model, (x, y), scoring, _ = TASKS[task]
     scorer, folds = metrics.get_scorer(scoring), KFold(3, shuffle=True, random_state=0).split(x)
-    model.set_params(**settings)
+    model = model(**settings) if callable(model) else model.set_params(**settings)
     return np.mean([scorer(model.fit(x[a], y[a]), x[b], y[b]) for a, b in folds])
 
 
-def study_of(objective, parameters, trials, seed, target=-np.inf):
-    """Optuna's TPE, minimising over jaxheur's parameters until a value reaches `target`."""
+def study_of(objective, parameters, trials, sampler, target=-np.inf):
+    """An Optuna study, minimising over jaxheur's parameters until a value reaches `target`."""
 
     def suggest(trial, name, p):
         if isinstance(p, Choice):
@@ -112,18 +140,23 @@ def study_of(objective, parameters, trials, seed, target=-np.inf):
         return draw(name, p.lower, p.upper, log=p.log)
 
     def evaluate(trial):
-        value = objective({name: suggest(trial, name, p) for name, p in parameters.items()})
+        settings = {}
+        for name, p in parameters.items():
+            if dict(p.when or {}).items() <= settings.items():
+                settings[name] = suggest(trial, name, p)
+        value = objective(settings)
         if value <= target:
             study.stop()
         return value
 
-    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+    study = optuna.create_study(sampler=sampler)
     study.optimize(evaluate, n_trials=trials)
     return study
 
 
 def tpe_scores(task, budget, seed):
-    study = study_of(lambda s: -cross_validated(task, **s), TASKS[task][3], budget, seed)
+    sampler = optuna.samplers.TPESampler(seed=seed)
+    study = study_of(lambda s: -cross_validated(task, **s), TASKS[task][3], budget, sampler)
     return -np.array([trial.value for trial in study.trials], float)
 
 
@@ -138,7 +171,7 @@ def best_scores(task, budgets, seeds, memory):
     tpe, ours = memory.cache(tpe_scores), memory.cache(our_scores)
     # TPE and random search ignore their budget, so a shorter run is the start of a longer one.
     methods = {
-        "Default": lambda budget, seed: ours(task, budget, seed, None),
+        "Default": lambda budget, seed: our_scores(task, budget, seed, None),
         "TPE": lambda budget, seed: tpe(task, budgets[-1], seed)[:budget],
         "Random": lambda budget, seed: ours(task, budgets[-1], seed, jh.RandomSearch())[:budget],
         "Grid": lambda budget, seed: ours(task, budget, 0, jh.GridSearch()),

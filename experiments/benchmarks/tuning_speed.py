@@ -12,6 +12,7 @@ import jax
 import numpy as np
 import optuna
 from evosax import algorithms as evosax
+from optuna.samplers import TPESampler
 from pymoo.algorithms.soo.nonconvex.ga import GA
 from pymoo.algorithms.soo.nonconvex.pso import PSO
 from pymoo.core.problem import Problem
@@ -52,7 +53,7 @@ def overhead(trials):
     space = NETWORK["SPACE"]
     print_times(
         f"Default tuner beside TPE, ms a candidate over {trials:,}",
-        lambda: study_of(objective, space.parameters, trials, seed=0),
+        lambda: study_of(objective, space.parameters, trials, TPESampler(seed=0)),
         lambda: jh.minimize(jh.PythonObjective(objective), space, key=0, evaluations=trials),
         scale=1000 / trials,
     )
@@ -128,7 +129,7 @@ def search_cv(candidates):
 
     peers = {
         "RandomizedSearchCV": fitted(RandomizedSearchCV),
-        "TPE": lambda: study_of(loss, space, candidates, seed=0),
+        "TPE": lambda: study_of(loss, space, candidates, TPESampler(seed=0)),
     }
     for peer, theirs in peers.items():
         label = f"HeuristicSearchCV beside {peer}, s for {candidates} candidates"
@@ -144,7 +145,7 @@ def network(seeds, trials):
         return float(train(settings))
 
     def theirs(seed):
-        return len(study_of(objective, space, most, seed, target=target).trials)
+        return len(study_of(objective, space, most, TPESampler(seed=seed), target=target).trials)
 
     def ours(seed):
         options = {"key": seed, "evaluations": most, "stop": jh.Target(target)}
@@ -158,7 +159,8 @@ def network(seeds, trials):
     target = np.inf
     their_start = seconds(lambda: theirs(0))
     target = statistics.median(
-        study_of(objective, space, trials, seeds + seed).best_value for seed in range(seeds)
+        study_of(objective, space, trials, TPESampler(seed=seeds + seed)).best_value
+        for seed in range(seeds)
     )
     our_first, our_again = seconds(lambda: ours(0)), seconds(lambda: ours(0))
     (peer, their_count), (later, our_count) = measured(theirs), measured(ours)

@@ -1,6 +1,7 @@
 """Random search, the baseline that any optimiser has to beat."""
 
 import abc
+from typing import ClassVar
 
 import jax
 
@@ -29,6 +30,8 @@ class BlindSearch(Algorithm[tuple[()]]):
 
 class RandomSearch(BlindSearch):
     """Every candidate is drawn uniformly from the space."""
+
+    _waits: ClassVar[bool] = False
 
     def start(self, key: Key, context: Context) -> jax.Array:
         return context.space.sample(key, self.population)

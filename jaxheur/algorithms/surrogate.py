@@ -1,37 +1,40 @@
 """A surrogate-assisted evolution strategy, for budgets of tens or hundreds of evaluations.
 
-Each generation breeds a large pool of offspring from the best points so far. A Gaussian process,
-fitted to the ranks of the costs, screens the pool (Emmerich et al. 2002), and only those with the
-lowest `mean - exploration · deviation` are evaluated. Each pick lowers the deviation around it, so
-that a generation spreads out (Desautels et al. 2014).
+A pool of offspring is bred from the best points so far. A Gaussian process screens it (Emmerich et
+al. 2002), and only those with the lowest `mean - exploration · deviation` are evaluated. Each pick
+lowers the deviation around it, so that picks spread out (Desautels et al. 2014). Most picks also
+keep a random distance from all earlier points, which finds what the process has wrongly ruled out.
+
+It is written for NumPy and JAX alike, so that a search of a Python objective need not compile it.
 """
 
-import math
 from collections.abc import Callable
-from typing import ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
 from jaxheur.algorithms import defaults
+from jaxheur.algorithms.gaussian_process import Features, Process, fitted, kernel, squared_distances
+from jaxheur.algorithms.offspring import Sampler, offspring
 from jaxheur.core import draws, ordering
-from jaxheur.core.algorithm import Algorithm, Context, RunSpec, latin_hypercube
+from jaxheur.core.algorithm import Algorithm, Context, RunSpec
+from jaxheur.core.arrays import library, repeated
 from jaxheur.core.domain import Domain
+from jaxheur.core.fitness import is_violation
 from jaxheur.core.precision import real
 from jaxheur.core.schedules import Coefficient
 from jaxheur.core.struct import number, size
 from jaxheur.core.types import Key
 from jaxheur.operators.survival import Population
-from jaxheur.spaces import Space
 from jaxheur.spaces.mixed import is_conditional
 
-LEAST_NOISE = 1e-3
-"""Keeps the covariance invertible where points coincide."""
 SPARE_DRAWS = 128
-
-_Picking = tuple[jax.Array, jax.Array, jax.Array]
+FINALISTS = 32
+"""The best of the pool's first half breed its second half."""
+LAST = 1e4
+"""A penalty that outweighs any bound."""
 
 
 class Archive(Population):
@@ -39,24 +42,35 @@ class Archive(Population):
 
     count: jax.Array
     model: jax.Array
-    """The logarithms of each gene's length scale and of the noise, relative to the usual ones."""
+
+
+class Evidence(NamedTuple):
+    """Genomes: first those whose cost is `known`, best first, and then any that are under way."""
+
+    x: Any
+    cost: Any
+    known: Any
+    is_seen: Callable[[Any], Any]
+    """Which of these rows of values have been proposed before."""
 
 
 class SurrogateSearch(Algorithm[Archive]):
     """Screens candidates with a model. That takes milliseconds, so it suits slow objectives."""
 
     usual_population: ClassVar[int] = defaults.POPULATION["surrogate_search"]
+    _waits: ClassVar[bool] = False
+    _compiles_slowly: ClassVar[bool] = True
 
     memory: int = size(128, least=2)
     """How many of the best points the model is fitted to."""
     pool: int = size(512)
     """How many offspring the model screens in a generation."""
-    warmup: float = number(0.15, low=0, high=1)
+    warmup: float = number(0.06, low=0, high=1)
     """The share of the budget, or of the memory if that is less, that is sampled with no model."""
     exploration: Coefficient = number(4.0, low=0)
     """The weight of the model's uncertainty. It falls to zero by the end of the budget."""
     pessimism: Coefficient = number(1.0)
-    """How bad the model takes unexplored regions to be, in standard deviations of the ranks."""
+    """How bad the model takes unexplored regions to be, in standard deviations of the scores."""
 
     def encoding(self, space: Domain) -> Domain:
         return space.relaxed() if space.kind == "permutation" else space
@@ -68,8 +82,14 @@ class SurrogateSearch(Algorithm[Archive]):
         return self.replace(population=min(self.usual_population, fitting))
 
     def start(self, key: Key, context: Context) -> jax.Array:
-        x = super().start(key, context)
-        return _without_repeats(key, x, None, context.space)
+        x, space = super().start(key, context), context.space
+        if not is_conditional(space):
+            return x
+        # An option with few parameters gets many repeats, so fresh draws take their places.
+        drawn = jnp.concatenate([x, space.sample(draws.fold(key, 2), SPARE_DRAWS)])
+        values = space.values(drawn)
+        repeats = jnp.tril(_equal(values, values), -1).any(axis=1)
+        return drawn[ordering.order(repeats.astype(jnp.int32), len(x))]
 
     def init(self, key: Key, x: jax.Array, cost: jax.Array, context: Context) -> Archive:
         empty = Archive(
@@ -81,55 +101,59 @@ class SurrogateSearch(Algorithm[Archive]):
         return self.tell(key, empty, x, cost, context)
 
     def ask(self, key: Key, state: Archive, context: Context) -> tuple[jax.Array, Archive]:
-        fit_key, breed_key, spread_key = draws.split(key, 3)
         space, known = context.space, jnp.arange(self.memory) < state.count
-        pool = _offspring(breed_key, state, space, max(self.pool, 2 * self.population))
-        features = _features(state.x, known, space)
-        seen, unseen = features(state.x), features(pool)
-        targets = jnp.where(known, _normal_scores(state.cost, known) - self.pessimism, 0)
-        model, whitener, whitened = _refitted(fit_key, state.model, seen, known, targets, space)
 
-        between = _kernel(model, seen, unseen, space) * known[:, None]
-        explained, values = whitener @ between, space.values(pool)
-        picks = self._picks(
-            mean=whitened @ explained,
-            weight=self.exploration * (1 - context.progress),
-            explained=explained,
-            repeats=_equal(space.values(state.x), values).any(axis=0, where=known[:, None]),
-            values=values,
-            kernel_with=lambda pick: _kernel(model, unseen[:, pick, None], unseen, space)[0],
+        def is_seen(values: jax.Array) -> jax.Array:
+            return _equal(space.values(state.x), values).any(axis=0, where=known[:, None])
+
+        x, model = self._screened(
+            Sampler.of(key),
+            Features(space),
+            Evidence(state.x, state.cost, known, is_seen),
+            state.model,
+            news=self.population,
+            count=self.population,
+            progress=context.progress,
         )
-        early = (context.progress < self.warmup) & (state.count < self.warmup * self.memory)
-        blind = latin_hypercube(spread_key, space, self.population)
-        blind = _without_repeats(spread_key, blind, state.x, space)
-        return jnp.where(early, blind, pool[picks]), state.replace(model=model)
+        return x, state.replace(model=model)
 
-    def _picks(
+    def _screened(
         self,
-        mean: jax.Array,
-        weight: jax.Array,
-        explained: jax.Array,
-        repeats: jax.Array,
-        values: jax.Array,
-        kernel_with: Callable[[jax.Array], jax.Array],
-    ) -> jax.Array:
-        """One offspring after another, each as if those before it had been evaluated."""
+        sampler: Sampler,
+        features: Features,
+        evidence: Evidence,
+        model: Any,
+        *,
+        news: int,
+        count: int,
+        progress: Any,
+    ) -> tuple[Any, Any]:
+        """The next `count` genomes, and the model refitted after `news` evaluations."""
+        space, xp, told = features.space, library(model), evidence.known.sum()
+        # Distances come from products, which round least near the origin.
+        seen = features(evidence.x)
+        origin, seen = seen[0], seen - seen[0]
+        targets = scores(evidence.cost, evidence.known) - self.pessimism
+        steps = min(news, defaults.SURROGATE_FIT_STEPS)
+        model, process = fitted(model, steps, features.gene, seen, targets, evidence.known)
+        blind = xp.asarray((progress < self.warmup) & (told < self.warmup * self.memory))
+        weight = self.exploration * (1 - progress) * xp.sqrt(process.amplitude)
 
-        def pick(carry: _Picking, slot: jax.Array) -> tuple[_Picking, jax.Array]:
-            variance, repeats, updates = carry
-            bound = jnp.nan_to_num(mean - weight * jnp.sqrt(jnp.maximum(variance, 0)))
-            best = ordering.argmin(jnp.where(repeats, jnp.inf, bound))
-            shared = kernel_with(best) - explained[:, best] @ explained - updates[:, best] @ updates
-            update = shared / jnp.sqrt(jnp.maximum(variance[best], 0) + LEAST_NOISE)
-            return (
-                variance - update**2,
-                repeats | _equal(values[best, None], values)[0],
-                updates.at[slot].set(update),
-            ), best
+        def screening(x: Any) -> _Pool:
+            points, values = features(x) - origin, space.values(x)
+            explained = process.explained(points * process.weights)
+            mean = process.whitened @ explained * ~blind + 2 * LAST * evidence.is_seen(values)
+            variance = 1 - (explained**2).sum(axis=0)
+            return _Pool(points, values, explained, mean, variance, weight * ~blind)
 
-        updates = jnp.zeros((self.population, len(mean)), mean.dtype)
-        start = 1 - (explained**2).sum(axis=0), repeats, updates
-        return lax.scan(pick, start, jnp.arange(self.population))[1]
+        half = max(self.pool // 2, 2 * count)
+        x = offspring(sampler, space, evidence.x, told, half, blind)
+        finalists = x[xp.argsort(screening(x).bound, stable=True)[: min(FINALISTS, half // 2)]]
+        more = offspring(sampler, space, finalists, len(finalists), half - len(finalists), blind)
+        x = xp.concatenate([finalists, more])
+        pool = screening(x)
+        nearest = squared_distances(seen, pool.points).min(axis=0)
+        return x[_picks(pool, process, nearest, _spacings(sampler, count))], model
 
     def tell(
         self, key: Key, state: Archive, x: jax.Array, cost: jax.Array, context: Context
@@ -143,116 +167,70 @@ class SurrogateSearch(Algorithm[Archive]):
         return jnp.resize(state.x, (self.population, context.space.dim))
 
 
-def _offspring(key: Key, state: Archive, space: Domain, count: int) -> jax.Array:
-    """Good points, moved by noise of any scale or along the line between two, or partly redrawn."""
-    choose_key, step_key, redraw_key, sample_key = draws.split(key, 4)
-    first, second, third, scale, kind = draws.coefficient(choose_key, (5, count, 1))
-    parent, ahead, behind = (
-        state.x[(share[:, 0] * state.count).astype(jnp.int32)]
-        for share in (first**6, second**3, third**3)
-    )
-    widest, narrowest = defaults.SURROGATE_STEPS
-    width = space.width * widest * (narrowest / widest) ** scale
-    noise = width * draws.normal(step_key, parent.shape)
-    step = jnp.where(kind < 0.25, (ahead - behind) * scale, noise)
-    moved = parent + jnp.where(space.unordered, 0, step)
-    rate = jnp.where(kind > 0.8, 1, 0.7 / (space.dim + 1))
-    redrawn = draws.coefficient(redraw_key, parent.shape) < rate
-    return space.repair(jnp.where(redrawn, space.sample(sample_key, count), moved))
+class _Pool(NamedTuple):
+    """What the process makes of some offspring."""
+
+    points: Any
+    values: Any
+    explained: Any
+    mean: Any
+    variance: Any
+    weight: Any
+
+    @property
+    def bound(self) -> Any:
+        xp = library(self.mean)
+        return xp.nan_to_num(self.mean - self.weight * xp.sqrt(xp.maximum(self.variance, 0)))
 
 
-def _without_repeats(key: Key, x: jax.Array, seen: jax.Array | None, space: Domain) -> jax.Array:
-    """`x` with fresh draws for its repeats. An option with few parameters gets many of them."""
-    if not is_conditional(space):
-        return x
-    drawn = jnp.concatenate([x, space.sample(draws.fold(key, 2), SPARE_DRAWS)])
-    values = space.values(drawn)
-    repeats = jnp.tril(_equal(values, values), -1).any(axis=1)
-    if seen is not None:
-        repeats |= _equal(values, space.values(seen)).any(axis=1)
-    return drawn[ordering.order(repeats.astype(jnp.int32), len(x))]
+def scores(cost: Any, known: Any) -> Any:
+    """Costs, standardised. They level off past the median, so that no outlier or unit matters.
+
+    A little of their ranks keeps the order of those far out, and of infeasible points.
+    """
+    xp, count = library(cost), known.sum(dtype=cost.dtype)
+    gap = xp.where(cost > cost[0], cost - cost[0], 0)
+    below = ((cost < cost[:, None]) & known).sum(axis=1)
+    above = ((cost > cost[:, None]) & known).sum(axis=1)
+    comparable = known & (gap < np.inf) & (is_violation(cost) == is_violation(cost[0]))
+    middle = xp.where(comparable & (2 * below <= comparable.sum()), gap, 0).max()
+    levelled = xp.where(gap > 0, 1 - 1 / (1 + gap / middle), 0)
+    mixed = (levelled + 0.1 * (below - above).astype(cost.dtype) / count) * known
+    centred = (mixed - mixed.sum() / count) * known
+    return centred / (xp.sqrt(centred @ centred / count) + 1e-12)
+
+
+def _spacings(sampler: Sampler, count: int) -> Any:
+    """For each pick, the squared distance that it keeps from all other points."""
+    widest, narrowest = defaults.SURROGATE_SPACINGS
+    is_spaced, scale = sampler.uniform((2, count))
+    return (is_spaced < defaults.SURROGATE_SPACED) * (widest * (narrowest / widest) ** scale) ** 2
+
+
+def _picks(pool: _Pool, process: Process, nearest: Any, spacings: Any) -> Any:
+    """One offspring after another, each as if those before it had been evaluated."""
+    xp, slots, weighted = library(nearest), np.arange(len(spacings)), pool.points * process.weights
+
+    def pick(slot: Any, carry: tuple[Any, ...]) -> tuple[Any, ...]:
+        picks, mean, variance, nearest, updates = carry
+        bound = pool._replace(mean=mean, variance=variance).bound
+        best = xp.argmin(bound + LAST * (nearest < spacings[slot]))
+        shared = kernel(weighted[best, None], weighted)[0]
+        shared -= pool.explained[:, best] @ pool.explained + updates[:, best] @ updates
+        update = shared / xp.sqrt(xp.maximum(variance[best], 0) + process.noise)
+        return (
+            xp.where(slots == slot, best, picks).astype(np.int32),
+            mean + 2 * LAST * (pool.values == pool.values[best]).all(axis=1),
+            variance - update**2,
+            xp.minimum(nearest, squared_distances(pool.points[best, None], pool.points)[0]),
+            xp.where(slots[:, None] == slot, update, updates),
+        )
+
+    updates = xp.zeros((len(slots), len(nearest)), nearest.dtype)
+    start = xp.zeros(len(slots), np.int32), pool.mean, pool.variance, nearest, updates
+    return repeated(len(slots), pick, start)[0]
 
 
 def _equal(a: jax.Array, b: jax.Array) -> jax.Array:
     """Whether each row of `a` equals each row of `b`."""
     return (a.T[:, :, None] == b.T[:, None, :]).all(axis=0)
-
-
-def _features(
-    archive: jax.Array, known: jax.Array, space: Domain
-) -> Callable[[jax.Array], jax.Array]:
-    """A function from genomes to (dim, count) coordinates, in units of the archive's spread."""
-
-    def settled(x: jax.Array) -> jax.Array:
-        """An inactive gene goes to the middle, which is nearest to all that it could be."""
-        if is_conditional(space):
-            return jnp.where(space.active(x), x, space.centre)
-        return x
-
-    unit, archive = space.unit, settled(archive)
-    spread = unit * jnp.maximum(((archive - archive[0]) / unit).std(0, where=known[:, None]), 1e-6)
-
-    def features(x: jax.Array) -> jax.Array:
-        if isinstance(space, Space):  # All genes that stand for one whole number are one point.
-            x = jnp.where(space.discrete, space.genes_at(space.levels(x)), x)
-        return ((settled(x) - archive[0]) / spread).T
-
-    return features
-
-
-def _normal_scores(cost: jax.Array, known: jax.Array) -> jax.Array:
-    """Ranks as quantiles of a normal distribution, so that no outlier or scale matters."""
-    below = ((cost < cost[:, None]) & known).sum(axis=1)
-    equal = ((cost == cost[:, None]) & known).sum(axis=1)
-    return math.sqrt(2) * lax.erf_inv(((2 * below + equal) / known.sum() - 1).astype(real()))
-
-
-def _kernel(model: jax.Array, a: jax.Array, b: jax.Array, space: Domain) -> jax.Array:
-    """Matérn 5/2, with a length scale for each gene. Choices are all equally far apart."""
-    gaps = (a[:, :, None] - b[:, None, :]) ** 2
-    if space.unordered.any():
-        gaps = jnp.where(space.unordered[:, None, None], 4 * (gaps > 1e-6), gaps)
-    weights = jnp.exp(-2 * model[:-1]) * (5 * 4 / defaults.SURROGATE_LENGTH**2 / space.dim)
-    distance = jnp.sqrt((gaps * weights[:, None, None]).sum(axis=0))
-    return (1 + distance + distance**2 / 3) * jnp.exp(-distance)
-
-
-def _whitener(covariance: jax.Array, count: jax.Array) -> jax.Array:
-    """The inverse of the Cholesky factor of the first `count` rows, built row by row.
-
-    LAPACK's threads spin against those of the objective, which made it twenty times slower.
-    """
-
-    def add_row(row: jax.Array, inverse: jax.Array) -> jax.Array:
-        shared = inverse @ covariance[row]
-        new = (jnp.arange(len(inverse)) == row) - shared @ inverse
-        return inverse.at[row].set(new * lax.rsqrt(covariance[row, row] - shared @ shared))
-
-    whitener: jax.Array = lax.fori_loop(0, count, add_row, jnp.zeros_like(covariance))
-    return whitener
-
-
-def _refitted(
-    key: Key,
-    model: jax.Array,
-    seen: jax.Array,
-    known: jax.Array,
-    targets: jax.Array,
-    space: Domain,
-) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """The most probable of `model` and some random variants, with its whitener and targets."""
-
-    def fit(model: jax.Array) -> tuple[jax.Array, ...]:
-        noise = LEAST_NOISE + defaults.SURROGATE_NOISE * jnp.exp(2 * model[-1])
-        covariance = _kernel(model, seen, seen, space) + noise * jnp.eye(len(known), dtype=real())
-        whitener = _whitener(covariance, known.sum())
-        whitened = whitener @ targets
-        misfit = known.sum() * jnp.log(whitened @ whitened + 1e-3) / 2
-        loss = misfit - jnp.log(jnp.diag(whitener)).sum(where=known) + model @ model / 2
-        return jnp.where(jnp.isnan(loss), jnp.inf, loss), model, whitener, whitened
-
-    tried = defaults.SURROGATE_MODELS_TRIED
-    steps = draws.normal(key, (tried, len(model))) * (np.arange(tried) > 0)[:, None]
-    loss, *fitted = lax.map(fit, model + steps * (0.8 / math.sqrt(len(model))))
-    best = ordering.argmin(loss)
-    return fitted[0][best], fitted[1][best], fitted[2][best]

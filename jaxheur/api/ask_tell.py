@@ -1,30 +1,30 @@
 """A search whose candidates the user evaluates."""
 
-import contextlib
-from collections.abc import Iterable, Mapping, Sequence, Set
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from jaxheur.api.defaults import usual_algorithm
+from jaxheur.api.defaults import taking_spares, usual_algorithm
 from jaxheur.api.result import Result, hosted_result, recording_of
+from jaxheur.api.told import Told, one_each, told_outcome
 from jaxheur.core.algorithm import Algorithm
-from jaxheur.core.evaluation import Evaluation
-from jaxheur.core.types import Array, ArrayLike, Numbers, PyTree
-from jaxheur.engine.budget import Budget
+from jaxheur.core.checks import whole
+from jaxheur.core.types import ArrayLike, Numbers, PyTree
+from jaxheur.engine.budget import MOST_EVALUATIONS, Budget
 from jaxheur.engine.history import HistoryLike
 from jaxheur.engine.keys import KeyLike, key_words
 from jaxheur.engine.problem import SpaceLike
 from jaxheur.engine.setup import checked_algorithm, with_archive
 from jaxheur.engine.stopping import Stops
+from jaxheur.host import matching
 from jaxheur.host.ask_tell_state import AskTellState, told_problem
+from jaxheur.host.dispatch import FOREIGN, Dispatch, Ticket
 from jaxheur.host.search import Search, prepare_hosted
-from jaxheur.host.trials import candidates, told_rows
+from jaxheur.host.trials import candidates, trials_of
 from jaxheur.store.files import File
-
-Told = Iterable[Numbers | None] | Array
-"""An entry for each candidate."""
 
 
 class AskTell:
@@ -76,61 +76,109 @@ class AskTell:
         problem = told_problem(space, constrained, noisy=noisy, **facts)
         budget = Budget.of(generations, evaluations)
         recording = recording_of(history, problem)
-        if algorithm is None:
+        if is_default := algorithm is None:
             algorithm = usual_algorithm(problem, budget, hosted=True, x0=x0, stop=stop)
         algorithm = with_archive(checked_algorithm(algorithm), archive)
         setup = prepare_hosted(problem, algorithm, budget, stop=stop, x0=x0)
         search = Search.start(problem, setup, key_words(key), x0)
-        self._state = AskTellState(search, budget, recording, bool(constrained))
+        search.is_default = is_default
+        self._state = AskTellState(problem, Dispatch(search), budget, recording)
 
     @property
     def done(self) -> bool:
-        """Whether the budget is spent or a stop rule is met."""
-        return self._state.search.done
+        """Whether the budget is spent or a stop rule is met, and all candidates have been told."""
+        return self._state.dispatch.done
 
-    def ask(self) -> list[PyTree]:
-        """The next generation's candidates: the same ones, until they have been told."""
-        if self.done:
-            raise ValueError("The search is done, so there is nothing to ask. Call result().")
-        values = self._state.search.propose()
-        self._state.asked = True
-        return candidates(self._state.search.space, values)
+    @property
+    def pending(self) -> list[PyTree]:
+        """The candidates that have been handed out and not told, oldest first."""
+        state = self._state
+        if state.asked:
+            return candidates(state.search.space, state.search.propose())
+        return self._candidates(state.dispatch.out)
+
+    def ask(self, n: int | None = None) -> list[PyTree]:
+        """Candidates to evaluate.
+
+        Args:
+            n: At most so many more, while others may be out; none once the budget is handed out.
+                An algorithm that needs its whole generation back gives fewer, and warns if it has
+                none. Without `n`, it gives the `pending` candidates, or else the next generation.
+        """
+        state, dispatch = self._state, self._state.dispatch
+        if n is None:
+            if self.done:
+                raise ValueError("The search is done, so there is nothing to ask. Call result().")
+            if not dispatch.held:
+                state.asked = True
+            elif not dispatch.out:
+                dispatch.hand_out(max(len(state.search.planned()) - dispatch.held, 1))
+            return self.pending
+        n = whole("n", n, least=0, most=MOST_EVALUATIONS)
+        state.issue_tickets()
+        tickets = []
+        if state.search.is_default and dispatch.unspent and n > dispatch.open_rows:
+            usual = state.search.setup.algorithm
+            if (other := taking_spares(usual)) is not usual:
+                tickets = dispatch.hand_out(dispatch.open_rows)
+                stop = list(state.search.setup.rules)
+                dispatch.move_to(prepare_hosted(state.problem, other, state.budget, stop=stop))
+        tickets += dispatch.hand_out(n - len(tickets))
+        if n and not tickets and dispatch.unspent:
+            warnings.warn(dispatch.awaited, stacklevel=2)
+        return self._candidates(tickets)
 
     def tell(
-        self, values: Told, *, inequality: Told | None = None, equality: Told | None = None
+        self,
+        values: Told,
+        *,
+        candidates: Iterable[PyTree] | None = None,
+        inequality: Told | None = None,
+        equality: Told | None = None,
     ) -> None:
-        """Report on the candidates that were asked for, in their order.
+        """Report on some candidates.
 
         Args:
             values: A number for each, or a row of them for several objectives; None
                 or NaN where the evaluation failed.
+            candidates: Which they are, in any order; by default all that are `pending`. Points
+                that the search did not propose count too, and come on top of its budget.
             inequality: For each, one value or a vector that is at most 0 if it is feasible.
             equality: For each, one value or a vector that is within `tolerance` of 0 if it is.
         """
-        if not self._state.asked:
+        state, dispatch = self._state, self._state.dispatch
+        if candidates is None and state.asked:
+            count = len(state.search.propose())
+            state.search.absorb(told_outcome(dispatch, count, values, inequality, equality))
+            state.asked = False
+            return
+        state.issue_tickets()
+        tickets, space = list(dispatch.out), state.search.space
+        if candidates is not None:
+            tickets = matching.tickets_for(space, matching.values_of(space, candidates), tickets)
+        elif not tickets:
             raise ValueError(
-                "tell() has no candidates to report on. Call ask() before each tell()."
+                "tell() has no candidates to report on. Call ask() before each tell(), or give "
+                "candidates=."
             )
-        count, earlier = len(self._state.search.proposed), self._state.search.trials.outcome
-        goals = self._state.search.goals
-        told = {
-            "value": _checked_rows(values, count, goals.count)
-            if goals
-            else _checked_values(values, count)
-        }
-        for role, rows in (("inequality", inequality), ("equality", equality)):
-            if earlier is not None and (rows is None) != (getattr(earlier, role) is None):
-                raise ValueError(f"Give {role}= to every tell() of a search, or to none.")
-            if rows is not None:
-                told[role] = told_rows(role, _one_each(role, rows, count), earlier)
-        self._state.search.absorb(Evaluation(**told))
-        self._state.asked = False
+        if not tickets:
+            one_each("values", values, 0)
+            return
+        outcome = told_outcome(dispatch, len(tickets), values, inequality, equality)
+        state.make_room(sum(ticket.row == FOREIGN for ticket in tickets))
+        for ticket, trial in zip(tickets, trials_of(outcome), strict=True):
+            dispatch.take_back(ticket, trial)
+        dispatch.advance()
 
     def result(self) -> Result:
         """The result so far, with every evaluation in its `trials`."""
-        if self._state.search.run is None:
+        if (search := self._state.dispatch.so_far()).run is None:
             raise ValueError("There is no result yet. Call ask() and tell() first.")
-        return hosted_result(self._state.search, self._state.recording)
+        return hosted_result(search, self._state.recording)
+
+    def _candidates(self, tickets: Iterable[Ticket]) -> list[PyTree]:
+        space, rows = self._state.search.space, [ticket.values for ticket in tickets]
+        return candidates(space, np.stack(rows)) if rows else []
 
     def save(self, path: File) -> None:
         """Write the search to one file, at any moment, even between `ask` and `tell`."""
@@ -162,43 +210,7 @@ class AskTell:
         return loaded
 
     def __repr__(self) -> str:
-        search = self._state.search
-        spent = f"{len(search.trials):,} of {search.setup.evaluations:,} evaluations"
+        search, dispatch = self._state.search, self._state.dispatch
+        told = len(search.trials) + dispatch.held - len(dispatch.out)
+        spent = f"{told:,} of {search.setup.evaluations:,} evaluations"
         return f"AskTell({type(search.setup.algorithm).__name__}, {spent})"
-
-
-def _one_each(name: str, told: object, count: int) -> list[object]:
-    entries = np.atleast_1d(np.asanyarray(told)) if hasattr(told, "__array__") else told
-    if isinstance(entries, Iterable) and not isinstance(entries, Mapping | Set | str):
-        if len(listed := list(entries)) == count:
-            return listed
-        told = len(listed)
-    raise ValueError(
-        f"{name} must list one entry for each of the {count} candidates that ask() gave; got "
-        f"{told!r}. For a failed evaluation, give None."
-    )
-
-
-def _checked_values(values: Told, count: int) -> np.ndarray:
-    if type(values) is np.ndarray and values.shape == (count,) and values.dtype.kind == "f":
-        return values.astype(float)
-    entries = _one_each("values", values, count)
-    try:
-        if not all(type(entry) in (float, np.float64) for entry in entries):
-            entries = [None if np.ma.is_masked(entry) else entry for entry in entries]
-        return np.array(entries, float).reshape(count)
-    except (TypeError, ValueError):
-        raise ValueError(
-            f"values must be one number a candidate, or None for a failure; got {values!r}. "
-            "For several, give AskTell objectives=."
-        ) from None
-
-
-def _checked_rows(values: Told, count: int, objectives: int) -> np.ndarray:
-    rows = _one_each("values", values, count)
-    with contextlib.suppress(ValueError):
-        return told_rows("value", rows, Evaluation(np.zeros((0, objectives))))
-    raise ValueError(
-        f"values must be a row of {objectives} numbers a candidate, or None for a failure; got "
-        f"{values!r}."
-    )

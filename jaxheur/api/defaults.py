@@ -73,6 +73,14 @@ def usual_algorithm(
     return algorithm
 
 
+def taking_spares(usual: Algorithm) -> Algorithm:
+    """The default for results that come in any order. Some algorithms need theirs row by row."""
+    parts = [stage.algorithm for stage in usual.stages] if isinstance(usual, Stages) else []
+    are_models = all(isinstance(part, TrustRegion | SurrogateSearch) for part in parts)
+    is_ready = are_models and not isinstance(usual, Restarts)
+    return usual if is_ready else CMAES().replace(population=usual.population)
+
+
 def _going_on(usual: Algorithm, state: State) -> Algorithm:
     """The default that left a state. Under another budget, that may not be the usual one."""
     if type(usual).__name__ == state.algorithm:

@@ -15,7 +15,7 @@ from jaxheur.core.types import PyTree
 from jaxheur.engine.keys import seed_words
 from jaxheur.engine.objective import Objective, trace_all
 from jaxheur.engine.problem import Problem
-from jaxheur.host.rechecking import outcome_of
+from jaxheur.host.trials import outcome_of
 from jaxheur.host.workers import Workers
 from jaxheur.spaces import Box, Unbounded
 
@@ -55,7 +55,7 @@ def evaluated(problem: Problem, points: np.ndarray) -> tuple[np.ndarray, np.ndar
         with Workers(problem) as workers:
             replies = workers.evaluate(points, keys, rows)
             trials = {row: trial for reply in replies for row, trial in reply.items()}
-        outcome = outcome_of(problem, [trials[row] for row in rows])
+        outcome = outcome_of([trials[row] for row in rows], problem.objectives)
     else:
         chosen, [objective] = trace_all([problem], None)
         with precision.using(chosen):

@@ -21,6 +21,7 @@ from jaxheur.engine.history import FRONT, History, HistoryLike, Recording, SaveA
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import INFO, Summary
 from jaxheur.engine.setup import Setup
+from jaxheur.host import histories
 from jaxheur.host.search import Search
 from jaxheur.host.trials import Trials
 
@@ -234,6 +235,6 @@ def hosted_result(
     summary = summary._replace(
         entries=summary.entries | {n: np.asarray(c) for n, c in counts.items()}
     )
-    found = summary, search.run.search, search.snapshots(recording)
+    found = summary, search.run.search, histories.snapshots(search, recording)
     result = result_of(search, setup, *found, setup.save_at(recording) if recording.is_on else None)
     return result.replace(log=Trials(search.space, search.trials.blocks))

@@ -22,6 +22,7 @@ from jaxheur.engine.problem import Problem, SpaceLike, as_space
 from jaxheur.engine.setup import Setup, check_measurable, checked_algorithm, prepare, with_archive
 from jaxheur.engine.single import whole_run
 from jaxheur.engine.stopping import Stops
+from jaxheur.host.python_objective import is_asynchronous
 from jaxheur.host.search import Search, hosting
 from jaxheur.store.files import File
 
@@ -102,6 +103,8 @@ def _solve(
         algorithm = defaults.usual_algorithm(
             problem, budget, problem.hosted, x0, state, options.get("stop")
         )
+        if problem.hosted and state is None and is_asynchronous(problem):
+            algorithm = defaults.taking_spares(algorithm)
     algorithm = with_archive(checked_algorithm(algorithm), archive)
     if isinstance(state, State) and algorithm.population is None:
         algorithm = algorithm.replace(population=state.population)
@@ -123,6 +126,7 @@ def _solve(
     if objective is not None:
         return watch.compiled(problem, setup, words, warm, recording)
     search = Search.start(problem, setup, words, x0, warm)
+    search.is_default = is_default
     name = _search_name(search, None if is_default else algorithm, x0)
     return watch.hosted(problem, search, recording, name)
 

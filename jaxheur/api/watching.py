@@ -78,10 +78,10 @@ class Watch:
 
     def hosted(self, problem: Problem, search: Search, recording: Recording, name: str) -> Result:
         """Finish a search of a Python objective. `name` tells it from others in its journal."""
-        from jaxheur.host import evaluating  # Brings joblib, which a traced run does without.
+        from jaxheur.host import evaluating  # A traced run does without its imports.
 
         journal = None if self.out is None else evaluating.journal_of(problem, self.out)
-        save_at, calls = search.setup.save_at(recording), 0
+        save_at, calls, done, cause = search.setup.save_at(recording), 0, 0, Status.RUNNING
 
         def result(status: Status = Status.RUNNING) -> Result:
             return hosted_result(search, recording, status, calls=calls)
@@ -97,10 +97,11 @@ class Watch:
             )
             with contextlib.closing(generations):
                 for calls in generations:  # noqa: B007
-                    done = len(search.bests)
-                    if self._stops(save_at, done - 1, done, search.done, result):
-                        return result(Status.STOPPED)
-        return result()
+                    before, done = done, len(search.bests)
+                    if self._stops(save_at, before, done, search.done, result):
+                        cause = Status.STOPPED
+                        break
+        return result(cause)
 
     def _bar(self, setup: Setup) -> contextlib.AbstractContextManager[Callable[[float], None]]:
         return progress_bar(int(setup.evaluations), "evaluations", self.progress)

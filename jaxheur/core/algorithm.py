@@ -78,6 +78,8 @@ class Algorithm(Named, Generic[State]):
     """Whether it is for several objectives, and has `front`."""
     _stays_finite: ClassVar[bool] = False
     """Whether its built-in parts propose NaN only if a setting is NaN, so genes need no check."""
+    _waits: ClassVar[bool] = True
+    """Whether it needs all of a generation's costs before it can propose more."""
     _compiles_slowly: ClassVar[bool] = False
     """Whether compiling it takes far longer than a usual run does."""
 

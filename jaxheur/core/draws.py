@@ -4,7 +4,6 @@ Bits come from Threefry-2x32 (Salmon et al. 2011) at 13 rounds, the fewest that 
 unrolled so that XLA vectorises it. The key selects the stream and the position is the counter.
 """
 
-import functools
 import math
 import sys
 from typing import Any
@@ -15,6 +14,7 @@ import numpy as np
 from jax import lax
 
 from jaxheur.core import backend, patches
+from jaxheur.core.arrays import is_jax
 from jaxheur.core.layout import by_gene, by_run, materialize
 from jaxheur.core.precision import real
 from jaxheur.core.types import Array, ArrayLike, Shape
@@ -31,11 +31,13 @@ _WORD = np.uint32
 
 def threefry(key: Any, counter: Any, rounds: int = ROUNDS) -> tuple[jax.Array, jax.Array]:
     """Two random words for each pair of counter words, under a pair of key words."""
-    words: tuple[jax.Array, jax.Array] = _threefry(key, counter, rounds)
+    # Jitted so that it is traced once. NumPy's words stay NumPy's, and need no compiling.
+    mix = _jitted_threefry if is_jax(key, counter) else _threefry
+    with np.errstate(over="ignore"):
+        words: tuple[jax.Array, jax.Array] = mix(key, counter, rounds)
     return words
 
 
-@functools.partial(jax.jit, static_argnums=2)  # Jitted so that it is traced once.
 def _threefry(key: Any, counter: Any, rounds: int) -> tuple[jax.Array, jax.Array]:
     schedule = (key[0], key[1], key[0] ^ key[1] ^ _WORD(0x1BD11BDA))
     a, b = counter[0] + key[0], counter[1] + key[1]
@@ -50,6 +52,9 @@ def _threefry(key: Any, counter: Any, rounds: int) -> tuple[jax.Array, jax.Array
     return a, b
 
 
+_jitted_threefry = jax.jit(_threefry, static_argnums=2)
+
+
 def _key(first: jax.Array, second: jax.Array) -> jax.Array:
     # Under `vmap`, `stack` adds a transpose that XLA cannot see through.
     words = lax.concatenate([first[None], second[None]], 0)
@@ -57,9 +62,14 @@ def _key(first: jax.Array, second: jax.Array) -> jax.Array:
     return key
 
 
-def root(words: jax.Array) -> jax.Array:
+def root_words(words: Any) -> tuple[jax.Array, jax.Array]:
     """A run's key, from the words of the user's. Hashed, so that nearby seeds share nothing."""
-    return _key(*threefry(words, (_WORD(0), _WORD(0)), rounds=20))
+    return threefry(words, (_WORD(0), _WORD(0)), rounds=20)
+
+
+def root(words: jax.Array) -> jax.Array:
+    """The same as a typed key."""
+    return _key(*root_words(words))
 
 
 def fold(key: jax.Array, index: ArrayLike) -> jax.Array:

@@ -1,10 +1,12 @@
 """How good candidates are: their values and violations, and one number that sorts them."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+
+from jaxheur.core.arrays import library
 
 
 class Fitness(NamedTuple):
@@ -30,22 +32,26 @@ class Fitness(NamedTuple):
 
         Values keep the lower three quarters of a float's exponents, and violations get the rest.
         """
-        usable = self.value < jnp.inf
+        usable, xp = self.value < jnp.inf, library(self)
         if self.violation is None:
-            return jnp.where(usable, self.value, jnp.inf)
+            return cast(jax.Array, xp.where(usable, self.value, jnp.inf))
         ceiling, unit, largest = _scale(self.value)
-        packed = jnp.clip(unit * jnp.sqrt(jnp.sqrt(jnp.sqrt(self.violation))), 2 * ceiling, largest)
-        ranked = jnp.where(self.violation > 0, packed, jnp.minimum(self.value, ceiling))
-        return jnp.where(usable & ~jnp.isnan(self.violation), ranked, jnp.inf)
+        packed = xp.clip(unit * xp.sqrt(xp.sqrt(xp.sqrt(self.violation))), 2 * ceiling, largest)
+        ranked = xp.where(self.violation > 0, packed, xp.minimum(self.value, ceiling))
+        return cast(jax.Array, xp.where(usable & ~xp.isnan(self.violation), ranked, jnp.inf))
 
     @classmethod
     def of(cls, cost: jax.Array) -> Self:
         """The inverse of `cost`. An infeasible point's value is lost, and comes back as +inf."""
-        ceiling, unit, _ = _scale(cost)
-        infeasible = (cost > ceiling) & (cost < jnp.inf)
+        unit, infeasible = _scale(cost)[1], is_violation(cost)
         limits = np.finfo(cost.dtype)
         violation = jnp.clip((cost / unit) ** 8, limits.tiny, limits.max / 16)
         return cls(jnp.where(infeasible, jnp.inf, cost), jnp.where(infeasible, violation, 0))
+
+
+def is_violation(cost: jax.Array) -> jax.Array:
+    """Which costs are those of infeasible points."""
+    return (cost > _scale(cost)[0]) & (cost < jnp.inf)
 
 
 def _scale(like: jax.Array) -> tuple[float, float, float]:

@@ -31,7 +31,7 @@ from jaxheur.engine.stopping import Observation, Stop
 
 T = TypeVar("T")
 
-_ASK, _TELL, _NOISE = range(3)
+_ASK, _TELL, _NOISE, _SPARE = range(4)
 
 
 class RunState(Struct):
@@ -149,6 +149,17 @@ def propose(setup: Setup, run: RunState, generation: jax.Array) -> tuple[Proposa
         proposal = Proposal(materialize(x), proposal.lost & ~rereads)
         search = choose(rereads[0], run.search, search)
     return proposal, run.replace(search=search)
+
+
+def propose_spares(
+    setup: Setup, key: jax.Array, run: RunState | None, number: jax.Array
+) -> Proposal:
+    """Other genomes that `run` might have proposed, or uniform ones. Each `number` has its own."""
+    algorithm, key = setup.algorithm, _key(key, number, _SPARE)
+    if run is None:
+        return _repaired(setup, algorithm, setup.space.starting().sample(key, algorithm.population))
+    algorithm, context = setup.at(run.record.generations, run.goes_stale)
+    return _repaired(setup, algorithm, algorithm.ask(key, run.search, context)[0])
 
 
 def absorb(

@@ -65,8 +65,8 @@ class Leaders(Struct):
         assert setup.reviews is not None
         numbers = setup.numbers(generation)
         races, measures = setup.reviews.phases(numbers)
-        present = jnp.maximum((self.scored.cost < jnp.inf).sum(dtype=jnp.int32), 1)
-        return races | measures, jnp.where(races, numbers % present, 0)
+        present = (self.scored.cost < jnp.inf).sum(dtype=jnp.int32).clip(1)
+        return races | measures, numbers % present * races
 
     def after(
         self, setup: Setup, generation: jax.Array, x: jax.Array, scored: Scored, best: Scored

@@ -5,6 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from jaxheur.core.arrays import library
 from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.types import ArrayLike
 
@@ -17,7 +18,7 @@ def violation(outcome: Evaluation, tolerance: ArrayLike) -> Any:
     """By how much each candidate misses the constraints, in sum, or None. NumPy's stay NumPy's."""
     equality = None if outcome.equality is None else abs(outcome.equality) - tolerance
     excesses = [excess for excess in (outcome.inequality, equality) if excess is not None]
-    sums = [excess.__array_namespace__().maximum(excess, 0).sum(axis=1) for excess in excesses]
+    sums = [library(excess).maximum(excess, 0).sum(axis=1) for excess in excesses]
     return sum(sums) if sums else None
 
 
@@ -29,8 +30,9 @@ def first_tolerance(equality: jax.Array, final: jax.Array) -> jax.Array:
 
 def _stages(generations: jax.Array) -> tuple[jax.Array, jax.Array]:
     """The length of a stage, and the number of the one that has the final tolerance."""
-    length = jnp.maximum(generations // STAGES, SHORTEST_STAGE)
-    return length, jnp.maximum(TIGHTENING_SHARE * generations // length, 1).astype(jnp.int32)
+    xp: Any = library(generations)
+    length = xp.maximum(generations // STAGES, SHORTEST_STAGE)
+    return length, xp.maximum(TIGHTENING_SHARE * generations // length, 1).astype(jnp.int32)
 
 
 def tolerance_at(
@@ -38,7 +40,7 @@ def tolerance_at(
 ) -> jax.Array:
     """The equalities' tolerance, which falls geometrically from `first` to `final`, in stages."""
     length, last = _stages(generations)
-    remaining = jnp.maximum(last - generation // length, 0) / last
+    remaining = (last - generation // length).clip(0) / last
     return final * (first / final) ** remaining.astype(final.dtype)
 
 

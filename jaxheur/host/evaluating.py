@@ -1,30 +1,20 @@
 """Driving a search with a problem's Python functions: each candidate once, in parallel, on time."""
 
-import collections
 import contextlib
 import math
 import time
 from collections.abc import Callable, Generator
 
-import numpy as np
-
-from jaxheur.core import draws
-from jaxheur.core.evaluation import CONSTRAINTS, Evaluation
 from jaxheur.engine.problem import Problem
-from jaxheur.host import interrupts, rechecking
+from jaxheur.host.evaluator import Evaluator
 from jaxheur.host.identity import content_hash, fingerprint, in_format_1, pickle_hash
-from jaxheur.host.replay import NoisyReplay, Replay, Rows, names_of, points_of
+from jaxheur.host.python_objective import is_asynchronous
 from jaxheur.host.search import Search
-from jaxheur.host.trials import told_rows, told_values
-from jaxheur.host.untagged import drawn_by
-from jaxheur.host.workers import Workers
+from jaxheur.host.streaming import Stream
 from jaxheur.store import codec
 from jaxheur.store.files import File
 from jaxheur.store.fingerprints import Fingerprint
-from jaxheur.store.journal import UNKNOWN_SEARCH, Entry, Journal, Trial, latest, successes
-
-_NOISE_STREAM = np.uint32(0xFFFFFFFF)
-_LOST = Trial(math.nan, None, None, "The algorithm proposed NaN.", 0.0)
+from jaxheur.store.journal import Journal
 
 
 def generations(
@@ -45,12 +35,16 @@ def generations(
     """
     deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
     with contextlib.ExitStack() as resources:
-        evaluator = _Evaluator(search, problem, deadline, report)
+        evaluator = Evaluator(search, problem, deadline, report)
         if journal is not None:
             evaluator.resume(journal, search_name, recheck, resources)
         resources.enter_context(evaluator.workers)
-        while not search.done:
+        while not search.done and (evaluator.replay.remains or not is_asynchronous(problem)):
             evaluator.advance()
+            yield evaluator.calls
+        if not search.done:
+            for _ in resources.enter_context(contextlib.closing(Stream(evaluator).generations())):
+                yield evaluator.calls
             yield evaluator.calls
 
 
@@ -63,159 +57,3 @@ def journal_of(problem: Problem, folder: File) -> Journal:
         "space": pickle_hash(str(codec.space_data(problem.space))),
     }
     return Journal(folder, identity, formerly=lambda: in_format_1(problem))
-
-
-class _Evaluator:
-    def __init__(
-        self, search: Search, problem: Problem, deadline: float, report: Callable[[float], None]
-    ) -> None:
-        self.search, self.problem, self.deadline, self.report = search, problem, deadline, report
-        self.workers, self.calls = Workers(problem), 0
-        self.known: dict[bytes, Trial] = {}
-        self.stored: dict[bytes, Trial] = {}
-        """What the journal held. Its exceptions and time-outs are not `known`, but tried again."""
-        self.replay: Replay | NoisyReplay = Replay()
-        self.journal: Journal | None = None
-        self.tag = ""
-        self.unwritten: list[Entry] = []
-        self.was_interrupted: Callable[[], bool] = lambda: False
-
-    def resume(
-        self, journal: Journal, search_name: str, recheck: bool, resources: contextlib.ExitStack
-    ) -> None:
-        """Open the journal, and take up what it holds."""
-
-        def check(entries: list[Entry]) -> None:
-            if recheck and (known := successes(entries)):
-                where = str(journal.path.parent)
-                self.calls += rechecking.require_same_trials(self.problem, known, where)
-
-        entries = resources.enter_context(journal.opened(check)).entries
-        self.journal, self.stored, self.known = journal, latest(entries), successes(entries)
-        self.tag = content_hash([self.search.key, search_name])[:12]
-        self.was_interrupted = interrupts.watch(resources)
-        names, untagged = (
-            [entry.name for entry in entries if entry.search == owner]
-            for owner in (self.tag, UNKNOWN_SEARCH)
-        )
-        inherited = drawn_by(self.search, untagged)
-        if self.problem.noisy:
-            self.replay = NoisyReplay(inherited + names, self.problem.space.dim)
-        elif own := names + inherited:
-            outcome = rechecking.outcome_of(self.problem, [self.stored[name] for name in own])
-            best = own[rechecking.ranks(self.problem, outcome).argmin()]
-            self.replay = Replay(names, inherited, best, self.stored)
-
-    def advance(self) -> None:
-        """One generation, or as much of it as is started before the deadline."""
-        search, done = self.search, len(self.search.trials)
-        keys = self._noise_keys(done, len(search.propose()))
-        names, replayed = self._with_stored(keys)
-        called = self._evaluate(names, replayed, keys)
-        evaluations, reused = [], []
-        for row in range(len(search.proposed)):
-            name = names.get(row)
-            found = _LOST if name is None else self.known.get(name, self.stored.get(name))
-            if found is None:  # The deadline passed before its turn.
-                break
-            evaluations.append(found)
-            reused.append(name is not None and row not in called)
-        if evaluations:
-            self._absorb(evaluations, reused)
-            self.report(done + len(evaluations))
-        # Stored evaluations cost no time, so the time limit does not cut their replay short.
-        search.done |= not evaluations or (self._is_late() and not self.replay.remains)
-
-    def _with_stored(self, keys: np.ndarray | None) -> tuple[Rows, set[int]]:
-        """The name of each row to evaluate, and the rows that this search has stored already."""
-        search = self.search
-        proposed = names_of(search.proposed, keys)
-        wanted = {row: proposed[row] for row in np.flatnonzero(~search.lost).tolist()}
-        last = len(search.trials) + len(proposed) >= int(search.setup.evaluations)
-        names, replayed = self.replay.take(wanted, search.rereading, last)
-        if rows := [row for row in names if names[row] != wanted[row]]:
-            values, _ = points_of([names[row] for row in rows], search.space.dim)
-            search.substitute(np.array(rows), values)
-        return names, replayed
-
-    def _evaluate(self, names: Rows, replayed: set[int], keys: np.ndarray | None) -> set[int]:
-        """Call for each name that is not known yet. Returns the rows that were called for."""
-        done, waiting = len(self.search.trials), collections.defaultdict(list)
-        for row, name in names.items():
-            if name not in self.known:
-                waiting[name].append(row)
-        repeats = (n for row, n in names.items() if n not in waiting and row not in replayed)
-        self._write([Entry(name, self.known[name], self.tag) for name in repeats])
-
-        def may_start(row: int) -> bool:
-            # The very first candidate is always evaluated, so that there is a result.
-            return done + row == 0 or not self._is_late()
-
-        fresh = [rows[0] for rows in waiting.values()]
-        called: set[int] = set()
-        for finished in self.workers.evaluate(self.search.proposed, keys, fresh, may_start):
-            if self.was_interrupted():
-                raise KeyboardInterrupt
-            self.known |= {names[row]: evaluation for row, evaluation in finished.items()}
-            self._write(
-                [
-                    Entry(names[row], evaluation, None if row in replayed else self.tag)
-                    for first, evaluation in finished.items()
-                    for row in waiting[names[first]]
-                ]
-            )
-            called.update(finished)
-            self.calls += len(finished)
-            self.report(done + len(called))
-        return called
-
-    def _write(self, entries: list[Entry]) -> None:
-        if self.journal is None or not entries:
-            return
-        self.unwritten += entries
-        # Nothing is written before the first success, so a broken objective can be corrected.
-        if self.journal.entries or any(entry.evaluation.error is None for entry in entries):
-            self.journal.append(self.unwritten)
-            self.unwritten = []
-
-    def _absorb(self, evaluations: list[Trial], reused: list[bool]) -> None:
-        value, inequality, equality, errors, seconds, info = zip(*evaluations, strict=True)
-        earlier, first_error = self.search.trials.outcome, self.workers.first_error
-        values = told_values(value, self.problem.objectives)
-        failed = np.isnan(values).reshape(len(values), -1).any(axis=1)
-        if earlier is None and first_error and failed.all():
-            first_error.add_note("The whole first population failed; this was the first.")
-            raise first_error
-        constraints = {}
-        for role, rows in zip(CONSTRAINTS, (inequality, equality), strict=True):
-            is_given = np.array([row is not None for row in rows])
-            is_expected = (
-                (is_given.any() or role in self.workers.functions)
-                if earlier is None
-                else getattr(earlier, role) is not None
-            )
-            if (is_given != is_expected)[is_given | ~failed].any():
-                raise ValueError(
-                    f"The objective returned an {role} for some candidates and none for others. "
-                    "Return it every time, and NaN in it where an evaluation fails."
-                )
-            if is_expected:
-                constraints[role] = told_rows(role, rows, earlier)
-        self.search.absorb(
-            Evaluation(values, **constraints),
-            error=np.array(errors, object),
-            seconds=np.array(seconds),
-            reused=np.array(reused),
-            info=np.array(info, object),
-        )
-
-    def _is_late(self) -> bool:
-        return time.monotonic() > self.deadline
-
-    def _noise_keys(self, done: int, count: int) -> np.ndarray | None:
-        """The words of a key for each evaluation of a noisy objective."""
-        if not self.problem.noisy:
-            return None
-        numbers = np.arange(done, done + count, dtype=np.uint32)
-        with np.errstate(over="ignore"):
-            return np.stack(draws.threefry(self.search.key, (numbers, _NOISE_STREAM)), axis=1)

@@ -68,6 +68,18 @@ def propose(flat: Flat, state: Flat) -> tuple[Pending, jax.Array]:
     return ((x, setup.space.unrelaxed(x)), Flat.of(asked)), lost
 
 
+def draw_spares(flat: Flat, key: jax.Array, number: jax.Array) -> jax.Array:
+    setup: Setup = flat.tree
+    return setup.space.unrelaxed(generation.propose_spares(setup, key, None, number).x)
+
+
+def ask_spares(flat: Flat, state: Flat, number: jax.Array) -> jax.Array:
+    setup: Setup = flat.tree
+    return setup.space.unrelaxed(
+        generation.propose_spares(setup, state.tree.key, state.tree, number).x
+    )
+
+
 def absorb_first(
     flat: Flat, key: jax.Array, x: jax.Array, outcome: Evaluation, warm: PyTree
 ) -> Absorbed:
@@ -107,4 +119,7 @@ def _reported(setup: Setup, run: RunState) -> Absorbed:
     return Absorbed(Flat.of(run), jnp.stack([best, run.record.status.astype(best.dtype)]), entries)
 
 
-ALL = propose_first, propose, absorb_first, absorb, adopt, absorb_and_propose, generation.summary
+ALL = (
+    *(propose_first, propose, draw_spares, ask_spares),
+    *(absorb_first, absorb, adopt, absorb_and_propose, generation.summary),
+)

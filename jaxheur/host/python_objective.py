@@ -18,6 +18,8 @@ class PythonObjective(Untraced):
         function: Takes one candidate and returns one number.
         n_jobs: How many candidates are evaluated at once, through joblib; -1 is all cores. By
             default one, or what `joblib.parallel_config` says, as for its Dask backend.
+        asynchronous: A free worker gets its next candidate at once, and does not wait for the
+            slowest of a generation. Results then depend on the order in which calls finish.
         batch: The function takes all new candidates of a generation at once, stacked along a first
             axis, and returns a number for each.
         timeout: Seconds after which a call is killed and has failed. Calls then run in a child
@@ -30,6 +32,7 @@ class PythonObjective(Untraced):
     function: Callable[..., object]
     _: dataclasses.KW_ONLY
     n_jobs: int | None = None
+    asynchronous: bool = False
     batch: bool = False
     timeout: float | None = None
     version: str | int | None = None
@@ -43,6 +46,8 @@ class PythonObjective(Untraced):
             raise ValueError("n_jobs must not be 0. Give a number of workers, or -1 for all cores.")
         if self.batch and self.n_jobs not in (None, 1):
             raise ValueError("batch=True makes one call a generation, so leave out n_jobs.")
+        if self.batch and self.asynchronous:
+            raise ValueError("batch=True makes one call a generation, so leave out asynchronous.")
         if self.timeout is not None:
             within("timeout", self.timeout, low=1e-3)
 
@@ -52,6 +57,11 @@ class PythonObjective(Untraced):
 
     def __call__(self, *arguments: object, **keywords: object) -> object:
         return self.function(*arguments, **keywords)
+
+
+def is_asynchronous(problem: Problem) -> bool:
+    """Whether one of its functions asks for that."""
+    return any(function.asynchronous for function in functions_of(problem).values())
 
 
 def functions_of(problem: Problem) -> dict[str, PythonObjective]:

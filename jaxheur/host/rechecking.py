@@ -1,16 +1,16 @@
 """Asking a function whether it still gives the values that are stored for it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
-from jaxheur.core.evaluation import CONSTRAINTS, Evaluation
+from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.text import printable
 from jaxheur.engine import ranking
 from jaxheur.engine.problem import Problem
 from jaxheur.host.python_objective import functions_of
 from jaxheur.host.replay import points_of
-from jaxheur.host.trials import candidates, told_rows, told_values
+from jaxheur.host.trials import candidates, outcome_of
 from jaxheur.host.workers import Workers
 from jaxheur.spaces import Space
 from jaxheur.store.journal import Trial
@@ -55,24 +55,13 @@ def ranks(problem: Problem, outcome: Evaluation) -> np.ndarray:
     return np.argsort(np.lexsort((signed, np.where(signed < np.inf, violation, np.nan))))
 
 
-def outcome_of(problem: Problem, trials: Sequence[Trial]) -> Evaluation:
-    """The trials' values and constraints as arrays, with NaN where one has failed."""
-
-    def table(role: str) -> np.ndarray | None:
-        rows = [getattr(trial, role) for trial in trials]
-        return told_rows(role, rows, None) if any(row is not None for row in rows) else None
-
-    values = told_values([trial.value for trial in trials], problem.objectives)
-    return Evaluation(values, *map(table, CONSTRAINTS))
-
-
 def require_same_trials(
     problem: Problem, trials: Mapping[bytes, Trial], where: str, count: int = MOST_POINTS
 ) -> int:
     """`require_same` for a journal's evaluations, by name."""
     values, keys = points_of(list(trials), problem.space.dim)
     return require_same(
-        problem, values, outcome_of(problem, list(trials.values())), where, keys, count
+        problem, values, outcome_of(list(trials.values()), problem.objectives), where, keys, count
     )
 
 

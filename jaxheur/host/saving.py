@@ -10,6 +10,7 @@ import numpy as np
 from jaxheur import algorithms as built_in_algorithms  # noqa: F401  (so that they are known by name)
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.domain import Domain
+from jaxheur.core.evaluation import CONSTRAINTS, Evaluation
 from jaxheur.core.struct import Struct
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.history import Recording
@@ -17,11 +18,13 @@ from jaxheur.engine.problem import Problem, SpaceLike
 from jaxheur.engine.setup import Setup
 from jaxheur.engine.stopping import Stops
 from jaxheur.host.ask_tell_state import AskTellState, told_problem
+from jaxheur.host.dispatch import Dispatch, Ticket
 from jaxheur.host.search import Search, hosting, prepare_hosted
-from jaxheur.host.trials import Trials
+from jaxheur.host.trials import Trials, trials_of
 from jaxheur.spaces import Box, Choice, Space
 from jaxheur.store import codec
 from jaxheur.store.archives import Groups, Header, as_damage, read_archive, refilled, write_archive
+from jaxheur.store.journal import Trial
 
 T = TypeVar("T")
 
@@ -30,7 +33,7 @@ class SearchHeader(Header):
     """The settings of a search, as `codec` writes them, and where it stands."""
 
     format: str = "jaxheur search"
-    version: int = 1
+    version: int = 2
     space: dict[str, object]
     space_is_complete: bool
     algorithm: dict[str, object]
@@ -45,6 +48,9 @@ class SearchHeader(Header):
     tolerance: float
     asked: bool
     done: bool
+    is_default: bool = False
+    given: int = 0
+    fitted_to: int = 0
 
 
 def save(path: Path, saved: AskTellState) -> None:
@@ -63,15 +69,19 @@ def save(path: Path, saved: AskTellState) -> None:
         reference=list(reference)
         if (reference := search.goals and search.goals.reference)
         else None,
-        constrained=saved.constrained,
+        constrained=saved.problem.constrained,
         noisy=setup.reviews is not None,
         optimum=None if np.isnan(setup.optimum) else float(setup.optimum),
         tolerance=float(setup.tolerance),
         asked=saved.asked,
         done=search.done,
+        is_default=search.is_default,
+        given=search.given,
+        fitted_to=search.screening.fitted_to if search.screening else 0,
     )
     if search.run is None:  # The first proposal holds x0, which is then needed no more.
-        search.propose()
+        search.planned()
+    out, told = list(saved.dispatch.out), saved.dispatch.inbox
     write_archive(
         path,
         header,
@@ -85,6 +95,9 @@ def save(path: Path, saved: AskTellState) -> None:
         trials={name: trials.column(name) for name in next(iter(trials.blocks), ())},
         run=jax.tree.leaves(search.run),
         pending=jax.tree.leaves(search.pending),
+        screening={"model": search.screening.model} if search.screening else {},
+        out=_columns(out),
+        told=_columns(told) | _outcome_columns(saved.dispatch, told),
     )
 
 
@@ -132,7 +145,25 @@ def load(
                 raise ValueError(f"{name} differs from the search's in {path}, which was {then}.")
         search = _search(problem, setup, header, arrays)
         recording = Recording(**codec.from_data(header.history))
-        return AskTellState(search, budget, recording, header.constrained, header.asked)
+        dispatch = Dispatch(search, [*_tickets(arrays["out"]), *_tickets(arrays["told"])])
+        return AskTellState(problem, dispatch, budget, recording, header.asked)
+
+
+def _columns(tickets: list[Ticket]) -> dict[str, object]:
+    return {"values": [t.values for t in tickets], "row": np.array([t.row for t in tickets], int)}
+
+
+def _outcome_columns(dispatch: Dispatch, told: list[Ticket]) -> dict[str, object]:
+    columns = dispatch.outcome(told)._asdict() if told else {}
+    return {name: column for name, column in columns.items() if column is not None}
+
+
+def _tickets(columns: dict[str, np.ndarray]) -> list[Ticket]:
+    rows = columns["row"].tolist() if columns else []
+    trials: list[Trial | None] = [None] * len(rows)
+    if "value" in columns:
+        trials = [*trials_of(Evaluation(columns["value"], *map(columns.get, CONSTRAINTS)))]
+    return [Ticket(*each) for each in zip(columns.get("values", ()), rows, trials, strict=True)]
 
 
 def _search(problem: Problem, setup: Setup, header: SearchHeader, arrays: Groups) -> Search:
@@ -149,13 +180,18 @@ def _search(problem: Problem, setup: Setup, header: SearchHeader, arrays: Groups
         bests=bests.tolist(),
         measured=measured,
         goals=problem.goals,
+        given=header.given,
+        is_default=header.is_default,
     )
+    if search.screening and arrays["screening"]:
+        [search.screening.model] = refilled([search.screening.model], arrays["screening"])
+        search.screening.fitted_to = header.fitted_to
     run, pending = search.layout()
     with hosting():
         search.state, search.done = refilled(run, arrays["run"]), header.done
         if header.asked or arrays["pending"] or run is None:
             search.pending = refilled(pending, arrays["pending"])
-            rows = np.arange(len(search.propose()))
+            rows = np.arange(setup.algorithm.population)
             search.lost = np.isin(rows, arrays["lost"].get("rows", ()))
     return search
 

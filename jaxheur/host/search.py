@@ -12,7 +12,8 @@ from typing import Any, Self, TypeVar
 import jax
 import numpy as np
 
-from jaxheur.core import backend, precision
+from jaxheur.algorithms.surrogate import SurrogateSearch
+from jaxheur.core import backend, draws, precision
 from jaxheur.core.algorithm import Algorithm
 from jaxheur.core.domain import Domain
 from jaxheur.core.evaluation import Evaluation
@@ -22,10 +23,10 @@ from jaxheur.core.pareto import compromise
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Flat
 from jaxheur.core.types import Array, PyTree
-from jaxheur.engine import compiling, generation, memory, ranking
+from jaxheur.engine import compiling, generation, memory
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.generation import RunState
-from jaxheur.engine.history import BEST, FRONT, POPULATION, POPULATION_VALUE, Recording, Snapshot
+from jaxheur.engine.history import FRONT, Snapshot
 from jaxheur.engine.objective import trace_all
 from jaxheur.engine.outline import program_key
 from jaxheur.engine.problem import Problem
@@ -34,7 +35,10 @@ from jaxheur.engine.setup import Setup, check_measurable, prepare
 from jaxheur.engine.stopping import Stops
 from jaxheur.host import halves
 from jaxheur.host.halves import Pending
-from jaxheur.host.trials import Trials, stacked_info
+from jaxheur.host.observed import Observed, UnderWay
+from jaxheur.host.replay import names_of
+from jaxheur.host.screening import Screening
+from jaxheur.host.trials import Trials, padded, stacked_info
 from jaxheur.spaces import Space
 from jaxheur.spaces.random_keys import RandomKeys
 
@@ -86,13 +90,25 @@ class Search:
     """What the metrics gave after each generation."""
     done: bool = False
     proposed: np.ndarray = dataclasses.field(init=False)
-    """What `propose` last returned."""
+    """The values of this generation."""
+    chosen: np.ndarray = dataclasses.field(init=False)
+    """Which of those stand for a candidate. A `screening` leaves the others to the last moment."""
     lost: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(0, bool))
-    """Which of those replace a proposal of NaN. They count as failed evaluations."""
+    """Which rows replace a proposal of NaN. They count as failed evaluations."""
     adopted: bool = False
     goals: Goals | None = None
+    given: int = 0
+    """How many of the first generation's rows are the user's `x0`."""
+    is_default: bool = False
+    """Whether jaxheur chose the algorithm, which then takes spares whatever it is."""
+    screening: Screening | None = None
+    """The model of a `SurrogateSearch`, which chooses in NumPy. The engine only keeps its books."""
 
     def __post_init__(self) -> None:
+        space, self._observed = self.setup.space, Observed()
+        self._decoded: Pending | None = None
+        if type(self.setup.algorithm) is SurrogateSearch and not isinstance(space, RandomKeys):
+            self.screening = self.screening or Screening.of(jax.device_get(space))
         with hosting():
             # Later generations get no x0, so their programs are shared whatever its shape.
             later = jax.device_put(self.setup.replace(x0=None))
@@ -126,27 +142,96 @@ class Search:
         warm: PyTree = None,
     ) -> Self:
         """A search from a prepared `setup`. `x0` is the user's own form of `setup.x0`."""
-        with hosting():
-            key = np.asarray(jax.jit(generation.run_key)(words))
-        space = problem.space
-        return cls(space, setup, key, _starts(space, x0), Trials(space), warm, goals=problem.goals)
+        key, space = np.stack(draws.root_words(np.asarray(words))), problem.space
+        search = cls(space, setup, key, _starts(space, x0), Trials(space), warm)
+        search.goals, search.given = problem.goals, 0 if setup.x0 is None else len(setup.x0)
+        return search
 
-    def propose(self) -> np.ndarray:
-        """The values of the candidates to evaluate now. The budget's surplus is left out."""
-        left = self._left
+    def afresh(self, setup: Setup) -> Self:
+        """The same search before its first evaluation, with another setup."""
+        fresh = type(self)(self.space, setup, self.key, self.starts, Trials(self.space), self.warm)
+        fresh.goals, fresh.given, fresh.is_default = self.goals, self.given, self.is_default
+        return fresh
+
+    def copy(self) -> Self:
+        """One that can absorb more and leave this one as it is."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), trials=Trials(self.space, self.trials.blocks))
+        twin.bests, twin.measured, twin.lost = [*self.bests], [*self.measured], self.lost.copy()
+        return twin
+
+    @property
+    def waits(self) -> bool:
+        """Whether it proposes no spares."""
+        return self.setup.algorithm._waits and not self.is_default
+
+    def planned(self) -> np.ndarray:
+        """The values of this generation, less the budget's surplus. Some may not be `chosen`."""
         if self.pending is None:
             if self.state is None:
                 self.pending, lost = self._call(
                     halves.propose_first, self.setup, self.key, self.warm
                 )
+                self.lost = np.array(lost)
+            elif self.screening:
+                x = self._leaders_due()
+                self.pending, self.lost = ((x, x), self.state), np.zeros(len(x), bool)
             else:
                 self.pending, lost = self._call(halves.propose, self._later, self.state)
-            self.lost = np.array(lost)[:left]
-        values: np.ndarray = self.space.values(np.asarray(self.pending[0][1], float)[:left])
-        for decoded, typed in zip(*self.starts, strict=True):
-            values = np.where(values == decoded, typed, values)
-        self.proposed = values
-        return values
+                self.lost = np.array(lost)
+        if self._decoded is not self.pending:
+            genomes = np.asarray(self.pending[0][1], float)[: self.left]
+            values: np.ndarray = self.space.values(genomes)
+            for decoded, typed in zip(*self.starts, strict=True):
+                values = np.where(values == decoded, typed, values)
+            self.proposed, self.chosen = values, ~np.isnan(genomes[:, 0])
+            self._decoded = self.pending
+        return self.proposed
+
+    def propose(self) -> np.ndarray:
+        """The values of this generation, all chosen."""
+        planned = self.planned()
+        if self.chosen.all():
+            return planned
+        assert self.pending is not None
+        x, rows = np.array(self.pending[0][0]), np.flatnonzero(~self.chosen)
+        x[rows] = self._picks(len(rows), UnderWay(planned[self.chosen]))
+        self.pending = (x, x), self.pending[1]
+        return self.planned()
+
+    def spares(self, count: int, under_way: UnderWay) -> np.ndarray:
+        """The values of so many candidates beyond this generation's, new ones where possible."""
+        if self.screening:
+            return self.space.values(self._picks(count, under_way))
+        taken, found = set(names_of(under_way.values)), list[np.ndarray]()
+        while len(found) < count:
+            number = np.uint32(len(self.trials) + len(under_way.values) + len(found))
+            sources: PyTree = [(halves.ask_spares, self.state), (halves.draw_spares, self.key)]
+            for half, source in sources[self.state is None :]:
+                genomes: Array = self._call(half, self._later, source, number)
+                values = self.space.values(np.array(genomes, float))
+                named = dict(zip(names_of(values), values, strict=True))
+                if fresh := [row for name, row in named.items() if name not in taken]:
+                    break
+            found += fresh or list(values)
+            taken.update(named)
+        return np.array(found[:count])
+
+    def _picks(self, count: int, under_way: UnderWay) -> np.ndarray:
+        assert self.screening is not None
+        with hosting():
+            known = self.setup, self.run, self.trials, under_way, self.key
+            return self._observed.picks(self.screening, *known, count)
+
+    def _leaders_due(self) -> np.ndarray:
+        """A generation of the leaders that a noisy search reads again, and NaN in other rows."""
+        assert self.run is not None
+        x = np.full((self.setup.algorithm.population, self.space.dim), np.nan)
+        if leaders := jax.device_get(self.run.leaders):
+            due = jax.device_get((self.setup, self.run.record.generations))
+            rereads, leader = leaders.due(*due)
+            x[rereads] = leaders.x[leader[rereads]]
+        return x
 
     @property
     def rereading(self) -> np.ndarray:
@@ -155,6 +240,27 @@ class Search:
             return np.zeros(len(self.proposed), bool)
         numbers = len(self.trials) + np.arange(len(self.proposed))
         return np.asarray(np.logical_or(*self.setup.reviews.phases(numbers)))
+
+    @property
+    def rereadings_left(self) -> int:
+        """How many of the evaluations that are `left` are such readings."""
+        if (reviews := self.setup.reviews) is None:
+            return 0
+        return int(np.maximum(reviews.end - np.maximum(reviews.race, len(self.trials)), 0).sum())
+
+    @property
+    def starts_due(self) -> int:
+        """How many of this generation's rows are `given`."""
+        return 0 if self.state else self.given
+
+    def prolong(self, count: int) -> None:
+        """Add to the budget. The search must not be noisy, as its reviews are planned ahead."""
+        budget = Budget(evaluations=int(self.setup.evaluations) + count)
+        generations, evaluations = map(np.int32, budget.counts(self.setup.algorithm.population))
+        self.setup = self.setup.replace(generations=generations, evaluations=evaluations)
+        with hosting():
+            self._later = Flat.of(jax.device_put(self.setup.replace(x0=None)))
+        self._decoded = None
 
     def substitute(self, rows: np.ndarray, values: np.ndarray) -> None:
         """Put other candidates in place of some proposed ones. The algorithm adopts them."""
@@ -167,6 +273,7 @@ class Search:
         )
         self.pending, self.proposed = ((x, genomes), self.pending[1]), self.proposed.copy()
         self.proposed[rows], self.lost[rows], self.adopted = values, False, True
+        self._decoded = self.pending
 
     def absorb(self, outcome: Evaluation, **details: np.ndarray) -> None:
         """Take in what the proposed candidates scored. The run ends if only the first few did."""
@@ -177,33 +284,40 @@ class Search:
             outcome = outcome._replace(value=np.where(self.lost[:count], np.nan, outcome.value.T).T)
         if cut_short := count < len(self.proposed):
             setup = Flat.of(setup.tree.replace(evaluations=np.int32(len(self.trials) + count)))
-        padded = outcome if count == len(x) else jax.tree.map(lambda a: _padded(a, len(x)), outcome)
+        whole = outcome
+        if count < len(x):
+            whole = jax.tree.map(lambda column: padded(column, len(x)), outcome)
+            x = np.where(np.isnan(x), x[0], x) if self.screening else x
         if asked is None:
-            told = self._call(halves.absorb_first, setup, self.key, x, padded, self.warm)
-        elif self.adopted or int(self.setup.generations) <= MANY_GENERATIONS:
-            told = self._call(
-                halves.adopt if self.adopted else halves.absorb, setup, asked, x, padded
-            )
+            told = self._call(halves.absorb_first, setup, self.key, x, whole, self.warm)
+        elif self.adopted or self.screening:
+            told = self._call(halves.adopt, setup, asked, x, whole)
+        elif int(self.setup.generations) <= MANY_GENERATIONS:
+            told = self._call(halves.absorb, setup, asked, x, whole)
         else:
-            told = self._call(halves.absorb_and_propose, setup, asked, x, padded).after(asked, x)
+            told = self._call(halves.absorb_and_propose, setup, asked, x, whole).after(asked, x)
         report = np.asarray(told.report)
         best, status = report[:2].tolist()
         self.trials.add(self.proposed[:count], outcome, **details)
         self.bests.append(best)
         self.measured += [jax.device_get(told.measured)] if told.measured else []
         self.state, self.pending = told.state, told.pending
-        self.lost, self.adopted = report[2:][: self._left] != 0, False
-        self.done = cut_short or status != Status.RUNNING or self._left <= 0
+        self.lost, self.adopted = report[2:] != 0, False
+        self.done = cut_short or status != Status.RUNNING or self.left <= 0
 
     def summary(self, cause: Status = Status.RUNNING) -> Summary:
         """What the run has come to. A run that is done with budget left has run out of time."""
         assert self.run is not None
         run = self.run
-        if self.done and self._left > 0 and int(run.record.status) == Status.RUNNING:
-            run = run.replace(record=run.record.replace(status=np.int32(Status.TIME_LIMIT)))
+        if self.done and self.left > 0 and int(run.record.status) == Status.RUNNING:
+            run = run.replace(
+                record=run.record.replace(status=np.int32(cause or Status.TIME_LIMIT))
+            )
         on_device = self._call(generation.summary, self._later.tree, run, np.int32(cause))
         summary: Summary = jax.tree.map(np.asarray, on_device)
         summary = summary._replace(evaluations=np.asarray(len(self.trials), np.int32))
+        if not (self.done or cause):  # Part of its last generation may be out.
+            summary = summary._replace(status=np.asarray(Status.RUNNING, np.int32))
         if self.goals:
             return self._with_front_as_told(summary)
         # Under noise the value is a mean, so the row is found by its point alone.
@@ -227,39 +341,6 @@ class Search:
         entries = summary.entries | {FRONT + name: column for name, column in front.items()}
         return summary._replace(values=front["x"][picked], entries=entries)
 
-    def snapshots(self, recording: Recording) -> Snapshot:
-        """Its history. Snapshots that it has not reached repeat its last generation."""
-        save_at = self.setup.save_at(recording)
-        rows = np.minimum(save_at.generations, len(self.bests)) - 1
-        entries: Snapshot = {BEST: np.array(self.bests)[rows]}
-        if save_at.is_exact:
-            counts = np.minimum(save_at.evaluations, len(self.trials))
-            entries[BEST] = np.where(
-                counts < len(self.trials), self._bests_at(counts), self.bests[-1]
-            )
-        if recording.populations:
-            shape = len(self.bests), self.setup.algorithm.population
-            for name, source in (POPULATION, "values"), (POPULATION_VALUE, "value"):
-                column = _padded(self.trials.column(source), shape[0] * shape[1])
-                entries[name] = column.reshape(shape + column.shape[1:])[rows]
-        names = self.measured[0] if self.measured else ()
-        return entries | {name: np.stack([self.measured[r][name] for r in rows]) for name in names}
-
-    def _bests_at(self, counts: np.ndarray) -> np.ndarray:
-        """The best value after so many evaluations, or under noise the last mean before them."""
-        if self.setup.reviews:
-            return np.asarray(
-                np.take([np.nan, *self.bests], counts // self.setup.algorithm.population)
-            )
-        scores = self.trials.scores()
-        signed, violation = (
-            self.setup.sign * scores.value,
-            ranking.violation(scores, self.setup.tolerance),
-        )
-        usable = (signed < np.inf) & (violation is None or violation == 0)
-        least = np.fmin.accumulate(np.where(usable, signed, np.nan))
-        return np.asarray(self.setup.sign * least[counts - 1])
-
     def layout(self) -> tuple[Flat | None, Pending]:
         """The shapes of `state` and of `pending`, given the constraints that have been told."""
         setup, population = self._later, self.setup.algorithm.population
@@ -274,7 +355,8 @@ class Search:
         return run, (pending[0], run)
 
     @property
-    def _left(self) -> int:
+    def left(self) -> int:
+        """How much of the budget has not been absorbed."""
         return int(self.setup.evaluations) - len(self.trials)
 
     def _call(self, half: Callable[..., T], *inputs: object) -> T:
@@ -286,10 +368,6 @@ class Search:
                     self._code[half] = self._programs[half].compiled(structure, leaves)
             returned: T = self._code[half](*leaves)
         return returned
-
-
-def _padded(column: np.ndarray, length: int) -> np.ndarray:
-    return np.concatenate([column, np.full((length - len(column), *column.shape[1:]), np.nan)])
 
 
 def _starts(space: Domain, x0: PyTree) -> np.ndarray:

@@ -10,7 +10,7 @@ from jaxheur.core.evaluation import CONSTRAINTS, Evaluation
 from jaxheur.core.types import Array, PyTree
 from jaxheur.host.returned import real_numbers
 from jaxheur.spaces import Space
-from jaxheur.store.journal import Info
+from jaxheur.store.journal import Info, Trial
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,6 +58,36 @@ def told_rows(role: str, rows: Sequence[object], earlier: Evaluation | None) -> 
     return table
 
 
+def outcome_of(
+    trials: Sequence[Trial], objectives: int, earlier: Evaluation | None = None
+) -> Evaluation:
+    """The trials' values and constraints as arrays like the `earlier`, with NaN for a failure."""
+
+    def table(role: str) -> np.ndarray | None:
+        rows = [getattr(trial, role) for trial in trials]
+        is_given = any(row is not None for row in rows)
+        is_expected = is_given if earlier is None else getattr(earlier, role) is not None
+        return told_rows(role, rows, earlier) if is_expected else None
+
+    values = told_values([trial.value for trial in trials], objectives)
+    return Evaluation(values, *map(table, CONSTRAINTS))
+
+
+def trials_of(outcome: Evaluation) -> list[Trial]:
+    """The inverse of `outcome_of`."""
+    blank = [None] * len(outcome.value)
+    columns = (blank if column is None else np.asarray(column).tolist() for column in outcome[:3])
+    return [
+        Trial(value, below, equal, None, 0.0) for value, below, equal in zip(*columns, strict=True)
+    ]
+
+
+def padded(column: np.ndarray, length: int) -> np.ndarray:
+    """The first `length` rows, with NaN for those that it lacks."""
+    lacking = np.full((max(length - len(column), 0), *column.shape[1:]), np.nan)
+    return np.concatenate([column[:length], lacking])
+
+
 class Trials:
     """Columns with a row for each evaluation, kept as a block for each generation."""
 
@@ -81,9 +111,11 @@ class Trials:
     @property
     def outcome(self) -> Evaluation | None:
         """The first block's outcome, which fixes how many constraints there are."""
-        return (
-            Evaluation(*map(self.blocks[0].get, ("value", *CONSTRAINTS))) if self.blocks else None
-        )
+        return _outcome(self.blocks[0]) if self.blocks else None
+
+    def since(self, start: int) -> list[tuple[np.ndarray, Evaluation]]:
+        """The values and the outcome of each block from this one on."""
+        return [(block["values"], _outcome(block)) for block in self.blocks[start:]]
 
     def scores(self) -> Evaluation:
         """The value and the constraints of every evaluation."""
@@ -130,6 +162,10 @@ class Trials:
                 name += "_info"
             table[name] = column
         return pd.DataFrame(table)
+
+
+def _outcome(block: dict[str, np.ndarray]) -> Evaluation:
+    return Evaluation(block["value"], *map(block.get, CONSTRAINTS))
 
 
 def stacked_info(outputs: Sequence[Info]) -> dict[str, np.ndarray]:

@@ -4,11 +4,11 @@ import contextlib
 import functools
 import itertools
 import math
+import sys
 from collections.abc import Callable, Iterator
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import jax
-import joblib
 import numpy as np
 
 from jaxheur.core.evaluation import CONSTRAINTS
@@ -16,9 +16,13 @@ from jaxheur.core.precision import real
 from jaxheur.engine.problem import Problem
 from jaxheur.host import calling
 from jaxheur.host.calling import Call, Failure, Reply
+from jaxheur.host.free_workers import FreeWorkers
 from jaxheur.host.python_objective import PythonObjective, functions_of
 from jaxheur.host.trials import candidates
 from jaxheur.store.journal import Trial
+
+if TYPE_CHECKING:
+    import joblib
 
 
 class Workers(contextlib.ExitStack):
@@ -35,7 +39,9 @@ class Workers(contextlib.ExitStack):
         n_jobs = next((f.n_jobs for f in functions if f.n_jobs), None)
         self._run = functools.partial(calling.run_within, timeout) if timeout else calling.run
         self._batch = functions_of(problem)["objective"].batch
-        self._parallel = None if self._batch else _parallel(n_jobs, timeout, problem.noisy)
+        # Only an imported joblib can have been configured, and importing it takes a while.
+        is_alone = self._batch or (n_jobs is None and "joblib" not in sys.modules)
+        self._parallel = None if is_alone else _parallel(n_jobs, timeout, problem.noisy)
 
     def __enter__(self) -> Self:
         if self._parallel is not None:
@@ -52,30 +58,54 @@ class Workers(contextlib.ExitStack):
         """The evaluations of these rows, as each call finishes. `keys` are a noisy problem's."""
         shares = filter(None, [rows] if self._batch else ([row] for row in rows))
         started = itertools.takewhile(lambda some: may_start(some[0]), shares)
-        tasks = ((self._calls(values[some], keys, some), some) for some in started)
-        return map(self._trials, self._replies(tasks))
+        tasks = (
+            (self._calls(values[some], None if keys is None else keys[some]), some)
+            for some in started
+        )
+        return map(self.trials, self._replies(tasks))
+
+    def free(self) -> FreeWorkers:
+        """The same workers, to be given one `task` at a time."""
+        if self._parallel is None:
+            return FreeWorkers(None, 1)
+        backend = self._parallel._backend
+        return FreeWorkers(backend, backend.effective_n_jobs(self._parallel.n_jobs))
+
+    def task(self, values: np.ndarray, keys: np.ndarray | None, number: int) -> tuple[Any, ...]:
+        """A function and its arguments, whose reply for one candidate has `number` as its row."""
+        return self._run, self._sendable(self._calls(values[None], keys)), [number]
+
+    def _sendable(self, calls: list[Call]) -> object:
+        """Backends that cannot stream also send tasks by plain pickle, which refuses a lambda."""
+        if self._parallel is None or self._parallel.return_generator:
+            return calls
+        import joblib
+
+        return joblib.wrap_non_picklable_objects(calls, keep_wrapper=False)
 
     def _replies(self, tasks: Iterator[tuple[list[Call], list[int]]]) -> Iterator[Reply]:
-        delayed = joblib.delayed(self._run)
         if self._parallel is None:
             yield from itertools.starmap(self._run, tasks)
-        elif self._parallel.return_generator:
+            return
+        import joblib
+
+        delayed = joblib.delayed(self._run)
+        if self._parallel.return_generator:
             yield from self._parallel(itertools.starmap(delayed, tasks))
         else:
             # Such a backend replies only when all is done, so it gets one task a worker at a time.
             size = joblib.effective_n_jobs(self._parallel.n_jobs)
-            wrap = functools.partial(joblib.wrap_non_picklable_objects, keep_wrapper=False)
             while wave := list(itertools.islice(tasks, size)):
-                yield from self._parallel(delayed(wrap(calls), rows) for calls, rows in wave)
+                yield from self._parallel(delayed(self._sendable(c), rows) for c, rows in wave)
 
-    def _calls(self, values: np.ndarray, keys: np.ndarray | None, rows: list[int]) -> list[Call]:
+    def _calls(self, values: np.ndarray, keys: np.ndarray | None) -> list[Call]:
         space, args = self.problem.space, () if self.problem.args is None else (self.problem.args,)
         calls = []
         for role, f in self.functions.items():
             points = [space.candidate(values.copy())] if f.batch else candidates(space, values)
             keywords: list[dict[str, object]] = [{}] * len(points)
             if keys is not None and role == "objective":
-                words = [keys[rows]] if f.batch else keys[rows]
+                words = [keys] if f.batch else keys
                 keywords = [
                     {"key": jax.random.wrap_key_data(jax.numpy.asarray(w), impl="threefry2x32")}
                     for w in words
@@ -86,7 +116,8 @@ class Workers(contextlib.ExitStack):
             )
         return calls
 
-    def _trials(self, reply: Reply) -> dict[int, Trial]:
+    def trials(self, reply: Reply) -> dict[int, Trial]:
+        """What a reply says of each of its rows."""
         rows, scores, count = reply.rows, reply.scores, len(reply.rows)
         seconds = reply.seconds / count
         if isinstance(scores, Failure):
@@ -100,8 +131,10 @@ class Workers(contextlib.ExitStack):
         }
 
 
-def _parallel(n_jobs: int | None, timeout: float | None, noisy: bool) -> joblib.Parallel | None:
+def _parallel(n_jobs: int | None, timeout: float | None, noisy: bool) -> "joblib.Parallel | None":
     """A `joblib.Parallel`, or None for one worker."""
+    import joblib
+
     if (count := joblib.effective_n_jobs(n_jobs)) == 1:
         return None
     active, _ = joblib.parallel.get_active_backend()

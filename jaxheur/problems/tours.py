@@ -5,12 +5,13 @@ from typing import cast
 import jax.numpy as jnp
 import numpy as np
 
+from jaxheur.core.arrays import library
 from jaxheur.core.checks import is_traced, whole
 from jaxheur.core.types import Array, ArrayLike, Numbers
 from jaxheur.engine.problem import Origin, Problem
 from jaxheur.operators.distances import MOST_CITIES
 from jaxheur.spaces import Permutation
-from jaxheur.spaces.bounds import floats, library
+from jaxheur.spaces.bounds import floats
 
 MOST_RECIPE_NUMBERS = 10_000
 EXACT_IN_FLOAT32 = 2**24

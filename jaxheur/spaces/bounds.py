@@ -1,36 +1,13 @@
 """Bounds: checking them, rounding them and testing points against them."""
 
 import reprlib
-from collections.abc import Callable
-from typing import Protocol, cast
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxheur.core.checks import is_traced, refuse_masked
 from jaxheur.core.precision import check_rounding, real
 from jaxheur.core.types import Array, ArrayLike, Shape
-
-
-class Library(Protocol):
-    """The functions that spaces use from either `numpy` or `jax.numpy`."""
-
-    argsort: Callable[..., Array]
-    broadcast_to: Callable[..., Array]
-    clip: Callable[..., Array]
-    concatenate: Callable[..., Array]
-    cumsum: Callable[..., Array]
-    exp: Callable[..., Array]
-    floor: Callable[..., Array]
-    log: Callable[..., Array]
-    where: Callable[..., Array]
-
-
-def library(*arrays: object) -> Library:
-    """NumPy, unless an array is JAX's."""
-    is_jax = any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(arrays))
-    return cast(Library, jnp if is_jax else np)
 
 
 def floats(name: str, value: object) -> Array:

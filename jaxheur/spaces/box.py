@@ -7,6 +7,7 @@ from typing import ClassVar, Self, TypeGuard
 import jax
 import numpy as np
 
+from jaxheur.core.arrays import library
 from jaxheur.core.checks import is_traced, whole
 from jaxheur.core.domain import MOST_GENES, Domain
 from jaxheur.core.struct import static
@@ -17,7 +18,6 @@ from jaxheur.spaces.bounds import (
     check_resolved,
     floats,
     inward,
-    library,
     start_points,
 )
 from jaxheur.spaces.when import When, WhenLike, keywords

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from jaxheur.core.arrays import library
 from jaxheur.core.types import Array
-from jaxheur.spaces.bounds import library
 
 Clauses = tuple[tuple[int, tuple[int, ...]], ...]
 """Pairs of a parent and the levels that it may have. All must hold."""

@@ -7,11 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxheur.core import draws, ordering
+from jaxheur.core.arrays import library
 from jaxheur.core.checks import is_traced, whole
 from jaxheur.core.domain import MOST_GENES
 from jaxheur.core.precision import real
 from jaxheur.core.types import Array, Key
-from jaxheur.spaces.bounds import library, start_points
+from jaxheur.spaces.bounds import start_points
 from jaxheur.spaces.random_keys import Keyed, RandomKeys
 from jaxheur.spaces.when import When, WhenLike, keywords
 

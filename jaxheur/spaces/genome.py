@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from jaxheur.core.arrays import library
 from jaxheur.core.types import Array
-from jaxheur.spaces.bounds import library
 from jaxheur.spaces.box import Box
 from jaxheur.spaces.conditions import Conditions
 from jaxheur.spaces.discrete import Binary, Permutation

@@ -8,13 +8,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxheur.core import ordering
+from jaxheur.core.arrays import library
 from jaxheur.core.checks import is_traced, whole
 from jaxheur.core.domain import MOST_GENES, Domain, SameArray
 from jaxheur.core.precision import real
 from jaxheur.core.struct import static
 from jaxheur.core.types import Array, PyTree
 from jaxheur.spaces import start_points
-from jaxheur.spaces.bounds import check_resolved, inward, library
+from jaxheur.spaces.bounds import check_resolved, inward
 from jaxheur.spaces.genome import Genome
 from jaxheur.spaces.parameters import Choice, Int, Parameter
 from jaxheur.spaces.parts import Member, Path, parts_of
@@ -186,7 +187,8 @@ class Space(Keyed):
         return self.genome.table(lambda p: len(p.form.options) if isinstance(p.form, Choice) else 1)
 
     @property
-    def _gene_of_key(self) -> np.ndarray:
+    def gene_of_key(self) -> np.ndarray:
+        """Each gene, once for each of its options if it is a choice."""
         return np.repeat(np.arange(self.dim), self._key_counts)
 
     def relaxed(self) -> Domain:
@@ -198,8 +200,8 @@ class Space(Keyed):
             return self
         whole("Space: the number of random keys", self._key_counts.sum(), most=MOST_GENES)
         xp, is_choice = library(self.lower), self.genome.of_kind(Choice)
-        lower = xp.where(is_choice, 0, self.lower)[self._gene_of_key]
-        upper = xp.where(is_choice, 1, self.upper)[self._gene_of_key]
+        lower = xp.where(is_choice, 0, self.lower)[self.gene_of_key]
+        upper = xp.where(is_choice, 1, self.upper)[self.gene_of_key]
         return RandomKeys(lower=lower, upper=upper, base=self)
 
     def from_keys(self, keys: jax.Array) -> jax.Array:
@@ -215,7 +217,7 @@ class Space(Keyed):
         return cast(jax.Array, self.genome.with_orders(x, lambda k: ordering.order(jnp.asarray(k))))
 
     def to_keys(self, x: Array) -> Array:
-        xp, gene = library(x), self._gene_of_key
+        xp, gene = library(x), self.gene_of_key
         x = self.genome.with_orders(x, xp.argsort)
         option = np.arange(len(gene)) - np.searchsorted(gene, gene)
         chosen = xp.where(x[:, gene] == option, 0.25, 0.75)

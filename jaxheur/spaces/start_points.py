@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from jaxheur.core.arrays import library
 from jaxheur.core.checks import is_traced
 from jaxheur.core.types import Array
-from jaxheur.spaces.bounds import library
 from jaxheur.spaces.genome import Genome
 from jaxheur.spaces.parts import Path
 

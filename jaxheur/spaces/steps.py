@@ -8,9 +8,9 @@ import jax
 import numpy as np
 from jax import lax
 
+from jaxheur.core.arrays import library
 from jaxheur.core.precision import real
 from jaxheur.core.types import Array
-from jaxheur.spaces.bounds import library
 
 
 class Steps(NamedTuple):

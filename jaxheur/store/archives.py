@@ -52,7 +52,8 @@ def read_archive(path: Path, kind: type[H]) -> tuple[H, Groups]:
             raise ValueError("it is compressed")
         members = {name: archive.read(name) for name in archive.namelist()}
         text = members.pop("header.json")
-        if (found := Header.model_validate_json(text)) == wanted:
+        found = Header.model_validate_json(text)
+        if found.format == wanted.format and 1 <= found.version <= wanted.version:
             groups: Groups = collections.defaultdict(dict)
             for name, member in members.items():
                 group, name = name.removesuffix(".npy").split("/", 1)
@@ -60,7 +61,7 @@ def read_archive(path: Path, kind: type[H]) -> tuple[H, Groups]:
             return kind.model_validate_json(text), groups
     raise ValueError(
         f"{path} is in the format {found.format!r}, version {found.version}, and this jaxheur "
-        f"reads {wanted.format!r}, version {wanted.version}. Use the jaxheur that saved it."
+        f"reads {wanted.format!r} up to version {wanted.version}. Use the jaxheur that saved it."
     )
 
 

@@ -13,6 +13,7 @@ from jaxheur.engine.history import Snapshot
 from jaxheur.engine.keys import without_keys
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import Summary
+from jaxheur.host import histories
 from jaxheur.host.evaluating import generations
 from jaxheur.host.search import Search
 from jaxheur.store.journal import Journal
@@ -51,7 +52,7 @@ def run_hosted(
         summary = search.summary()
         return Hosted(
             summary._replace(entries=summary.entries | {"calls": np.asarray(calls, np.int32)}),
-            search.snapshots(job.recording),
+            histories.snapshots(search, job.recording),
             without_keys(search.run),
         )
 

@@ -175,6 +175,6 @@ def test_a_damaged_file_is_refused_or_reads_the_same(tmp_path):
 
 def test_a_later_format_is_named(tmp_path):
     with zipfile.ZipFile(tmp_path / "search", "w") as archive:
-        archive.writestr("header.json", '{"format": "jaxheur search", "version": 2}')
-    with pytest.raises(ValueError, match="version 2"):
+        archive.writestr("header.json", '{"format": "jaxheur search", "version": 3}')
+    with pytest.raises(ValueError, match="version 3"):
         jh.AskTell.load(tmp_path / "search")
