@@ -350,15 +350,15 @@ class Prior(NamedTuple):
     spread: float
 
 
-SURROGATE_LENGTH = Prior(0.117, 0.8)
+SURROGATE_LENGTH = Prior(0.09, 0.65)
 """A length scale, as a root mean square over the genes in shares of their ranges."""
-SURROGATE_NOISE = Prior(0.003, 3.0)
+SURROGATE_NOISE = Prior(0.0003, 2.2)
 """The noise's variance, as a share of the signal's."""
-SURROGATE_COARSE = 0.29
+SURROGATE_COARSE = 0.24
 """How fast the cost varies along a choice or a range of few levels, beside a real number."""
 SURROGATE_FIT_STEP, SURROGATE_FIT_STEPS = 0.25, 4
 """The longest step of the model's fit, and the most steps before a pick."""
-SURROGATE_SPACED, SURROGATE_SPACINGS = 0.75, (0.1, 0.02)
+SURROGATE_SPACED, SURROGATE_SPACINGS = 0.75, (0.09, 0.02)
 """The share of picks that keep a distance from other points, and the widest and narrowest."""
 SURROGATE_STEPS = (0.3, 0.003)
 """The widest and the narrowest mutation, as shares of each gene's range."""

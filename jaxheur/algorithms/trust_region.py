@@ -147,17 +147,22 @@ class TrustRegion(Algorithm[TrustRegionState]):
     def tell(
         self, key: Key, state: TrustRegionState, x: jax.Array, cost: jax.Array, context: Context
     ) -> TrustRegionState:
-        return self._told(key, state, cost, context.space, is_own=True)
+        return self._told(key, state, cost, context.space, judges=True)
 
     def _told(
-        self, key: Key, state: TrustRegionState, cost: jax.Array, space: Domain, is_own: bool
+        self,
+        key: Key,
+        state: TrustRegionState,
+        cost: jax.Array,
+        space: Domain,
+        judges: jax.Array | bool,
     ) -> TrustRegionState:
-        """The state after its `trials`. Only if they are its own do they judge the region."""
+        """The state after its `trials`. Trials from far away say nothing about the region."""
         x, best = state.trials, ordering.argmin(cost)
         leader, least = take(state.trials, best), take(cost, best)
         length = jnp.linalg.norm(_in_radii(state, leader[None], space))
         factors = jnp.where(
-            is_own, self._factors(state, -_rise(least, state.least), length, space), 1
+            judges, self._factors(state, -_rise(least, state.least), length, space), 1
         )
         moved = state.replace(
             centre=jnp.where(least < state.least, leader, state.centre),
@@ -225,7 +230,9 @@ class TrustRegion(Algorithm[TrustRegionState]):
         self, key: Key, state: TrustRegionState, x: jax.Array, cost: jax.Array, context: Context
     ) -> TrustRegionState:
         adopted = state.replace(trials=unfolded(x, context.space))
-        return self._told(key, adopted, cost, context.space, is_own=False)
+        # Its own earlier trials, told late, lie in the region too.
+        nearest = jnp.linalg.norm(_in_radii(state, adopted.trials, context.space), axis=1).min()
+        return self._told(key, adopted, cost, context.space, judges=nearest < 2)
 
     def remembered(self, key: Key, state: TrustRegionState, context: Context) -> jax.Array:
         return folded(state.trials.at[0].set(state.centre), context.space)

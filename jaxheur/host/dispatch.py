@@ -1,7 +1,8 @@
 """Handing a search's candidates out in any number, and taking their results back in any order.
 
 The engine works by generations. Its own candidates go out first. Once they are all out, a search
-that does not wait proposes spares, and the algorithm adopts those a population at a time.
+that does not wait proposes spares, and the algorithm adopts whatever comes back, a population
+at a time.
 """
 
 import collections
@@ -19,8 +20,6 @@ from jaxheur.host.trials import outcome_of
 from jaxheur.store.journal import Trial
 
 SPARE, FOREIGN = -1, -2
-PATIENCE = 3
-"""A generation is given up once this many results have passed it for each candidate that is out."""
 
 
 @dataclasses.dataclass(eq=False)
@@ -197,9 +196,7 @@ class Dispatch:
                     self._foreign[0].row = row
                     self._enter(self._foreign.popleft())
         if self._own_told < size:
-            # An algorithm learns most from its own candidates, but not at any price.
-            patience = PATIENCE * len(self.out) if self._own and not search.screening else 0
-            if search.waits or self.held - len(self.out) < size + patience:
+            if search.waits or self.held - len(self.out) < size:
                 return None
             if any(row not in self._own for row in starts):
                 return None

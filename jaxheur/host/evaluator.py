@@ -94,7 +94,7 @@ class Evaluator:
         """The name of each row to evaluate, and the rows that this search has stored already."""
         search = self.search
         proposed = names_of(search.proposed, keys)
-        wanted = {row: proposed[row] for row in np.flatnonzero(~search.lost).tolist()}
+        wanted = {row: name for row, name in enumerate(proposed) if not search.lost[row]}
         last = len(search.trials) + len(proposed) >= int(search.setup.evaluations)
         names, replayed = self.replay.take(wanted, search.rereading, last)
         if rows := [row for row in names if names[row] != wanted[row]]:

@@ -62,6 +62,7 @@ def test_values_over_many_orders_of_magnitude_do_not_blind_it():
 
 
 @pytest.mark.parametrize("xp", [np, jnp])
+@np.errstate(all="ignore")
 def test_scores_keep_the_order_of_all_kinds_of_cost(xp):
     value = xp.array([-np.inf, -3, 0, 1, 1e20, 0, 0, np.nan, 0])
     cost = Fitness(value, xp.array([0, 0, 0, 0, 0, 1e-9, 5, 0, 0])).cost

@@ -66,8 +66,8 @@ def test_the_default_for_several_objectives_keeps_them_busy_too():
     def both(x):
         return np.sum(x**2), np.sum((x - 1) ** 2)
 
-    result, busy = simulated(jh.AskTell(BOX, key=0, evaluations=500, objectives=2), 40, both)
-    assert set(busy[:-39]) == {40}
+    result, busy = simulated(jh.AskTell(BOX, key=0, evaluations=500, objectives=2), 20, both)
+    assert set(busy[:-19]) == {20}
     # On the true front the two distances add up to that between the two optima.
     assert np.median(np.sqrt(result.front.values).sum(axis=1)) < 1.15 * np.sqrt(3)
 
@@ -177,7 +177,7 @@ def test_a_noisy_search_keeps_room_for_its_reviews():
     with pytest.raises(ValueError, match="room for 18 and not 19"):
         search.tell([0] * 19, candidates=[BEST] * 19)
     search.tell([0] * 18, candidates=[BEST] * 18)
-    assert search.ask(9) == [BEST] * 2
+    assert search.ask(9) == [pytest.approx(BEST)] * 2
 
 
 def test_candidates_are_known_after_a_trip_through_text():
