@@ -12,7 +12,7 @@ import numpy as np
 from jax import lax
 
 from jaxheur.algorithms import defaults
-from jaxheur.core.arrays import is_jax, library, repeated
+from jaxheur.core.arrays import is_jax, library
 from jaxheur.core.domain import Domain
 from jaxheur.spaces import Choice, Space
 from jaxheur.spaces.mixed import is_conditional
@@ -27,6 +27,7 @@ class Features:
         if isinstance(space, Space):
             self._is_choice, self.gene = space.genome.of_kind(Choice), space.gene_of_key
             levels = space.most - space.least + 1
+            self._has_log_levels = (space.discrete & space.genome.logarithmic).any()
         self._option = np.arange(len(self.gene)) - np.searchsorted(self.gene, self.gene)
         # A range of few levels is usually one that is known to be good, so it varies slowly.
         fineness = xp.where(space.discrete, xp.clip((levels - 4) / 12, 0, 1), 1)
@@ -40,18 +41,23 @@ class Features:
     def __call__(self, x: Any) -> Any:
         """An inactive gene is at the middle, which is nearest to all that it could be."""
         space, gene, xp = self.space, self.gene, library(x)
+        levels = space.levels(x) if isinstance(space, Space) else x
         if isinstance(space, Space):  # All genes that stand for one whole number are one point.
-            x = xp.where(space.discrete, space.genes_at(space.levels(x)), x)
-        plain = (x - space.centre)[:, gene]
-        plain = xp.where(self._is_choice[gene], x[:, gene] == self._option, plain)
+            whole = space.genes_at(levels) if self._has_log_levels else levels
+            x = xp.where(space.discrete, whole, x)
+        x = x[:, gene]
+        plain = xp.where(self._is_choice[gene], x == self._option, x - space.centre[gene])
         if is_conditional(space):
-            plain = plain * space.active(x)[:, gene]
+            plain = plain * space.genome.active(levels)[:, gene]
         return plain * self._scale[gene]
 
 
 def squared_distances(a: Any, b: Any) -> Any:
     """Between each row of `a` and each row of `b`."""
-    return library(a).maximum((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T, 0)
+    squares = -2 * a @ b.T
+    squares += (a * a).sum(axis=1)[:, None]
+    squares += (b * b).sum(axis=1)
+    return abs(squares)  # Rounding can take a zero below zero.
 
 
 class Process(NamedTuple):
@@ -114,15 +120,23 @@ def kernel(a: Any, b: Any) -> Any:
 def fitted(
     model: Any, steps: int, gene: np.ndarray, points: Any, targets: Any, known: Any
 ) -> tuple[Any, Process]:
-    """`model` after some steps of bounded length toward the most probable, and its process."""
+    """`model` after some steps of bounded length toward the most probable, and a process.
+
+    The process is that from which the last step was taken, which saves a factorisation.
+    """
     xp = library(model)
 
-    def descend(index: Any, model: Any) -> Any:
-        slope = Process.of(model, gene, points, targets, known).slope(gene, known) + model
-        return model - defaults.SURROGATE_FIT_STEP * xp.tanh(xp.nan_to_num(slope) / 1.5)
+    def descend(model: Any) -> tuple[Any, Process]:
+        process = Process.of(model, gene, points, targets, known)
+        slope = xp.nan_to_num(process.slope(gene, known) + model) if steps else 0
+        return model - defaults.SURROGATE_FIT_STEP * xp.tanh(slope / 1.5), process
 
-    model = repeated(steps, descend, model)
-    return model, Process.of(model, gene, points, targets, known)
+    if is_jax(model):  # One loop, so that the step is compiled once.
+        model, processes = lax.scan(lambda model, _: descend(model), model, length=steps)
+        return model, Process(*(field[-1] for field in processes))
+    for _ in range(max(steps, 1)):
+        model, process = descend(model)
+    return model, process
 
 
 def inverse_cholesky(covariance: Any, count: Any) -> Any:

@@ -64,7 +64,7 @@ class SurrogateSearch(Algorithm[Archive]):
     memory: int = size(128, least=2)
     """How many of the best points the model is fitted to."""
     pool: int = size(512)
-    """How many offspring the model screens in a generation."""
+    """How many offspring the model screens in a generation, or fewer for under 4 candidates."""
     warmup: float = number(0.06, low=0, high=1)
     """The share of the budget, or of the memory if that is less, that is sampled with no model."""
     exploration: Coefficient = number(4.0, low=0)
@@ -146,7 +146,7 @@ class SurrogateSearch(Algorithm[Archive]):
             variance = 1 - (explained**2).sum(axis=0)
             return _Pool(points, values, explained, mean, variance, weight * ~blind)
 
-        half = max(self.pool // 2, 2 * count)
+        half = max(self.pool * min(count + 1, 5) // 10, 2 * count)
         x = offspring(sampler, space, evidence.x, told, half, blind)
         finalists = x[xp.argsort(screening(x).bound, stable=True)[: min(FINALISTS, half // 2)]]
         more = offspring(sampler, space, finalists, len(finalists), half - len(finalists), blind)

@@ -20,12 +20,14 @@ class Library(Protocol):
 
 def is_jax(*arrays: object) -> bool:
     """Whether any array in these pytrees is JAX's."""
+    if len(arrays) == 1 and type(arrays[0]) is np.ndarray:  # Usual in loops, and far quicker.
+        return False
     return any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(arrays))
 
 
 def library(*arrays: object) -> Library:
     """NumPy, unless an array is JAX's."""
-    return cast(Library, jnp if is_jax(arrays) else np)
+    return cast(Library, jnp if is_jax(*arrays) else np)
 
 
 def repeated(count: int, step: Callable[[Any, T], T], carry: T) -> T:

@@ -54,7 +54,8 @@ class Observed:
         updates = max(int(setup.evaluations) - 2 * population, 1)
         progress = np.clip((number - population) / updates, 0, 1)
         step: PyTree = np.int32(max(number // population - 1, 0))
-        algorithm: PyTree = jax.device_get(schedules.at(setup.algorithm, progress, step))
+        algorithm: PyTree = schedules.at(setup.algorithm, progress, step)
+        algorithm = jax.tree.map(np.asarray, algorithm)
         slack = setup.tolerance
         if run and run.first_tolerance is not None:
             clock = setup.clock(np.asarray(run.record.generations))  # type: ignore[arg-type]

@@ -16,7 +16,8 @@ Rows = dict[int, bytes]
 def names_of(values: np.ndarray, keys: np.ndarray | None = None) -> list[bytes]:
     """What a journal knows these candidates by."""
     table = values if keys is None else np.hstack([values, keys])
-    return [row.tobytes() for row in np.asarray(table, float)]
+    table = np.ascontiguousarray(table, float)
+    return list(table.view(f"V{table.itemsize * table.shape[1]}").ravel().tolist())
 
 
 def points_of(names: Sequence[bytes], dim: int) -> tuple[np.ndarray, np.ndarray | None]:

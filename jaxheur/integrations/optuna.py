@@ -1,5 +1,6 @@
 """jaxheur's tuner as a sampler for Optuna."""
 
+import dataclasses
 import threading
 import zlib
 from collections.abc import Sequence
@@ -25,10 +26,23 @@ from jaxheur.engine.keys import LARGEST_SEED
 from jaxheur.host.replay import names_of
 from jaxheur.host.screening import Screening
 from jaxheur.integrations.study_costs import costs
-from jaxheur.integrations.study_space import StudySpace, distributions_of
+from jaxheur.integrations.study_space import Distributions, StudySpace, searchable, widened
 
-_STARTED = TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL, TrialState.RUNNING
+_ENDED = TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL
 _lock = threading.Lock()
+
+
+@dataclasses.dataclass
+class _Notes:
+    """What has been worked out from one study's trials, so that it need not be again."""
+
+    study: tuple[object, ...] = ()
+    read: set[int] = dataclasses.field(default_factory=set)
+    """The numbers of the ended trials that `distributions` covers."""
+    distributions: Distributions = dataclasses.field(default_factory=dict)
+    model: tuple[object, StudySpace, Screening] | None = None
+    proposed: dict[int, dict[str, Any]] = dataclasses.field(default_factory=dict)
+    """For running trials, whose parameters reach the storage only as they are suggested."""
 
 
 class Sampler(BaseSampler):
@@ -43,15 +57,18 @@ class Sampler(BaseSampler):
             seed = whole("seed", seed, least=0, most=LARGEST_SEED)
         self._entropy: Any = np.random.SeedSequence(seed).entropy
         self._algorithm = SurrogateSearch()
-        self._last: tuple[tuple[object, ...], StudySpace, Screening] | None = None
-        self._proposed: dict[tuple[str, int], dict[str, Any]] = {}
-        """For running trials, whose parameters reach the storage only as they are suggested."""
+        self._notes = _Notes()
 
     def infer_relative_search_space(
         self, study: Study, trial: FrozenTrial
     ) -> dict[str, BaseDistribution]:
         """Every parameter that a trial has had."""
-        return distributions_of(study.get_trials(deepcopy=False, states=_STARTED))
+        with _lock:
+            notes, ended, running = self._trials(study)
+            new = [other for other in ended if other.number not in notes.read]
+            notes.read.update(other.number for other in new)
+            notes.distributions = widened(notes.distributions, new)
+            return searchable(widened(notes.distributions, running))
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
@@ -59,17 +76,20 @@ class Sampler(BaseSampler):
         """A value for each of them."""
         if not search_space:
             return {}
-        name, random = study.study_name, self._random(trial, "")
+        random = self._random(trial, "")
         with _lock:
-            others = study.get_trials(deepcopy=False, states=_STARTED)
-            ended = [other for other in others if other.state != TrialState.RUNNING]
-            running = [
-                self._proposed.get((name, other.number), {}) | other.params
-                for other in others
-                if other.state == TrialState.RUNNING and other.number != trial.number
+            notes, ended, running = self._trials(study)
+            identity = search_space, StudySpace.conditions_of(search_space, ended)
+            if notes.model is None or notes.model[0] != identity:
+                space = StudySpace(*identity)
+                notes.model = identity, space, Screening.of(space.space)
+            _, space, screening = notes.model
+            values = space.ended_values(ended)
+            pending = [
+                notes.proposed.get(other.number, {}) | other.params
+                for other in running
+                if other.number != trial.number
             ]
-            space, screening = self._model(name, search_space, ended)
-            values = space.values([other.params for other in ended])
             # A study has no budget to spend its exploration by, so each trial gets its own share.
             is_early = len(ended) < self._algorithm.warmup * self._algorithm.memory
             [genome] = screening.picks(
@@ -79,11 +99,11 @@ class Sampler(BaseSampler):
                 0.0 if is_early else random.random(),
                 values=values,
                 cost=costs(ended, study.directions, random),
-                pending=space.values(running),
+                pending=space.values(pending),
                 seen=set(names_of(values)),
                 told=len(ended),
             )
-            self._proposed[name, trial.number] = params = space.params(genome)
+            notes.proposed[trial.number] = params = space.params(genome)
         return params
 
     def sample_independent(
@@ -101,18 +121,17 @@ class Sampler(BaseSampler):
         self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
     ) -> None:
         """Forget what was proposed for it."""
-        self._proposed.pop((study.study_name, trial.number), None)
+        self._notes.proposed.pop(trial.number, None)
 
-    def _model(
-        self, study: str, distributions: dict[str, BaseDistribution], ended: list[FrozenTrial]
-    ) -> tuple[StudySpace, Screening]:
-        """The space as these trials show it, and its model, which lasts while that is the same."""
-        conditions = StudySpace.conditions_of(distributions, ended)
-        identity = study, distributions, conditions
-        if self._last is None or self._last[0] != identity:
-            space = StudySpace(distributions, conditions)
-            self._last = identity, space, Screening.of(space.space)
-        return self._last[1:]
+    def _trials(self, study: Study) -> tuple[_Notes, list[FrozenTrial], list[FrozenTrial]]:
+        """The notes on this study, its ended trials and its running ones."""
+        trials = study.get_trials(deepcopy=False)
+        # A name alone may be that of a study that was deleted and begun again.
+        identity = study.study_name, *(first.datetime_start for first in trials[:1])
+        if self._notes.study != identity:
+            self._notes = _Notes(identity)
+        ended = [trial for trial in trials if trial.state in _ENDED]
+        return self._notes, ended, [t for t in trials if t.state == TrialState.RUNNING]
 
     def _random(self, trial: FrozenTrial, name: str) -> np.random.Generator:
         """By the trial's number, so that workers and resumed studies with one seed all differ."""

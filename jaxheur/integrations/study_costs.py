@@ -21,7 +21,8 @@ def costs(
     pruned = {}
     for row, trial in enumerate(trials):
         if trial.state == TrialState.COMPLETE:
-            excess = sum(max(value, 0) for value in trial.constraints.values())
+            constraints = trial.constraints.values() if trial.system_attrs else ()
+            excess = sum(max(value, 0) for value in constraints)
             values[row], violation[row] = trial.values, 1 + excess if excess else 0
         elif trial.state == TrialState.PRUNED:
             step = -1 if trial.last_step is None else trial.last_step

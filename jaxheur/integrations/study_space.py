@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,14 +20,19 @@ Conditions = dict[str, tuple[str, list[int]]]
 """For a parameter, its parent and the values or positions of the parent under which it exists."""
 
 
-def distributions_of(trials: Sequence[FrozenTrial]) -> dict[str, BaseDistribution]:
-    """Each parameter that can vary, by name. A range that has changed is the hull of them all."""
-    found: Distributions = {}
+def widened(known: Distributions, trials: Iterable[FrozenTrial]) -> Distributions:
+    """`known` with these trials' parameters. A range that has changed is the hull of them all."""
+    found = dict(known)
     for trial in trials:
         for name, own in trial.distributions.items():
-            if (known := found.setdefault(name, own)) != own:
-                found[name] = _hull(known, own)
-    return {name: found[name] for name in sorted(found) if _can_be_searched(found[name])}
+            if (before := found.setdefault(name, own)) != own:
+                found[name] = _hull(before, own)
+    return found
+
+
+def searchable(distributions: Distributions) -> dict[str, BaseDistribution]:
+    """Those that can vary, in the order of their names."""
+    return {name: own for name, own in sorted(distributions.items()) if _can_be_searched(own)}
 
 
 def _hull(known: Any, new: Any) -> Any:
@@ -56,6 +61,7 @@ class StudySpace:
         when = {name: {keys[parent]: options} for name, (parent, options) in conditions.items()}
         parts = {keys[name]: _parameter(own, when.get(name)) for name, own in distributions.items()}
         self.space = Space(parts)
+        self._rows: dict[int, np.ndarray] = {}
 
     @staticmethod
     def conditions_of(distributions: Distributions, trials: Sequence[FrozenTrial]) -> Conditions:
@@ -81,9 +87,18 @@ class StudySpace:
                     break
         return found
 
+    def ended_values(self, trials: Sequence[FrozenTrial]) -> np.ndarray:
+        """The `values` of trials that have ended, and so need be read only once."""
+        new = [trial for trial in trials if trial.number not in self._rows]
+        rows = self.values([trial.params for trial in new])
+        self._rows.update(zip((trial.number for trial in new), rows, strict=True))
+        return np.array([self._rows[trial.number] for trial in trials]).reshape(-1, self.space.dim)
+
     def values(self, trials: Sequence[Mapping[str, Any]]) -> np.ndarray:
         """A row for each trial's parameters. One that is lacking is at the middle of its range."""
         space = self.space
+        if not trials:
+            return np.zeros((0, space.dim))
         given = np.stack([_column(*pair, trials) for pair in self.distributions.items()], axis=1)
         with np.errstate(invalid="ignore", divide="ignore"):
             genes = space.genes(given)

@@ -14,7 +14,7 @@ from optuna.testing import pytest_samplers
 
 from jaxheur.integrations.optuna import Sampler
 from jaxheur.integrations.study_costs import costs
-from jaxheur.integrations.study_space import StudySpace, distributions_of
+from jaxheur.integrations.study_space import StudySpace, widened
 
 
 class TestOptunasOwn(
@@ -60,7 +60,7 @@ def test_it_finds_the_conditions_and_the_best_branch():
     studies = [studied(branching, 60, Sampler(seed)) for seed in range(5)]
     assert np.median([study.best_value for study in studies]) < 1e-3
     trials = studied(branching, 60, optuna.samplers.RandomSampler(0)).trials
-    assert StudySpace.conditions_of(distributions_of(trials), trials) == {
+    assert StudySpace.conditions_of(widened({}, trials), trials) == {
         "depth": ("model", [0, 2]),
         "C": ("model", [1]),
         "kernel": ("model", [1]),
