@@ -74,7 +74,7 @@ SECTIONS = [
     (
         "Objectives outside JAX",
         "[Tuning](tuning.md)",
-        "AskTell PythonObjective integrations.sklearn.HeuristicSearchCV",
+        "AskTell PythonObjective integrations.sklearn.HeuristicSearchCV integrations.optuna.Sampler",
     ),
     ("Pictures of problems", "[Analysis](analysis.md)", "plots"),
     (
