@@ -74,7 +74,8 @@ SECTIONS = [
     (
         "Objectives outside JAX",
         "[Tuning](tuning.md)",
-        "AskTell PythonObjective integrations.sklearn.HeuristicSearchCV integrations.optuna.Sampler",
+        "AskTell PythonObjective integrations.sklearn.HeuristicSearchCV "
+        "integrations.optuna.Sampler",
     ),
     ("Pictures of problems", "[Analysis](analysis.md)", "plots"),
     (
