@@ -4,8 +4,12 @@ python experiments/benchmarks/tuning_speed.py [--quick]
 """
 
 import argparse
+import os
 import runpy
 import statistics
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import jax
@@ -25,6 +29,7 @@ from tuning_quality import study_of
 
 import jaxheur as jh
 from jaxheur.core import memory_cache
+from jaxheur.integrations.optuna import Sampler
 from jaxheur.integrations.sklearn import HeuristicSearchCV
 
 ALGORITHMS = {"GA": (jh.GA, GA, evosax.SimpleGA), "PSO": (jh.PSO, PSO, evosax.PSO)}
@@ -44,19 +49,57 @@ def print_times(name, theirs, ours, scale=1):
     print_row(name, f"{peer:.3f}", f"{later:.3f}", f"{first:.3f}", *ratios)
 
 
+def free_objective(settings):
+    """It costs nothing, and takes the five parameters of the network example."""
+    return sum(np.log(value + 1e-3) ** 2 for value in settings.values())
+
+
 def overhead(trials):
-    """An objective that costs nothing, on the five parameters of the network example."""
+    searches = free_searches(trials)
+    label = f"Default tuner beside TPE, ms a candidate over {trials:,}"
+    print_times(label, searches["TPE"], searches["`minimize`"], scale=1000 / trials)
 
-    def objective(settings):
-        return sum(np.log(value + 1e-3) ** 2 for value in settings.values())
 
+NEW_PROCESS = """
+import optuna, jaxheur.api.solve, jaxheur.api.ask_tell, tuning_speed as speed
+optuna.logging.set_verbosity(optuna.logging.ERROR)
+print(speed.seconds(speed.free_searches({trials})[{name!r}]))
+"""
+
+
+def free_searches(trials):
     space = NETWORK["SPACE"]
-    print_times(
-        f"Default tuner beside TPE, ms a candidate over {trials:,}",
-        lambda: study_of(objective, space.parameters, trials, TPESampler(seed=0)),
-        lambda: jh.minimize(jh.PythonObjective(objective), space, key=0, evaluations=trials),
-        scale=1000 / trials,
-    )
+
+    def one_at_a_time():
+        search = jh.AskTell(space, key=0, evaluations=trials)
+        while not search.done:
+            search.tell([free_objective(settings) for settings in search.ask(1)])
+        search.result()
+
+    objective = jh.PythonObjective(free_objective)
+    return {
+        "TPE": lambda: study_of(free_objective, space.parameters, trials, TPESampler(seed=0)),
+        "`minimize`": lambda: jh.minimize(objective, space, key=0, evaluations=trials),
+        "`AskTell`, one at a time": one_at_a_time,
+        "`Sampler` in Optuna": lambda: study_of(
+            free_objective, space.parameters, trials, Sampler(0)
+        ),
+    }
+
+
+def new_processes(trials, repeats):
+    """Imports apart: with an empty cache on disk, and the median of some processes after that."""
+
+    def timed(name, cache):
+        command = [sys.executable, "-c", NEW_PROCESS.format(trials=trials, name=name)]
+        settings = os.environ | {"JAXHEUR_CACHE": cache}
+        return float(subprocess.check_output(command, cwd=Path(__file__).parent, env=settings))
+
+    print_header(f"Seconds for {trials} trials", "First process", "Later ones")
+    for name in free_searches(trials):
+        with tempfile.TemporaryDirectory() as cache:
+            first, *later = (timed(name, cache) for _ in range(1 + repeats))
+        print_row(name, f"{first:.2f}", f"{statistics.median(later):.2f}")
 
 
 def with_pymoo(kind, population, dim, generations):
@@ -177,6 +220,7 @@ def main():
     parser.add_argument("--quick", action="store_true", help="a smoke test")
     quick = parser.parse_args().quick
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    new_processes(*((12, 1) if quick else (100, 5)))
     start()
     print_header("Measure", "Peer", "jaxheur", "First call", "Ratio", "Ratio of first calls")
     overhead(30 if quick else 1000)

@@ -17,6 +17,7 @@ from timing import print_header, print_row
 from tuning_quality import study_of
 
 import jaxheur as jh
+from jaxheur.integrations.optuna import Sampler
 
 TASKS = {name: kind for kind in (HPOLib, NASBench201) for name in kind.available_dataset_names}
 
@@ -61,8 +62,6 @@ def one_at_a_time(objective, parameters, budget, seed):
 
 
 def in_optuna(objective, parameters, budget, seed):
-    from jaxheur.integrations.optuna import Sampler
-
     return study_of(objective, parameters, budget, Sampler(seed=seed)).best_value
 
 

@@ -112,7 +112,8 @@ class AskTell:
             if not dispatch.held:
                 state.asked = True
             elif not dispatch.out:
-                dispatch.hand_out(max(len(state.search.planned()) - dispatch.held, 1))
+                size = len(state.search.planned())
+                dispatch.hand_out(size if state.search.waits else max(size - dispatch.held, 1))
             return self.pending
         n = whole("n", n, least=0, most=MOST_EVALUATIONS)
         state.issue_tickets()
@@ -153,10 +154,9 @@ class AskTell:
             state.asked = False
             return
         state.issue_tickets()
-        tickets, space = list(dispatch.out), state.search.space
         if candidates is not None:
-            tickets = matching.tickets_for(space, matching.values_of(space, candidates), tickets)
-        elif not tickets:
+            tickets = matching.tickets_for(dispatch, candidates)
+        elif not (tickets := list(dispatch.out)):
             raise ValueError(
                 "tell() has no candidates to report on. Call ask() before each tell(), or give "
                 "candidates=."
@@ -164,7 +164,7 @@ class AskTell:
         if not tickets:
             one_each("values", values, 0)
             return
-        outcome = told_outcome(dispatch, len(tickets), values, inequality, equality)
+        outcome = told_outcome(dispatch, len(tickets), values, inequality, equality, is_part=True)
         state.make_room(sum(ticket.row == FOREIGN for ticket in tickets))
         for ticket, trial in zip(tickets, trials_of(outcome), strict=True):
             dispatch.take_back(ticket, trial)

@@ -15,17 +15,28 @@ Told = Iterable[Numbers | None] | Array
 
 
 def told_outcome(
-    dispatch: Dispatch, count: int, values: Told, inequality: Told | None, equality: Told | None
+    dispatch: Dispatch,
+    count: int,
+    values: Told,
+    inequality: Told | None,
+    equality: Told | None,
+    is_part: bool = False,
 ) -> Evaluation:
-    """What `count` candidates scored. Raises unless it is like what was told before."""
+    """What `count` candidates scored. Raises unless it is like what was told before.
+
+    Failures that are only a part of a generation need not say anything of the constraints.
+    """
     goals, earlier = dispatch.search.goals, dispatch.earlier
     value = _checked_rows(values, count, goals.count) if goals else _checked_values(values, count)
-    told = {}
-    for role, rows in (("inequality", inequality), ("equality", equality)):
+    told, are_failures = {}, is_part and np.isnan(value).reshape(count, -1).any(axis=1).all()
+    for role, given in (("inequality", inequality), ("equality", equality)):
+        rows = None if given is None else one_each(role, given, count)
+        if are_failures and all(row is None for row in rows or ()):
+            continue
         if earlier is not None and (rows is None) != (getattr(earlier, role) is None):
             raise ValueError(f"Give {role}= to every tell() of a search, or to none.")
         if rows is not None:
-            told[role] = told_rows(role, one_each(role, rows, count), earlier)
+            told[role] = told_rows(role, rows, earlier)
     return Evaluation(value, told.get("inequality"), told.get("equality"))
 
 

@@ -12,11 +12,12 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from jaxheur.algorithms.grid_search import GridSearch
 from jaxheur.core.evaluation import Evaluation
 from jaxheur.engine.setup import Setup
 from jaxheur.host.observed import UnderWay
 from jaxheur.host.search import Search
-from jaxheur.host.trials import outcome_of
+from jaxheur.host.trials import has_failed, outcome_of
 from jaxheur.store.journal import Trial
 
 SPARE, FOREIGN = -1, -2
@@ -44,6 +45,7 @@ class Dispatch:
     ) -> None:
         self.search, self.details = search, details
         self.out: dict[Ticket, None] = {}
+        self._named = collections.defaultdict[bytes, list[Ticket]](list)
         self._own: dict[int, Ticket] = {}
         self._spare, self._foreign = collections.deque[Ticket](), collections.deque[Ticket]()
         self._own_told = 0
@@ -58,10 +60,16 @@ class Dispatch:
 
     @property
     def earlier(self) -> Evaluation | None:
-        """Some outcome that has been told, which fixes how many constraints there are."""
-        if (outcome := self.search.trials.outcome) is None and (told := self.inbox):
-            return self.outcome(told[:1])
-        return outcome
+        """The outcome that fixes how many constraints there are. A failure need not show that."""
+        if (outcome := self.search.trials.outcome) is not None:
+            return outcome
+        trials = (ticket.trial for ticket in self.inbox)
+        first = next((trial for trial in trials if trial and not has_failed(trial)), None)
+        return first and outcome_of([first], self._objectives)
+
+    @property
+    def _objectives(self) -> int:
+        return self.search.goals.count if self.search.goals else 1
 
     @property
     def held(self) -> int:
@@ -120,9 +128,17 @@ class Dispatch:
                 self._enter(Ticket(values, SPARE))
         return list(itertools.islice(reversed(self.out), len(self.out) - before))[::-1]
 
+    def out_at(self, values: np.ndarray) -> Sequence[Ticket]:
+        """Those that are out with just these values."""
+        return self._named.get(_name(values), ())
+
     def take_back(self, ticket: Ticket, trial: Trial) -> None:
         """Note a result. `advance` passes it on."""
-        self.out.pop(ticket, None)
+        if ticket in self.out:
+            del self.out[ticket]
+            self._named[name := _name(ticket.values)].remove(ticket)
+            if not self._named[name]:
+                del self._named[name]
         ticket.trial = trial
         self._enter(ticket)
 
@@ -145,8 +161,8 @@ class Dispatch:
                 break
             self._absorb(some)
         self.out, self._own, self._own_told, search.done = {}, {}, 0, True
-        self._spare.clear()
-        self._foreign.clear()
+        for kept in (self._named, self._spare, self._foreign):
+            kept.clear()
 
     def so_far(self) -> Search:
         """A copy of the search that has all the results."""
@@ -154,7 +170,7 @@ class Dispatch:
             return self.search
         copy = Dispatch(self.search.copy(), map(dataclasses.replace, tickets), self.details)
         copy.close()
-        copy.search.done = False
+        copy.search.done = self.search.done
         return copy.search
 
     def move_to(self, setup: Setup) -> None:
@@ -181,6 +197,7 @@ class Dispatch:
             self._own[ticket.row] = ticket
         if ticket.trial is None:
             self.out[ticket] = None
+            self._named[_name(ticket.values)].append(ticket)
         elif ticket.row >= 0:
             self._own_told += 1
         else:
@@ -190,11 +207,17 @@ class Dispatch:
         """A result for each row, taken from the inbox, if it is time for that."""
         search, size = self.search, len(self.search.planned())
         rereading, starts = search.rereading, range(search.starts_due)
-        if self._foreign:  # They take the places of candidates that are not out yet.
+        if not (search.waits or search.state or self.earlier):
+            return None
+        claimed = 0
+        # They take the places of candidates that are not out yet, but a grid must skip no cell.
+        if self._foreign and not isinstance(search.setup.algorithm, GridSearch):
             for row in range(size - 1, len(starts) - 1, -1):
                 if self._foreign and row not in self._own and not rereading[row]:
-                    self._foreign[0].row = row
+                    self._foreign[0].row, claimed = row, claimed + 1
                     self._enter(self._foreign.popleft())
+        if claimed == size:
+            search.forgive_stalls()
         if self._own_told < size:
             if search.waits or self.held - len(self.out) < size:
                 return None
@@ -221,11 +244,15 @@ class Dispatch:
 
     def outcome(self, tickets: Sequence[Ticket]) -> Evaluation:
         """What these scored, as arrays."""
-        trials, goals = [ticket.trial for ticket in tickets if ticket.trial], self.search.goals
-        return outcome_of(trials, goals.count if goals else 1, self.search.trials.outcome)
+        trials = [ticket.trial for ticket in tickets if ticket.trial]
+        return outcome_of(trials, self._objectives, self.earlier)
 
     def _details(self, tickets: Sequence[Ticket]) -> dict[str, np.ndarray]:
         return self.details(tickets) if self.details else {}
+
+
+def _name(values: np.ndarray) -> bytes:
+    return np.asarray(values + 0.0).tobytes()  # The sum makes -0.0 a plain zero.
 
 
 def _values(tickets: Sequence[Ticket]) -> np.ndarray:

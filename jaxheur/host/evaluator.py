@@ -15,7 +15,7 @@ from jaxheur.host import interrupts, rechecking
 from jaxheur.host.identity import content_hash
 from jaxheur.host.replay import NoisyReplay, Replay, Rows, names_of, points_of
 from jaxheur.host.search import Search
-from jaxheur.host.trials import outcome_of
+from jaxheur.host.trials import has_failed, outcome_of
 from jaxheur.host.untagged import drawn_by
 from jaxheur.host.workers import Workers
 from jaxheur.store.journal import UNKNOWN_SEARCH, Entry, Journal, Trial, latest, successes
@@ -171,10 +171,6 @@ class Evaluator:
             return None
         numbers = np.arange(done, done + count, dtype=np.uint32)
         return np.stack(draws.threefry(self.search.key, (numbers, _NOISE_STREAM)), axis=1)
-
-
-def has_failed(trial: Trial) -> bool:
-    return bool(np.isnan(trial.value).any())
 
 
 def details_of(trials: Sequence[Trial], reused: Sequence[bool]) -> dict[str, np.ndarray]:

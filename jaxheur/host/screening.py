@@ -59,7 +59,9 @@ class Screening:
         space, sampler = self.space, Sampler(random.random, random.standard_normal)
         best = np.argsort(cost, kind="stable")[: algorithm.memory]
         if not len(best):
-            values, cost, best = pending[:1], np.full(1, np.inf), np.zeros(1, int)
+            # With nothing known the picks are blind, and any point will do to start from.
+            values = space.values(np.asarray(space.centre)[None])
+            cost, best = np.full(1, np.inf), np.zeros(1, int)
         picked, taken = np.zeros((0, space.dim)), set(names_of(pending))
 
         def is_seen(pool: np.ndarray) -> np.ndarray:

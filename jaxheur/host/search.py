@@ -253,6 +253,21 @@ class Search:
         """How many of this generation's rows are `given`."""
         return 0 if self.state else self.given
 
+    def forgive_stalls(self) -> None:
+        """Start the stop rules that watch progress again, as for points from elsewhere."""
+        if self.pending is None or (asked := self.pending[1]) is None:
+            return
+        run = asked.tree
+        with hosting():
+            memories = tuple(
+                jax.tree.map(lambda old, new: np.asarray(new, old.dtype), kept, rule.init())
+                if rule.watches_progress
+                else kept
+                for rule, kept in zip(self.setup.rules, run.record.memories, strict=True)
+            )
+        run = run.replace(record=run.record.replace(memories=memories))
+        self.pending = self.pending[0], Flat.of(run)
+
     def prolong(self, count: int) -> None:
         """Add to the budget. The search must not be noisy, as its reviews are planned ahead."""
         budget = Budget(evaluations=int(self.setup.evaluations) + count)

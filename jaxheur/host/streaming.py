@@ -2,16 +2,16 @@
 
 import contextlib
 import itertools
-import math
 import warnings
 from collections.abc import Generator, Sequence
 
 import numpy as np
 
 from jaxheur.host.dispatch import Dispatch, Ticket
-from jaxheur.host.evaluator import LOST, Evaluator, details_of, has_failed
+from jaxheur.host.evaluator import LOST, Evaluator, details_of
 from jaxheur.host.replay import names_of
 from jaxheur.host.search import Search
+from jaxheur.host.trials import has_failed
 from jaxheur.store.journal import Entry, Trial
 
 
@@ -27,7 +27,7 @@ class Stream:
         """The name of each running call, by its number."""
         self.waiting: dict[bytes, list[Ticket]] = {}
         self.failures: list[tuple[Ticket, Trial]] | None = None if self.search.state else []
-        """Those before the first success, which shows how many constraints there are."""
+        """Those before the first success. If none comes, the first error is raised."""
         self.success: Trial | None = None
 
     def generations(self) -> Generator[None, None, None]:
@@ -106,11 +106,6 @@ class Stream:
         elif self.failures is not None:
             self.failures.append((ticket, trial))
             return
-        elif self.success:
-            below, equal = (row and [math.nan] * len(row) for row in self.success[1:3])
-            trial = trial._replace(
-                inequality=trial.inequality or below, equality=trial.equality or equal
-            )
         self.dispatch.take_back(ticket, trial)
 
     def _release(self) -> None:

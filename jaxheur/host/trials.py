@@ -73,6 +73,11 @@ def outcome_of(
     return Evaluation(values, *map(table, CONSTRAINTS))
 
 
+def has_failed(trial: Trial) -> bool:
+    """Whether it lacks a value."""
+    return bool(np.isnan(trial.value).any())
+
+
 def trials_of(outcome: Evaluation) -> list[Trial]:
     """The inverse of `outcome_of`."""
     blank = [None] * len(outcome.value)

@@ -26,9 +26,11 @@ from jaxheur.engine.keys import LARGEST_SEED
 from jaxheur.host.replay import names_of
 from jaxheur.host.screening import Screening
 from jaxheur.integrations.study_costs import costs
-from jaxheur.integrations.study_space import Distributions, StudySpace, searchable, widened
+from jaxheur.integrations.study_space import Distributions, StudySpace, hull_of, searchable
 
 _ENDED = TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL
+RECENT = 8
+"""A parameter's range is that of so many trials, as it may depend on others or be narrowed."""
 _lock = threading.Lock()
 
 
@@ -65,10 +67,10 @@ class Sampler(BaseSampler):
         """Every parameter that a trial has had."""
         with _lock:
             notes, ended, running = self._trials(study)
-            new = [other for other in ended if other.number not in notes.read]
-            notes.read.update(other.number for other in new)
-            notes.distributions = widened(notes.distributions, new)
-            return searchable(widened(notes.distributions, running))
+            for other in (other for other in ended if other.number not in notes.read):
+                notes.read.add(other.number)
+                notes.distributions |= other.distributions
+            return searchable(notes.distributions | hull_of([*running, *ended[-RECENT:]]))
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
@@ -84,21 +86,21 @@ class Sampler(BaseSampler):
                 space = StudySpace(*identity)
                 notes.model = identity, space, Screening.of(space.space)
             _, space, screening = notes.model
-            values = space.ended_values(ended)
+            inside, values = space.evidence(ended)
             pending = [
                 notes.proposed.get(other.number, {}) | other.params
                 for other in running
                 if other.number != trial.number
             ]
             # A study has no budget to spend its exploration by, so each trial gets its own share.
-            is_early = len(ended) < self._algorithm.warmup * self._algorithm.memory
+            is_early = len(inside) < self._algorithm.warmup * self._algorithm.memory
             [genome] = screening.picks(
                 self._algorithm,
                 random,
                 1,
                 0.0 if is_early else random.random(),
                 values=values,
-                cost=costs(ended, study.directions, random),
+                cost=costs(inside, study.directions, random),
                 pending=space.values(pending),
                 seen=set(names_of(values)),
                 told=len(ended),

@@ -13,16 +13,17 @@ from jaxheur.spaces import Choice, Int, Real, Space
 
 MOST_BRANCHES = 32
 """A whole number with more values than this is not taken to switch other parameters on."""
-LARGEST_WHOLE = 2**52
+MOST_STEPS = 2**50
+"""Beyond this, floats skip values, so such a parameter is drawn uniformly."""
 
 Distributions = dict[str, Any]
 Conditions = dict[str, tuple[str, list[int]]]
 """For a parameter, its parent and the values or positions of the parent under which it exists."""
 
 
-def widened(known: Distributions, trials: Iterable[FrozenTrial]) -> Distributions:
-    """`known` with these trials' parameters. A range that has changed is the hull of them all."""
-    found = dict(known)
+def hull_of(trials: Iterable[FrozenTrial]) -> Distributions:
+    """These trials' parameters. A range that differs among them is the hull of them all."""
+    found: Distributions = {}
     for trial in trials:
         for name, own in trial.distributions.items():
             if (before := found.setdefault(name, own)) != own:
@@ -47,8 +48,15 @@ def _hull(known: Any, new: Any) -> Any:
 
 
 def _can_be_searched(own: Any) -> bool:
-    is_vast = isinstance(own, IntDistribution) and max(-own.low, own.high) > LARGEST_WHOLE
-    return not (own.single() or is_vast)
+    step = getattr(own, "step", None)
+    return not (
+        own.single()
+        or (
+            step
+            and max(-own.low, own.high)
+            >= MOST_STEPS * (1 if isinstance(own, IntDistribution) else step)
+        )
+    )
 
 
 class StudySpace:
@@ -61,7 +69,7 @@ class StudySpace:
         when = {name: {keys[parent]: options} for name, (parent, options) in conditions.items()}
         parts = {keys[name]: _parameter(own, when.get(name)) for name, own in distributions.items()}
         self.space = Space(parts)
-        self._rows: dict[int, np.ndarray] = {}
+        self._rows: dict[int, np.ndarray | None] = {}
 
     @staticmethod
     def conditions_of(distributions: Distributions, trials: Sequence[FrozenTrial]) -> Conditions:
@@ -87,12 +95,16 @@ class StudySpace:
                     break
         return found
 
-    def ended_values(self, trials: Sequence[FrozenTrial]) -> np.ndarray:
-        """The `values` of trials that have ended, and so need be read only once."""
-        new = [trial for trial in trials if trial.number not in self._rows]
-        rows = self.values([trial.params for trial in new])
-        self._rows.update(zip((trial.number for trial in new), rows, strict=True))
-        return np.array([self._rows[trial.number] for trial in trials]).reshape(-1, self.space.dim)
+    def evidence(self, ended: Sequence[FrozenTrial]) -> tuple[list[FrozenTrial], np.ndarray]:
+        """The trials that lie in today's ranges, and their `values`. Each is read only once."""
+        new = [trial for trial in ended if trial.number not in self._rows]
+        for trial, row in zip(new, self.values([trial.params for trial in new]), strict=True):
+            own = ((n, d) for n, d in self.distributions.items() if n in trial.params)
+            fits = not any(np.isnan(_column(*pair, [trial.params])) for pair in own)
+            self._rows[trial.number] = row if fits else None
+        inside = [trial for trial in ended if self._rows[trial.number] is not None]
+        rows = [self._rows[trial.number] for trial in inside]
+        return inside, np.array(rows).reshape(-1, self.space.dim)
 
     def values(self, trials: Sequence[Mapping[str, Any]]) -> np.ndarray:
         """A row for each trial's parameters. One that is lacking is at the middle of its range."""

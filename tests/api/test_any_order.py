@@ -146,7 +146,9 @@ def test_results_that_come_after_a_stop_are_kept():
     some = search.ask(7)
     search.tell([0] * 4, candidates=some[:4])
     assert (search.ask(1), search.done) == ([], False)
-    search.tell([-3, -2, -1], candidates=some[4:])
+    search.tell([-3], candidates=some[4:5])
+    assert search.result().status == jh.Status.TARGET
+    search.tell([-2, -1])
     result = search.result()
     assert (search.done, result.x, result.evaluations) == (True, some[4], 7)
     assert result.status == jh.Status.TARGET
@@ -207,3 +209,42 @@ def test_a_mistake_changes_nothing():
         with pytest.raises(ValueError, match="n must"):
             search.ask(n)
     assert (search.pending, len(search.ask(99))) == (some, 18)
+
+
+def test_early_failures_need_not_know_the_constraints(tmp_path):
+    search = jh.AskTell(SPACE, key=0, evaluations=12, constrained=True)
+    some = search.ask(12)
+    for p, rows in zip(some, (None, [None], [np.nan], None, None), strict=False):
+        search.tell([None], candidates=[p], inequality=rows)
+    search.save(tmp_path / "search")
+    search = jh.AskTell.load(tmp_path / "search")
+    search.tell([1], candidates=[some[5]], inequality=[[1, -1]])
+    search.tell([None], candidates=[some[6]])
+    search.tell(range(2, 7), inequality=[[0, -1]] * 5)
+    assert (search.done, search.result().x, search.result().failures) == (True, some[7], 6)
+
+
+def test_a_candidate_on_a_bound_is_known_when_rounded_past_it():
+    search = jh.AskTell({"x": jh.Real(0, 2 / 3)}, key=0, evaluations=4, x0={"x": 2 / 3})
+    search.ask(1)
+    search.tell([1], candidates=[{"x": 0.666667}])
+    assert (search.pending, search.result().x) == ([], {"x": 2 / 3})
+
+
+def test_points_from_elsewhere_cost_a_grid_no_cell():
+    search = jh.AskTell(
+        {"a": jh.Int(0, 3), "b": jh.Int(0, 3)}, jh.GridSearch(), key=0, evaluations=16
+    )
+    search.tell([5, 6], candidates=[{"a": 0, "b": 0}, {"a": 1, "b": 1}])
+    while not search.done:
+        search.tell([1] * len(search.ask()))
+    trials = search.result().trials
+    assert (len(trials), len(trials.query("value == 1").drop_duplicates(["a", "b"]))) == (18, 16)
+
+
+def test_points_from_elsewhere_are_no_stall():
+    search = jh.AskTell(SPACE, key=0, evaluations=64, stop=jh.Stall(3))
+    search.tell(range(40), candidates=[BEST] * 40)
+    while not search.done:
+        search.tell([99] * len(search.ask()))
+    assert (search.result().status, search.result().evaluations) == (jh.Status.STALLED, 40 + 3 * 4)

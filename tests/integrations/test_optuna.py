@@ -14,7 +14,7 @@ from optuna.testing import pytest_samplers
 
 from jaxheur.integrations.optuna import Sampler
 from jaxheur.integrations.study_costs import costs
-from jaxheur.integrations.study_space import StudySpace, widened
+from jaxheur.integrations.study_space import StudySpace, hull_of
 
 
 class TestOptunasOwn(
@@ -60,7 +60,7 @@ def test_it_finds_the_conditions_and_the_best_branch():
     studies = [studied(branching, 60, Sampler(seed)) for seed in range(5)]
     assert np.median([study.best_value for study in studies]) < 1e-3
     trials = studied(branching, 60, optuna.samplers.RandomSampler(0)).trials
-    assert StudySpace.conditions_of(widened({}, trials), trials) == {
+    assert StudySpace.conditions_of(hull_of(trials), trials) == {
         "depth": ("model", [0, 2]),
         "C": ("model", [1]),
         "kernel": ("model", [1]),
@@ -169,3 +169,9 @@ def test_a_pickled_study_goes_on_alike_and_vast_or_changing_ranges_work():
         each.optimize(objective, n_trials=20)
     assert [t.params for t in study.trials] == [t.params for t in copy.trials]
     assert study.best_value < 0.6
+
+
+def test_a_range_that_is_narrowed_is_searched_again():
+    study = studied(lambda trial: (trial.suggest_float("x", -100, 100) - 50) ** 2, 20, Sampler(0))
+    study.optimize(lambda trial: (trial.suggest_float("x", -1, 1) - 0.3) ** 2, n_trials=40)
+    assert min(trial.value for trial in study.trials[20:]) < 1e-6
