@@ -21,7 +21,7 @@ from jaxheur.engine.history import FRONT, History, HistoryLike, Recording, SaveA
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import INFO, Summary
 from jaxheur.engine.setup import Setup
-from jaxheur.host import histories
+from jaxheur.host import summaries
 from jaxheur.host.search import Search
 from jaxheur.host.trials import Trials
 
@@ -230,11 +230,11 @@ def hosted_result(
     search: Search, recording: Recording, cause: Status = Status.RUNNING, **counts: int
 ) -> Result:
     """The result of a search on the host, so far. A `cause` ends one that is still running."""
-    setup, summary = search.setup, search.summary(cause)
+    setup, summary = search.setup, summaries.summary_of(search, cause)
     assert search.run is not None
     summary = summary._replace(
         entries=summary.entries | {n: np.asarray(c) for n, c in counts.items()}
     )
-    found = summary, search.run.search, histories.snapshots(search, recording)
+    found = summary, search.run.search, summaries.snapshots(search, recording)
     result = result_of(search, setup, *found, setup.save_at(recording) if recording.is_on else None)
     return result.replace(log=Trials(search.space, search.trials.blocks))

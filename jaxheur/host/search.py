@@ -19,18 +19,17 @@ from jaxheur.core.domain import Domain
 from jaxheur.core.evaluation import Evaluation
 from jaxheur.core.goals import Goals
 from jaxheur.core.memory_cache import cached
-from jaxheur.core.pareto import compromise
 from jaxheur.core.status import Status
 from jaxheur.core.struct import Flat
 from jaxheur.core.types import Array, PyTree
 from jaxheur.engine import compiling, generation, memory
 from jaxheur.engine.budget import Budget
 from jaxheur.engine.generation import RunState
-from jaxheur.engine.history import FRONT, Snapshot
+from jaxheur.engine.history import Snapshot
 from jaxheur.engine.objective import trace_all
 from jaxheur.engine.outline import program_key
 from jaxheur.engine.problem import Problem
-from jaxheur.engine.record import INFO, Summary
+from jaxheur.engine.record import Summary
 from jaxheur.engine.setup import Setup, check_measurable, prepare
 from jaxheur.engine.stopping import Stops
 from jaxheur.host import halves
@@ -38,7 +37,7 @@ from jaxheur.host.halves import Pending
 from jaxheur.host.observed import Observed, UnderWay
 from jaxheur.host.replay import names_of
 from jaxheur.host.screening import Screening
-from jaxheur.host.trials import Trials, padded, stacked_info
+from jaxheur.host.trials import Trials, padded
 from jaxheur.spaces import Space
 from jaxheur.spaces.random_keys import RandomKeys
 
@@ -320,41 +319,9 @@ class Search:
         self.lost, self.adopted = report[2:] != 0, False
         self.done = cut_short or status != Status.RUNNING or self.left <= 0
 
-    def summary(self, cause: Status = Status.RUNNING) -> Summary:
-        """What the run has come to. A run that is done with budget left has run out of time."""
-        assert self.run is not None
-        run = self.run
-        if self.done and self.left > 0 and int(run.record.status) == Status.RUNNING:
-            run = run.replace(
-                record=run.record.replace(status=np.int32(cause or Status.TIME_LIMIT))
-            )
-        on_device = self._call(generation.summary, self._later.tree, run, np.int32(cause))
-        summary: Summary = jax.tree.map(np.asarray, on_device)
-        summary = summary._replace(evaluations=np.asarray(len(self.trials), np.int32))
-        if not (self.done or cause):  # Part of its last generation may be out.
-            summary = summary._replace(status=np.asarray(Status.RUNNING, np.int32))
-        if self.goals:
-            return self._with_front_as_told(summary)
-        # Under noise the value is a mean, so the row is found by its point alone.
-        row = self.trials.nearest(summary.values, None if self.setup.reviews else summary.value)
-        info = {INFO + name: np.asarray(output) for name, output in self.trials.info(row).items()}
-        return summary._replace(
-            values=self.trials.points(np.array([row]))[0].astype(summary.values.dtype),
-            entries=summary.entries | info,
-        )
-
-    def _with_front_as_told(self, summary: Summary) -> Summary:
-        """The summary with the front's points as the objective got them, and with its outputs."""
-        rows = np.minimum(summary.entries[FRONT + "evaluation"], len(self.trials) - 1)
-        front = {"x": self.trials.points(rows).astype(summary.values.dtype)}
-        outputs = [
-            self.trials.info(row) for row in rows[~np.isnan(summary.entries[FRONT + "violation"])]
-        ]
-        for name, column in stacked_info(outputs).items():
-            front[INFO + name] = column.take(range(len(rows)), axis=0, mode="clip")
-        picked = compromise(summary.entries[FRONT + "values"] * self.setup.signs, np.ones(1))
-        entries = summary.entries | {FRONT + name: column for name, column in front.items()}
-        return summary._replace(values=front["x"][picked], entries=entries)
+    def summarised(self, run: RunState, cause: Status) -> Summary:
+        """The engine's own summary of a state of this search."""
+        return self._call(generation.summary, self._later.tree, run, np.int32(cause))
 
     def layout(self) -> tuple[Flat | None, Pending]:
         """The shapes of `state` and of `pending`, given the constraints that have been told."""

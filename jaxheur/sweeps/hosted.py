@@ -13,7 +13,7 @@ from jaxheur.engine.history import Snapshot
 from jaxheur.engine.keys import without_keys
 from jaxheur.engine.problem import Problem
 from jaxheur.engine.record import Summary
-from jaxheur.host import histories
+from jaxheur.host import summaries
 from jaxheur.host.evaluating import generations
 from jaxheur.host.search import Search
 from jaxheur.store.journal import Journal
@@ -49,10 +49,10 @@ def run_hosted(
         own = jax.tree.map(lambda column: column[row], inputs)
         search, problem = _started(job, own)
         *_, calls = generations(search, problem, journal=journal, recheck=False, report=check)
-        summary = search.summary()
+        summary = summaries.summary_of(search)
         return Hosted(
             summary._replace(entries=summary.entries | {"calls": np.asarray(calls, np.int32)}),
-            histories.snapshots(search, job.recording),
+            summaries.snapshots(search, job.recording),
             without_keys(search.run),
         )
 
