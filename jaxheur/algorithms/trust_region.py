@@ -147,7 +147,7 @@ class TrustRegion(Algorithm[TrustRegionState]):
     def tell(
         self, key: Key, state: TrustRegionState, x: jax.Array, cost: jax.Array, context: Context
     ) -> TrustRegionState:
-        return self._told(key, state, cost, context.space, judges=True)
+        return self._told(key, state, cost, context.space, is_own=True)
 
     def _told(
         self,
@@ -155,15 +155,17 @@ class TrustRegion(Algorithm[TrustRegionState]):
         state: TrustRegionState,
         cost: jax.Array,
         space: Domain,
-        judges: jax.Array | bool,
+        is_own: bool,
     ) -> TrustRegionState:
-        """The state after its `trials`. Trials from far away say nothing about the region."""
+        """The state after its `trials`."""
         x, best = state.trials, ordering.argmin(cost)
         leader, least = take(state.trials, best), take(cost, best)
         length = jnp.linalg.norm(_in_radii(state, leader[None], space))
-        factors = jnp.where(
-            judges, self._factors(state, -_rise(least, state.least), length, space), 1
-        )
+        factors = self._factors(state, -_rise(least, state.least), length, space)
+        if not is_own:
+            # Its own trials, told late, report one failure several times. Far points say nothing.
+            is_near = jnp.linalg.norm(_in_radii(state, x, space), axis=1).min() < 2
+            factors **= is_near * jnp.where(jnp.log(factors).mean() < 0, 0.5, 1)
         moved = state.replace(
             centre=jnp.where(least < state.least, leader, state.centre),
             least=jnp.minimum(least, state.least),
@@ -230,9 +232,7 @@ class TrustRegion(Algorithm[TrustRegionState]):
         self, key: Key, state: TrustRegionState, x: jax.Array, cost: jax.Array, context: Context
     ) -> TrustRegionState:
         adopted = state.replace(trials=unfolded(x, context.space))
-        # Its own earlier trials, told late, lie in the region too.
-        nearest = jnp.linalg.norm(_in_radii(state, adopted.trials, context.space), axis=1).min()
-        return self._told(key, adopted, cost, context.space, judges=nearest < 2)
+        return self._told(key, adopted, cost, context.space, is_own=False)
 
     def remembered(self, key: Key, state: TrustRegionState, context: Context) -> jax.Array:
         return folded(state.trials.at[0].set(state.centre), context.space)

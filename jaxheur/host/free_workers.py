@@ -1,6 +1,7 @@
 """Workers that each take a task as soon as they are free."""
 
 import contextlib
+import math
 import queue
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,8 @@ class FreeWorkers(contextlib.ExitStack):
     def __init__(self, backend: Any, size: int) -> None:
         super().__init__()
         self._backend, self.size, self._running = backend, size, 0
+        self.capacity = size if backend is None else size + math.ceil(size / 8)
+        """A few tasks wait in line, so that no worker waits while its next one is chosen."""
         self._finished = queue.SimpleQueue[object]()
         if backend is None:
             return

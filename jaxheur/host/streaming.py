@@ -59,7 +59,7 @@ class Stream:
     def _hand_out(self) -> bool:
         """Start a call on each free worker. False if there was nothing to start."""
         evaluator, search, held = self.evaluator, self.search, self.dispatch.held
-        free = self.workers.size - len(self.names)
+        free = self.workers.capacity - len(self.names)
         if self.failures is not None:
             free = min(free, max(search.setup.algorithm.population, self.workers.size) - held)
         # The very first candidate is always evaluated, so that there is a result.
