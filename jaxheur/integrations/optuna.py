@@ -123,7 +123,8 @@ class Sampler(BaseSampler):
         self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
     ) -> None:
         """Forget what was proposed for it."""
-        self._notes.proposed.pop(trial.number, None)
+        with _lock:  # Or another trial could miss both this and the stored parameters.
+            self._notes.proposed.pop(trial.number, None)
 
     def _trials(self, study: Study) -> tuple[_Notes, list[FrozenTrial], list[FrozenTrial]]:
         """The notes on this study, its ended trials and its running ones."""

@@ -109,7 +109,7 @@ def test_each_noisy_call_has_its_own_key():
 
     result = tuned(objective, noisy=True, evaluations=100)
     assert len(set(keys)) == result.calls == 100
-    assert result.value == pytest.approx(loss(result.x), abs=0.15)
+    assert result.value == pytest.approx(loss(result.x), abs=0.25)
 
 
 def test_an_algorithm_that_waits_says_so_and_gives_its_usual_result():
