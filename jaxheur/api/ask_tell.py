@@ -210,7 +210,6 @@ class AskTell:
         return loaded
 
     def __repr__(self) -> str:
-        search, dispatch = self._state.search, self._state.dispatch
-        told = len(search.trials) + dispatch.held - len(dispatch.out)
+        search, told = self._state.search, self._state.dispatch.told
         spent = f"{told:,} of {search.setup.evaluations:,} evaluations"
         return f"AskTell({type(search.setup.algorithm).__name__}, {spent})"

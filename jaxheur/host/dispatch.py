@@ -7,7 +7,6 @@ at a time.
 
 import collections
 import dataclasses
-import itertools
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -77,6 +76,11 @@ class Dispatch:
         return len(self.out) + self._own_told + len(self._spare) + len(self._foreign)
 
     @property
+    def told(self) -> int:
+        """How many results there are, absorbed or not."""
+        return len(self.search.trials) + self.held - len(self.out)
+
+    @property
     def unspent(self) -> int:
         """How much of the budget has not been handed out."""
         return 0 if self.search.done else self.search.left - self.held
@@ -102,10 +106,8 @@ class Dispatch:
     def awaited(self) -> str:
         """Why no more candidates can go out, although there is budget for them."""
         if self.search.waits:
-            name, count = (
-                type(self.search.setup.algorithm).__name__,
-                self.search.setup.algorithm.population,
-            )
+            algorithm = self.search.setup.algorithm
+            name, count = type(algorithm).__name__, algorithm.population
             return (
                 f"{name} waits for all {count} candidates of a generation before it proposes more. "
                 "A larger population keeps more workers busy, and the default does not wait."
@@ -116,17 +118,18 @@ class Dispatch:
         """At most `count` more candidates."""
         if (count := min(count, self.unspent)) <= 0:
             return []
-        search, before = self.search, len(self.out)
+        search, tickets = self.search, list[Ticket]()
         planned, rereading, room = search.planned(), search.rereading, self.spare_room
         for row in np.flatnonzero(search.chosen).tolist():
-            if len(self.out) - before < count and row not in self._own and (rereading[row] or room):
-                self._enter(Ticket(planned[row], row))
+            if len(tickets) < count and row not in self._own and (rereading[row] or room):
+                tickets.append(Ticket(planned[row], row))
+                self._enter(tickets[-1])
                 room -= not rereading[row]
-        count -= len(self.out) - before
-        if not search.waits and (count := min(count, room)):
-            for values in search.spares(count, self._under_way()):
-                self._enter(Ticket(values, SPARE))
-        return list(itertools.islice(reversed(self.out), len(self.out) - before))[::-1]
+        if not search.waits and (lacking := min(count - len(tickets), room)):
+            for values in search.spares(lacking, self._under_way()):
+                tickets.append(Ticket(values, SPARE))
+                self._enter(tickets[-1])
+        return tickets
 
     def out_at(self, values: np.ndarray) -> Sequence[Ticket]:
         """Those that are out with just these values."""

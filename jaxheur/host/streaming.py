@@ -51,7 +51,7 @@ class Stream:
                     else:
                         break
                 dispatch.advance()
-                self.evaluator.report(len(search.trials) + dispatch.held - len(dispatch.out))
+                self.evaluator.report(dispatch.told)
                 if len(search.bests) > before and not search.done:
                     yield
         dispatch.close()

@@ -48,15 +48,9 @@ def _hull(known: Any, new: Any) -> Any:
 
 
 def _can_be_searched(own: Any) -> bool:
-    step = getattr(own, "step", None)
-    return not (
-        own.single()
-        or (
-            step
-            and max(-own.low, own.high)
-            >= MOST_STEPS * (1 if isinstance(own, IntDistribution) else step)
-        )
-    )
+    grain = 1 if isinstance(own, IntDistribution) else getattr(own, "step", None)
+    is_vast = grain and max(-own.low, own.high) >= MOST_STEPS * grain
+    return not (own.single() or is_vast)
 
 
 class StudySpace:
